@@ -34,6 +34,10 @@ struct FieldWriter {
   void operator()(const char* key, const std::optional<double>& value) const {
     json[key] = value ? StoredJson(*value) : StoredJson();
   }
+  template <typename T>
+  void operator()(const char* key, const std::optional<T>& value) const {
+    if (value) json[key] = *value;
+  }
 };
 
 struct FieldReader {
@@ -44,6 +48,11 @@ struct FieldReader {
   }
   void operator()(const char* key, std::optional<double>& value) const {
     if (!json.at(key).is_null()) value = json.at(key).get<double>();
+  }
+  /// A key that not every recording has.
+  template <typename T>
+  void operator()(const char* key, std::optional<T>& value) const {
+    if (json.contains(key)) value = json[key].template get<T>();
   }
 };
 
@@ -80,12 +89,22 @@ CATKIT_STORED(RecordedKernel, name, family, parameters, edges, held_out, status,
 CATKIT_STORED(Recount, quantity, terms, together, error, agrees)
 CATKIT_STORED(TimedCache, level, bytes, latency_ns)
 CATKIT_STORED(Characteristic, title, row, column, value)
-CATKIT_STORED(Machine, cpu_id, cpu_name, arch, core_type, hypervisor, host, conditions, facts)
+CATKIT_STORED(CoreGroup, name, cores, max_mhz, cpus)
+CATKIT_STORED(CacheGroup, level, holds, bytes, line_bytes, ways, cores, count, cpus)
+CATKIT_STORED(NumaNode, id, bytes, cpus)
+CATKIT_STORED(GpuDevice, vendor, name, pci_id, pci_address, numa_nodes)
+CATKIT_STORED(Topology, sockets, cores, core_types, caches, numa_nodes, gpus)
+CATKIT_STORED(Machine, cpu_id, cpu_name, arch, core_type, hypervisor, host, conditions, facts, topology)
 CATKIT_STORED(Recording, source, pmu, suite, started, interrupted, machine, versions, caveats, quantities,
               untested, events, dropped, groups, kernels, recounts, caches, characteristics)
 
 #undef CATKIT_STORED
 #undef CATKIT_FIELD
+
+// One line per kernel or event keeps the file small and its diffs readable.
+static std::string compact(const StoredJson& json) {
+  return json.dump(-1, ' ', false, StoredJson::error_handler_t::replace);
+}
 
 Recording read_recording(const std::filesystem::path& path) {
   const auto text = read_file(path, 1024 * mebibyte);
@@ -116,11 +135,9 @@ Recording read_recording(const std::filesystem::path& path) {
   }
 }
 
+std::string json_text(const Topology& topology) { return compact(topology); }
+
 std::string json_text(const Recording& recording) {
-  // One line per kernel or event keeps the file small and its diffs readable.
-  const auto compact = [](const StoredJson& json) {
-    return json.dump(-1, ' ', false, StoredJson::error_handler_t::replace);
-  };
   const StoredJson json = recording;
   auto text = fmt::format("{{\n\"catkit_recording\": {}", recording_format);
   for (const auto& [key, value] : json.items()) {

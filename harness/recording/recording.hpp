@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "catkit/base/status.hpp"
+#include "catkit/base/topology.hpp"
 #include "catkit/harness/presets/quantity.hpp"
 
 namespace catkit {
@@ -95,6 +96,7 @@ struct Machine {
   std::map<std::string, std::string> conditions;
   /// Anything else worth knowing about the run, such as the core used or the page size.
   std::map<std::string, std::string> facts;
+  std::optional<Topology> topology;  ///< of the host; older recordings and imported tables have none
 };
 
 struct Recording {
@@ -121,5 +123,7 @@ struct Recording {
 /// Throws InputError.
 Recording read_recording(const std::filesystem::path& path);
 std::string json_text(const Recording& recording);
+/// As a recording holds it.
+std::string json_text(const Topology& topology);
 
 }  // namespace catkit
