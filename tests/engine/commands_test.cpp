@@ -66,18 +66,28 @@ TEST(CatStat, GivesNullForWhatItCannotCountAndRunsNothingForABadName) {
   }
 }
 
-TEST(CatStat, CallsACommandThatChangesUserAtExecDenied) {
+TEST(CatStat, CallsACommandOrChildThatChangesUserAtExecDenied) {
   if (::geteuid() != 0) GTEST_SKIP() << "only root can give a program to another user";
   const ScratchFolder folder;
-  const auto program = folder.path() / "id";
-  std::filesystem::copy_file("/usr/bin/id", program);
-  ASSERT_EQ(::chown(program.c_str(), 65534, 65534), 0);
-  std::filesystem::permissions(program, std::filesystem::perms::set_uid, std::filesystem::perm_options::add);
-  const auto result = run_tool({"cat-stat", "--json", "-e", "page-faults,task-clock", "--", program, "-u"});
-  if (!result.err.starts_with("65534")) GTEST_SKIP() << "setuid has no effect here";
-  for (const char* event : {"page-faults", "task-clock"}) {
-    EXPECT_EQ(count_of(json_of(result), event)["status"], "denied");
-    EXPECT_EQ(count_of(json_of(result), event)["value"], nullptr);
+  const auto shell = folder.path() / "sh";
+  std::filesystem::copy_file("/bin/sh", shell);
+  const std::string work = "id -u; i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done";
+  const auto count_child = [&] {
+    return run_tool({"cat-stat", "--json", "-e", "page-faults,task-clock", "--", "sh", "-c",
+                     R"("$0" -pc "$1"; true)", shell, work});
+  };
+  EXPECT_EQ(count_of(json_of(count_child()), "page-faults")["status"], "counted");
+
+  ASSERT_EQ(::chown(shell.c_str(), 65534, 65534), 0);
+  std::filesystem::permissions(shell, std::filesystem::perms::set_uid, std::filesystem::perm_options::add);
+  for (const auto& result :
+       {run_tool({"cat-stat", "--json", "-e", "page-faults,task-clock", "--", shell, "-pc", "id -u"}),
+        count_child()}) {
+    if (!result.err.starts_with("65534")) GTEST_SKIP() << "setuid has no effect here";
+    for (const char* event : {"page-faults", "task-clock"}) {
+      EXPECT_EQ(count_of(json_of(result), event)["status"], "denied");
+      EXPECT_EQ(count_of(json_of(result), event)["value"], nullptr);
+    }
   }
 }
 

@@ -35,19 +35,25 @@ void allow_many_descriptors() {
 
 bool is_perf_event(const Event& native) { return native.component == components().data(); }
 
-/// The kernel detaches perf events from a command that gains privileges at its exec, and says nothing. Any
-/// program that runs takes a page fault, so a count of none shows that it has happened.
+/// The kernel detaches perf events from a program that gains privileges at its exec, and says nothing.
 class ExecWitness {
  public:
   ExecWitness(const Selection& selection, const Scope& scope) {
     if (!scope.from_exec || std::ranges::none_of(selection.natives(), is_perf_event)) return;
-    faults_ = EventSet({"page-faults:u"}, {.scope = scope});
-    faults_.start();
+    seen_ = EventSet({"page-faults:u", "task-clock"}, {.scope = scope});
+    seen_.start();
   }
-  bool saw_it_run() { return faults_.size() == 0 || faults_.read()[0].integer().value_or(0) > 0; }
+  /// Any program that runs takes a page fault.
+  bool saw_it_run() { return seen_.size() == 0 || seen_.read()[0].integer().value_or(0) > 0; }
+  /// The task clock covers user and system time, so it exceeds the user time unless a program was lost.
+  bool saw_all_of(Seconds user_time) {
+    constexpr std::chrono::milliseconds before_exec(10);
+    if (seen_.size() == 0 || !seen_.options().scope.inherit) return true;
+    return user_time <= 1.01 * std::chrono::nanoseconds(seen_.read()[1].integer().value_or(0)) + before_exec;
+  }
 
  private:
-  EventSet faults_;
+  EventSet seen_;
 };
 
 /// The set of those events that can be counted, and a row for every event.
@@ -88,9 +94,9 @@ class Tally {
       row = {set.events()[next], values[next]};
       if (detached && row.value.status() == Status::denied) {
         row.reason = row.event.name +
-                     ": the kernel stopped counting at the command's exec, as it does for a program that is "
-                     "setuid or setgid, has file capabilities or cannot be read; run cat-stat as the user "
-                     "that the program becomes";
+                     ": the kernel stopped counting the command or a program that it started, as it does for "
+                     "one that is setuid or setgid, has file capabilities or cannot be read; run cat-stat as "
+                     "the user that the program becomes";
       }
       ++next;
     }
@@ -143,11 +149,12 @@ StatResult count_workload(const StatRequest& request, const std::function<void(c
   workload.wait_until(end);
   tally.set.stop();
   const auto elapsed = real_time() - start;
-  tally.detached = !witness.saw_it_run();
+  const int status = workload.status();
+  tally.detached = !witness.saw_it_run() || !witness.saw_all_of(workload.user_time());
   const auto natives = tally.set.read_natives();
   const auto total = tally.counts({natives.begin(), natives.end()}, elapsed);
   if (request.interval_ms) report_interval();
-  return {total, workload.status()};
+  return {total, status};
 }
 
 }  // namespace catkit

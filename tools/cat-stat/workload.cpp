@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -105,7 +106,10 @@ bool Workload::wait_until(std::optional<std::chrono::nanoseconds> deadline) {
 
 int Workload::status() {
   int status = 0;
-  if (pid_ > 0) ::waitpid(std::exchange(pid_, 0), &status, 0);
+  rusage usage{};
+  if (pid_ > 0 && ::wait4(std::exchange(pid_, 0), &status, 0, &usage) > 0)
+    user_time_ =
+        std::chrono::seconds(usage.ru_utime.tv_sec) + std::chrono::microseconds(usage.ru_utime.tv_usec);
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 

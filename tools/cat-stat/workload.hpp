@@ -37,11 +37,14 @@ class Workload {
   bool wait_until(std::optional<std::chrono::nanoseconds> deadline);
   /// The command's exit status, or 128 plus its signal; 0 if there is no command.
   int status();
+  /// After status(): the user-mode time of the command and of the children that it waited for.
+  [[nodiscard]] std::chrono::microseconds user_time() const { return user_time_; }
 
  private:
   std::vector<std::string> command_;
   int pid_ = 0;
   bool ended_ = false;
+  std::chrono::microseconds user_time_{};
   sigset_t mask_before_{};
   Descriptor signals_;
   Descriptor process_;
