@@ -41,6 +41,14 @@ struct Library {
   void (*resume_then_pause)(void*);
 };
 
+/// Static, so that each module calls its own hooks.
+template <void (*First)(void*), void (*Second)(void*)>
+static void call_in_turn(void* state) {
+  First(state);
+  Second(state);
+  __asm__ volatile("");  // a benchmark's calls are no tail calls, so these must not be
+}
+
 /// `loop` is the address that StartKeepRunning returns to, which tells one benchmark from another.
 void start(const Library& library, void* state, const void* loop);
 void finish(const Library& library, void* state);

@@ -220,9 +220,8 @@ std::vector<std::string> never_fired(const Observations& observations, const Obs
   for (const auto& event : observations.events) {
     bool fired = std::ranges::count(fit.terms, event.name, &Term::name) > 0;
     for (std::size_t row = 0; row < event.values.size() && !fired; ++row) {
-      const double floor =
-          quantity.absolute.value_or(quantity.tolerance.floor * observations.kernels[row].resolution);
-      fired = !std::isnan(quantity.expected[row]) && std::abs(event.values[row]) > floor;
+      fired = !std::isnan(quantity.expected[row]) &&
+              std::abs(event.values[row]) > noise_floor(observations, quantity, row);
     }
     if (!fired) names.push_back(event.name);
   }

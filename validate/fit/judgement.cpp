@@ -39,12 +39,14 @@ bool is_settled(const JudgedRow& row) {
 
 }  // namespace
 
+double noise_floor(const Observations& observations, const ObservedQuantity& quantity, std::size_t row) {
+  return quantity.absolute.value_or(quantity.tolerance.floor * observations.kernels[row].resolution);
+}
+
 double allowance(const Observations& observations, const ObservedQuantity& quantity, std::size_t row) {
   constexpr double rounding = 1e-9;  // even an exact source's slopes come from a division
-  const double floor =
-      quantity.absolute.value_or(quantity.tolerance.floor * observations.kernels[row].resolution);
   return (quantity.tolerance.relative + rounding) * std::abs(quantity.expected[row]) +
-         std::max(floor, rounding);
+         std::max(noise_floor(observations, quantity, row), rounding);
 }
 
 const std::string* edge_of(const ObservedKernel& kernel, const Quantity& quantity) {

@@ -50,6 +50,9 @@ struct Judgement {
 
 Judgement judge(const Observations& observations, const ObservedQuantity& quantity, const Formula& formula);
 
+/// What a few stray counts could add to a reading on this row.
+double noise_floor(const Observations& observations, const ObservedQuantity& quantity, std::size_t row);
+
 /// The largest difference from the expectation that is within tolerance on this row. Never zero.
 double allowance(const Observations& observations, const ObservedQuantity& quantity, std::size_t row);
 

@@ -89,21 +89,18 @@ bool has_counter(void* state, const char* name) { return state_at(state).counter
 void label_state(void* state, const char* label) { label_for(state_at(state), label, 0); }
 void skip_with_error(void* state, const char* message) { state_at(state).SkipWithError(message); }
 
-// A benchmark's calls are no tail calls, so these must not be.
-void start_then_finish(void* state) {
-  on_start(state);
-  on_finish(state);
-  __asm__ volatile("");
-}
-void resume_then_pause(void* state) {
-  on_resume(state);
-  on_pause(state);
-  __asm__ volatile("");
-}
-
-const Library wrapped = {
-    sizeof(State), view,        set_counter, has_counter,     real_start,        real_finish,
-    real_pause,    real_resume, label_state, skip_with_error, start_then_finish, resume_then_pause};
+const Library wrapped = {sizeof(State),
+                         view,
+                         set_counter,
+                         has_counter,
+                         real_start,
+                         real_finish,
+                         real_pause,
+                         real_resume,
+                         label_state,
+                         skip_with_error,
+                         call_in_turn<on_start, on_finish>,
+                         call_in_turn<on_resume, on_pause>};
 
 __attribute__((constructor)) void announce_module() { announce(&wrapped); }
 

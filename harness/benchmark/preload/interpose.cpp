@@ -62,18 +62,6 @@ Function* next(const char* symbol) {
   return reinterpret_cast<Function*>(::dlsym(RTLD_NEXT, symbol));
 }
 
-// A benchmark's calls are no tail calls, so these must not be.
-void start_then_finish(void* state) {
-  on_start(state);
-  on_finish(state);
-  __asm__ volatile("");
-}
-void resume_then_pause(void* state) {
-  on_resume(state);
-  on_pause(state);
-  __asm__ volatile("");
-}
-
 template <typename State, typename Text>
 Library library_with(const char* set_label, const char* skip_with_error) {
   static auto* const real_label = next<void(void*, Text)>(set_label);
@@ -103,8 +91,8 @@ Library library_with(const char* set_label, const char* skip_with_error) {
       .resume = next<void(void*)>(CATKIT_STATE "12ResumeTimingEv"),
       .set_label = [](void* state, const char* label) { real_label(state, label); },
       .skip_with_error = [](void* state, const char* message) { real_skip(state, message); },
-      .start_then_finish = start_then_finish,
-      .resume_then_pause = resume_then_pause,
+      .start_then_finish = call_in_turn<on_start, on_finish>,
+      .resume_then_pause = call_in_turn<on_resume, on_pause>,
   };
 }
 
