@@ -113,6 +113,8 @@ class Component {
   virtual std::unique_ptr<Counters> open(std::span<const EventRequest> events,
                                          const CountOptions& options) = 0;
   [[nodiscard]] virtual bool can_overflow() const { return false; }
+  /// Whether the event, opened for one thread, owes nothing to the others. Only then is it charged to tasks.
+  virtual bool is_per_thread(std::string_view /*name*/) { return false; }
 };
 
 /// The folder that holds sys/ and proc/: "/", or CATKIT_SYSROOT to inspect a copy from another machine.

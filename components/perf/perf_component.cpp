@@ -29,6 +29,11 @@ class PerfComponent final : public Component {
   }
 
   [[nodiscard]] bool can_overflow() const override { return true; }
+
+  bool is_per_thread(std::string_view name) override {
+    const auto event = host_catalog().find(name);
+    return event && (event->pmu == nullptr || !event->pmu->uncore);
+  }
 };
 
 }  // namespace

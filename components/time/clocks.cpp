@@ -32,6 +32,8 @@ class TimeComponent final : public Component {
   std::unique_ptr<Counters> open(std::span<const EventRequest> events, const CountOptions&) override {
     return std::make_unique<WallClock>(events.size());
   }
+
+  bool is_per_thread(std::string_view) override { return true; }
 };
 
 }  // namespace
