@@ -19,6 +19,7 @@ endfunction()
 
 catkit_find_library(pfm perfmon/pfmlib.h)
 catkit_find_library(csv csv.h)
+catkit_find_library(simdjson simdjson.h)
 catkit_find_library(elf libelf.h)
 catkit_find_library(hwloc hwloc.h)
 catkit_find_library(Zydis Zydis/Zydis.h)

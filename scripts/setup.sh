@@ -3,9 +3,10 @@
 # shellcheck disable=SC2034
 
 build_packages=(g++ cmake ninja-build binutils libpfm4-dev libtomlplusplus-dev libeigen3-dev libcli11-dev
-  libfmt-dev nlohmann-json3-dev libcsv-dev libhwloc-dev libelf-dev libzydis-dev libbenchmark-dev valgrind)
+  libfmt-dev nlohmann-json3-dev libcsv-dev libhwloc-dev libelf-dev libzydis-dev libbenchmark-dev valgrind
+  libsimdjson-dev)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev llvm
-  g++-aarch64-linux-gnu qemu-system-arm qemu-user cpio pkgconf python3 libxml2-utils linux-perf)
+  g++-aarch64-linux-gnu qemu-system-arm qemu-user cpio pkgconf python3 libxml2-utils linux-perf chromium)
 lint_packages=(clang-format clang-tidy shellcheck git)
 
 install_packages() {

@@ -1,9 +1,11 @@
 #include "catkit/harness/recording/recording.hpp"
 
 #include <fmt/core.h>
+#include <simdjson.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/file.hpp"
@@ -13,14 +15,62 @@ namespace catkit {
 // The conversions are found by argument-dependent lookup, so they cannot be in an unnamed namespace.
 using StoredJson = nlohmann::json;
 
+/// A value of the file being read. simdjson reads it, since a cluster's recordings come to gigabytes.
+struct StoredValue {
+  simdjson::dom::element element;
+  std::string_view key;  ///< the nearest one, for messages
+
+  template <typename T>
+  [[nodiscard]] T as(const char* wanted) const {
+    T value{};
+    if (element.get(value) != simdjson::SUCCESS) refuse(wanted);
+    return value;
+  }
+  [[noreturn]] void refuse(const char* wanted) const {
+    throw InputError(fmt::format("damaged recording: expected {} in \"{}\"", wanted, key));
+  }
+};
+
+static void load(const StoredValue& stored, bool& value) { value = stored.as<bool>("true or false"); }
+static void load(const StoredValue& stored, double& value) { value = stored.as<double>("a number"); }
+static void load(const StoredValue& stored, std::string& value) {
+  value = stored.as<std::string_view>("text");
+}
+
+template <std::signed_integral T>
+static void load(const StoredValue& stored, T& value) {
+  const auto whole = stored.as<std::int64_t>("a whole number");
+  if (!std::in_range<T>(whole)) stored.refuse("a smaller number");
+  value = static_cast<T>(whole);
+}
+
+template <typename T>
+static void load(const StoredValue& stored, std::optional<T>& value) {
+  if (!stored.element.is_null()) load(stored, value.emplace());
+}
+
+template <typename T>
+static void load(const StoredValue& stored, std::vector<T>& values) {
+  for (const auto item : stored.as<simdjson::dom::array>("a list"))
+    load(StoredValue{item, stored.key}, values.emplace_back());
+}
+
+template <typename T>
+static void load(const StoredValue& stored, std::map<std::string, T>& values) {
+  for (const auto [key, item] : stored.as<simdjson::dom::object>("an object"))
+    load(StoredValue{item, key}, values[std::string(key)] = T{});
+}
+
 namespace {
 
 constexpr int recording_format = 1;
+constexpr int deepest_recording = 16;
 
 template <typename Enum, std::size_t size>
-Enum stored_enum(const StoredJson& json, const std::array<std::string_view, size>& names) {
-  const auto name = std::ranges::find(names, json.get<std::string>());
-  if (name == names.end()) throw InputError(fmt::format("unknown status {}", json.dump()));
+Enum stored_enum(const StoredValue& stored, const std::array<std::string_view, size>& names) {
+  const auto text = stored.as<std::string_view>("text");
+  const auto name = std::ranges::find(names, text);
+  if (name == names.end()) throw InputError(fmt::format("unknown status \"{}\"", text));
   return static_cast<Enum>(name - names.begin());
 }
 
@@ -40,42 +90,62 @@ struct FieldWriter {
   }
 };
 
+/// A key that not every recording has. An optional number is always there, if only as null.
+template <typename T>
+constexpr bool may_be_absent = false;
+template <typename T>
+constexpr bool may_be_absent<std::optional<T>> = !std::is_same_v<T, double>;
+
 struct FieldReader {
-  const StoredJson& json;
+  simdjson::dom::object object;
   template <typename T>
-  void operator()(const char* key, T& value) const {
-    json.at(key).get_to(value);
-  }
-  void operator()(const char* key, std::optional<double>& value) const {
-    if (!json.at(key).is_null()) value = json.at(key).get<double>();
-  }
-  /// A key that not every recording has.
-  template <typename T>
-  void operator()(const char* key, std::optional<T>& value) const {
-    if (json.contains(key)) value = json[key].template get<T>();
+  void operator()(std::string_view key, T& value) const {
+    StoredValue field{.key = key};
+    if (object.at_key(key).get(field.element) == simdjson::SUCCESS) return load(field, value);
+    if (!may_be_absent<T>) throw InputError(fmt::format("damaged recording: the key \"{}\" is missing", key));
   }
 };
+
+/// simdjson gives no place for a fault of syntax, so the slower parser finds it again.
+[[noreturn]] void refuse_syntax(const std::filesystem::path& path, std::string_view text,
+                                simdjson::error_code fault) {
+  if (fault == simdjson::DEPTH_ERROR) throw InputError({path}, "not a catkit recording: it nests too deeply");
+  try {
+    if (fault != simdjson::MEMALLOC) {
+      std::ignore = StoredJson::parse(text, [&](int depth, auto, auto&) {
+        if (depth > deepest_recording) refuse_syntax(path, text, simdjson::DEPTH_ERROR);
+        return depth == 0;  // only the place is wanted
+      });
+    }
+  } catch (const StoredJson::parse_error& error) {
+    const auto line = 1 + std::ranges::count(text.substr(0, error.byte), '\n');
+    throw InputError({path, static_cast<int>(line)}, error.what());
+  } catch (const StoredJson::exception& error) {
+    throw InputError({path}, fmt::format("damaged recording: {}", error.what()));
+  }
+  throw InputError({path}, simdjson::error_message(fault));
+}
 
 }  // namespace
 
 #define CATKIT_FIELD(name) visit(#name, value.name);
-#define CATKIT_STORED(Type, ...)                                         \
-  static void to_json(StoredJson& json, const Type& value) {             \
-    const FieldWriter visit{json};                                       \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CATKIT_FIELD, __VA_ARGS__)) \
-  }                                                                      \
-  static void from_json(const StoredJson& json, Type& value) {           \
-    const FieldReader visit{json};                                       \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CATKIT_FIELD, __VA_ARGS__)) \
+#define CATKIT_STORED(Type, ...)                                            \
+  static void to_json(StoredJson& json, const Type& value) {                \
+    const FieldWriter visit{json};                                          \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CATKIT_FIELD, __VA_ARGS__))    \
+  }                                                                         \
+  static void load(const StoredValue& stored, Type& value) {                \
+    const FieldReader visit{stored.as<simdjson::dom::object>("an object")}; \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CATKIT_FIELD, __VA_ARGS__))    \
   }
 
 static void to_json(StoredJson& json, Status status) { json = name_of(status); }
-static void from_json(const StoredJson& json, Status& status) {
-  status = stored_enum<Status>(json, status_names);
+static void load(const StoredValue& stored, Status& status) {
+  status = stored_enum<Status>(stored, status_names);
 }
 static void to_json(StoredJson& json, KernelStatus status) { json = name_of(status); }
-static void from_json(const StoredJson& json, KernelStatus& status) {
-  status = stored_enum<KernelStatus>(json, kernel_status_names);
+static void load(const StoredValue& stored, KernelStatus& status) {
+  status = stored_enum<KernelStatus>(stored, kernel_status_names);
 }
 
 CATKIT_STORED(Term, name, weight)
@@ -107,17 +177,21 @@ static std::string compact(const StoredJson& json) {
 }
 
 Recording read_recording(const std::filesystem::path& path) {
-  const auto text = read_file(path, 1024 * mebibyte);
+  const auto bytes = read_file(path, 1024 * mebibyte);
+  const auto text = without_bom(bytes);
+  simdjson::dom::parser parser;
+  StoredValue root{.key = "catkit_recording"};
+  auto fault = parser.allocate(text.size(), deepest_recording + 1);
+  if (fault == simdjson::SUCCESS) fault = parser.parse(text.data(), text.size()).get(root.element);
+  if (fault != simdjson::SUCCESS) refuse_syntax(path, text, fault);
   try {
-    const auto json = StoredJson::parse(text, [](int depth, auto, auto&) {
-      if (depth > 16) throw InputError("not a catkit recording: it nests too deeply");
-      return true;
-    });
-    if (!json.contains("catkit_recording")) throw InputError("not a catkit recording");
-    if (json["catkit_recording"] != recording_format) {
+    double format = 0;
+    if (root.element[root.key].error() != simdjson::SUCCESS) throw InputError("not a catkit recording");
+    if (root.element[root.key].get(format) != simdjson::SUCCESS || format != recording_format) {
       throw InputError(fmt::format("this catkit reads recordings of format {} only", recording_format));
     }
-    auto recording = json.get<Recording>();
+    Recording recording;
+    load(root, recording);
     for (const auto& kernel : recording.kernels) {
       if (!kernel.readings.empty() && kernel.readings.size() != recording.events.size()) {
         throw InputError(fmt::format("kernel \"{}\" has {} readings for {} events", kernel.name,
@@ -125,11 +199,6 @@ Recording read_recording(const std::filesystem::path& path) {
       }
     }
     return recording;
-  } catch (const StoredJson::parse_error& error) {
-    const auto line = 1 + std::ranges::count(std::string_view(text).substr(0, error.byte), '\n');
-    throw InputError({path, static_cast<int>(line)}, error.what());
-  } catch (const StoredJson::exception& error) {
-    throw InputError({path}, fmt::format("damaged recording: {}", error.what()));
   } catch (const InputError& error) {
     throw InputError({path}, error.what());
   }
