@@ -12,22 +12,29 @@ namespace catkit {
 
 void add_check_options(Command& command, CheckOptions& options) {
   command.option("TABLE", options.table, "A preset table: .toml, or PAPI's .csv");
+  command.takes(Argument::file);
   command.required();
   command.option("--pmu", options.load.pmu, "Check only this PMU, and take the counts to be from it");
   command.option("--against", options.against,
                  "Judge each preset on this recording or CSV table; may be repeated");
+  command.takes(Argument::file);
   command.option("--measure", options.measure, "Judge each preset on this machine's own counters");
   command.option("--suite", options.suites,
                  "With --measure, the suite to run (default: all); may be repeated");
+  command.takes(Argument::suite);
   add_load_options(command, options.load);
   command.option("--coverage", options.coverage, "List the standard presets that each PMU lacks");
   command.option("--junit", options.junit, "Write the result to this file as JUnit XML");
+  command.takes(Argument::file);
   command.option("--markdown", options.markdown, "Write the result to this file as Markdown");
+  command.takes(Argument::file);
   command.option("--baseline", options.baseline, "Accept the findings that this file lists");
+  command.takes(Argument::file);
   command.option("--accept", options.accept, "Add the errors found now to the baseline, with this reason");
   command.option("--convert", options.convert,
                  "Write the table as .toml, .csv (PAPI), .json (perf), .txt (a LIKWID group) or FOLDER/ (one "
                  "for each preset)");
+  command.takes(Argument::file);
 }
 
 void validate_options(const CheckOptions& options) {

@@ -107,9 +107,11 @@ int main(int argc, char** argv) {
   catkit::Command command("cat-fit", "Find presets in recordings or CSV tables of counts.");
   catkit::FitRequest request;
   command.option("INPUT", request.inputs, "Recordings (.json) or tables of counts (.csv)");
+  command.takes(catkit::Argument::file);
   command.required();
   command.option("-o,--output", request.output,
                  "The table to write or update: .toml, .csv (PAPI), .json (perf), .txt or FOLDER/ (LIKWID)");
+  command.takes(catkit::Argument::file);
   command.option("--approximate", request.approximate, "Let approximate formulas enter the table too");
   command.option("--explain", request.explain, "Also say what each native event counts");
   command.option("--pmu", request.load.pmu,

@@ -26,12 +26,15 @@ struct RunArguments {
 void declare(Command& command, RunArguments& arguments) {
   auto& options = arguments.options;
   command.option("SUITE", arguments.suites, "Suite files, or names of shipped suites such as flops");
+  command.takes(Argument::suite);
   command.required();
   command.option("-o,--output", arguments.output.folder,
                  "Folder for the recording and the table (results/PMU)");
+  command.takes(Argument::folder);
   command.option("--csv", arguments.output.csv, "Also write the readings as a CSV table");
   command.option("-e,--events", arguments.events, "Record these events, A,B, instead of the whole PMU");
   command.option("--events-from", arguments.event_lists, "The same from a plain, CAT or Spatter list");
+  command.takes(Argument::file);
   command.option("--source", options.source,
                  "Where counts come from (the PMU, or a stand-in if there is none)");
   command.one_of({source_names.begin(), source_names.end()});
@@ -42,6 +45,7 @@ void declare(Command& command, RunArguments& arguments) {
   command.option("--gpu", options.gpu, "Measure a GPU suite on this device, as CUDA numbers them");
   command.within(0, 65535);
   command.option("--resume", arguments.resume, "Keep the readings in this recording of an interrupted run");
+  command.takes(Argument::file);
   command.option("--raw", options.raw, "Search the raw event codes even if the PMU's events have names");
   command.option("--raw-seconds", options.raw_seconds, "Time allowed for that search (60)");
   command.within(0, 86400);

@@ -62,6 +62,7 @@ int main(int argc, char** argv) {
   command.option("--benchmark", benchmark,
                  "The command is a Google Benchmark program: count each timed loop");
   command.option("COMMAND", request.command, "The command and its arguments, after --");
+  command.takes(Argument::command);
 
   // CLI11 would read an argument such as [a,b] as a list, so the command's own never reach it.
   const auto own = std::find(argv, argv + argc, std::string_view("--"));

@@ -1,18 +1,56 @@
 #include "catkit/tools/command/command.hpp"
 
 #include <CLI/CLI.hpp>
+#include <array>
 #include <cstdio>
+#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/tools/command/definition.hpp"
 
 namespace catkit {
+namespace {
+
+Parameter parameter_of(const CLI::Option& option) {
+  Parameter parameter{.help = option.get_description()};
+  for (const auto& name : option.get_snames()) parameter.names.push_back("-" + name);
+  for (const auto& name : option.get_lnames()) parameter.names.push_back("--" + name);
+  if (parameter.names.empty()) parameter.names.push_back(option.get_name());
+  if (option.get_expected_max() > 0) parameter.placeholder = option.get_type_name();
+  parameter.repeats = option.get_expected_max() > 1;
+  return parameter;
+}
+
+nlohmann::ordered_json help_json(const CommandDefinition& command) {
+  auto arguments = nlohmann::ordered_json::array();
+  for (const auto& parameter : command.parameters) {
+    arguments.push_back({{"names", parameter.names},
+                         {"value", parameter.placeholder},
+                         {"choices", parameter.choices},
+                         {"required", parameter.required},
+                         {"repeats", parameter.repeats},
+                         {"help", parameter.help}});
+  }
+  return {{"name", command.name}, {"description", command.description}, {"arguments", arguments}};
+}
+
+/// The words come as lines, since a command may take some of its arguments away before they are parsed.
+std::vector<std::string> typed_words() {
+  std::vector<std::string> typed;
+  for (std::string line; std::getline(std::cin, line);) typed.push_back(line);
+  return typed;
+}
+
+}  // namespace
 
 Command::Command(const std::string& name, const std::string& description)
-    : app_(std::make_unique<CLI::App>(description, name)) {
+    : app_(std::make_unique<CLI::App>(description, name)),
+      definition_(std::make_unique<CommandDefinition>(CommandDefinition{name, description})) {
   app_->set_version_flag("--version", name + " " + std::string(version()));
+  for (const auto* built_in : app_->get_options()) definition_->parameters.push_back(parameter_of(*built_in));
   option("--json", json_, "Print one JSON document on standard output");
 }
 
@@ -27,6 +65,7 @@ void Command::option(const std::string& names, T& value, const std::string& help
     // Otherwise "--events A suite.toml" would swallow the suite.
     if (names.starts_with('-')) added->allow_extra_args(false);
   }
+  definition_->parameters.push_back(parameter_of(*app_->get_options().back()));
 }
 
 template void Command::option(const std::string&, bool&, const std::string&);
@@ -37,10 +76,14 @@ template void Command::option(const std::string&, std::optional<int>&, const std
 template void Command::option(const std::string&, std::optional<double>&, const std::string&);
 template void Command::option(const std::string&, std::vector<std::string>&, const std::string&);
 
-void Command::required() { app_->get_options().back()->required(); }
+void Command::required() {
+  app_->get_options().back()->required();
+  definition_->parameters.back().required = true;
+}
 
 void Command::one_of(const std::vector<std::string>& choices) {
   app_->get_options().back()->transform(CLI::IsMember(choices, CLI::ignore_case));
+  definition_->parameters.back().choices = choices;
 }
 
 void Command::within(double least, double most) {
@@ -52,6 +95,39 @@ void Command::within(double least, double most) {
   app_->get_options().back()->check(check);
 }
 
+void Command::takes(Argument argument) {
+  constexpr std::array placeholders{"TEXT", "FILE", "FOLDER", "SUITE", "COMMAND"};
+  auto& parameter = definition_->parameters.back();
+  parameter.argument = argument;
+  parameter.placeholder = placeholders.at(static_cast<std::size_t>(argument));
+  app_->get_options().back()->type_name(parameter.positional() ? "" : parameter.placeholder);
+}
+
+int Command::parse_and_run(int argc, char** argv, const std::function<int()>& body) {
+  const std::string_view first = argc > 1 ? argv[1] : "";
+  if (first == "--manual" || first == "--complete") {
+    print_text(first == "--manual"
+                   ? manual_page(*definition_, std::vector<std::string>(argv + 2, argv + argc))
+                   : completions(*definition_, typed_words()));
+    return exit_ok;
+  }
+  try {
+    app_->parse(argc, argv);
+  } catch (const CLI::ParseError& stop) {
+    // CLI11 may have stopped before it stored the flag.
+    for (const auto& given : app_->get_option("--json")->results()) CLI::detail::lexical_cast(given, json_);
+    if (stop.get_exit_code() != 0) throw;
+    if (!json_) return app_->exit(stop);
+    if (dynamic_cast<const CLI::CallForVersion*>(&stop) != nullptr) {
+      print_json({{"name", definition_->name}, {"version", version()}});
+    } else {
+      print_json(help_json(*definition_));
+    }
+    return exit_ok;
+  }
+  return body();
+}
+
 int Command::run(int argc, char** argv, const std::function<int()>& body) {
   const auto report = [&](const std::string& message, int status) {
     print_message(message);
@@ -59,13 +135,10 @@ int Command::run(int argc, char** argv, const std::function<int()>& body) {
     return status;
   };
   try {
-    app_->parse(argc, argv);
-    const int status = body();
+    const int status = parse_and_run(argc, argv, body);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
       throw InputError("cannot write to standard output");
     return status;
-  } catch (const CLI::Success& request) {
-    return app_->exit(request);
   } catch (const CLI::ParseError& error) {
     return report(app_->get_name() + ": " + error.what() + "; see --help", exit_bad_input);
   } catch (const InputError& error) {

@@ -20,6 +20,11 @@ inline constexpr int exit_wrong = 1;
 inline constexpr int exit_bad_input = 2;
 inline constexpr int exit_undecided = 3;
 
+/// What the value of an option or a positional argument names.
+enum class Argument { text, file, folder, suite, command };
+
+struct CommandDefinition;
+
 /// Keeps CLI11, which is slow to compile, in one file.
 class Command {
  public:
@@ -36,14 +41,19 @@ class Command {
   void required();
   void one_of(const std::vector<std::string>& choices);
   void within(double least, double most);
+  void takes(Argument argument);
 
   /// Parses the arguments and runs `body`. An exception becomes a message and an exit status.
+  /// A first argument of --manual or --complete serves the build or a shell instead; see definition.hpp.
   int run(int argc, char** argv, const std::function<int()>& body);
 
   [[nodiscard]] bool json() const { return json_; }
 
  private:
+  int parse_and_run(int argc, char** argv, const std::function<int()>& body);
+
   std::unique_ptr<CLI::App> app_;
+  std::unique_ptr<CommandDefinition> definition_;
   bool json_ = false;
 };
 

@@ -1,0 +1,96 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "catkit/base/installation.hpp"
+#include "catkit/base/text.hpp"
+#include "catkit/tools/command/definition.hpp"
+
+namespace catkit {
+namespace {
+
+/// Text that groff prints as it is, even at the start of a line, and that can be pasted into a shell.
+std::string roff(std::string_view text) {
+  std::string escaped = text.starts_with('.') ? "\\&" : "";
+  for (const char c : text) {
+    switch (c) {
+      case '\\':
+        escaped += "\\e";
+        break;
+      case '-':
+        escaped += "\\-";
+        break;
+      case '\'':
+        escaped += "\\(aq";
+        break;
+      case '\n':
+        escaped += ' ';
+        break;
+      default:
+        escaped += c;
+    }
+  }
+  return escaped;
+}
+
+std::string bold(std::string_view text) { return "\\fB" + roff(text) + "\\fR"; }
+std::string italic(std::string_view text) { return "\\fI" + roff(text) + "\\fR"; }
+
+std::string sentence(const std::string& text) { return roff(text) + (text.ends_with('.') ? "" : "."); }
+
+std::string synopsis(const CommandDefinition& command) {
+  auto line = bold(command.name) + " [" + italic("OPTION") + "]...";
+  for (const auto& parameter : command.parameters) {
+    if (!parameter.positional()) continue;
+    const auto form = (parameter.argument == Argument::command ? bold("--") + " " : "") +
+                      italic(parameter.names.front()) + (parameter.repeats ? "..." : "");
+    line += parameter.required ? " " + form : " [" + form + "]";
+  }
+  return line;
+}
+
+std::string entry(const Parameter& parameter) {
+  std::vector<std::string> names;
+  for (const auto& name : parameter.names)
+    names.push_back(parameter.positional() ? italic(name) : bold(name));
+  auto text = ".TP\n" + join(names);
+  if (!parameter.positional() && !parameter.placeholder.empty()) text += " " + italic(parameter.placeholder);
+  text += "\n" + sentence(parameter.help) + "\n";
+  if (!parameter.choices.empty()) text += "One of: " + sentence(join(parameter.choices)) + "\n";
+  return text;
+}
+
+std::string exit_statuses(const CommandDefinition& command) {
+  const bool runs_another =
+      std::ranges::count(command.parameters, Argument::command, &Parameter::argument) > 0;
+  return fmt::format(
+      "{}.TP\n{}\nDone, and nothing is wrong.\n"
+      ".TP\n{}\nSomething is wrong: a preset, a table, a kernel.\n"
+      ".TP\n{}\nBad usage or unreadable input.\n"
+      ".TP\n{}\nWhat was asked could not be measured or decided.\n",
+      runs_another ? "That of the command that it ran. If it ran none:\n" : "", exit_ok, exit_wrong,
+      exit_bad_input, exit_undecided);
+}
+
+}  // namespace
+
+std::string manual_page(const CommandDefinition& command, std::span<const std::string> family) {
+  std::string arguments;
+  std::string options;
+  for (const auto& parameter : command.parameters)
+    (parameter.positional() ? arguments : options) += entry(parameter);
+  std::vector<std::string> others;
+  for (const auto& name : family) {
+    if (name != command.name) others.push_back(bold(name) + "(1)");
+  }
+  const auto summary = command.description.substr(0, (command.description + " ").find(". "));
+  return fmt::format(
+      ".TH {} 1 \"\" \"catkit {}\" \"User Commands\"\n.nh\n.ad l\n"
+      ".SH NAME\n{} \\- {}\n.SH SYNOPSIS\n{}\n.SH DESCRIPTION\n{}\n{}.SH OPTIONS\n{}.SH \"EXIT STATUS\"\n{}"
+      ".SH \"SEE ALSO\"\n{}\n.PP\nThe whole manual is in {} below the prefix where catkit is installed.\n",
+      roff(upper(command.name)), version(), roff(command.name), roff(summary), synopsis(command),
+      sentence(command.description), arguments, options, exit_statuses(command), join(others),
+      italic("share/doc/catkit"));
+}
+
+}  // namespace catkit
