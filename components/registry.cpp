@@ -9,6 +9,15 @@ namespace catkit {
 // Each is defined in its component's folder.
 Component& perf_component();
 Component& time_component();
+Component& io_component();
+Component& net_component();
+Component& energy_component();
+Component& hwmon_component();
+Component& infiniband_component();
+Component& rapl_component();
+Component& powercap_component();
+Component& coretemp_component();
+Component& appio_component();
 Component& nvml_component();
 Component& rocm_smi_component();
 Component& cuda_component();
@@ -18,6 +27,15 @@ namespace {
 constexpr RegisteredComponent registry[] = {
     {"perf", "CPU, uncore and operating-system events, through Linux's perf_event", perf_component},
     {"time", "Clocks, for rates", time_component},
+    {"io", "I/O of a thread or process", io_component, true},
+    {"net", "Traffic of each network interface", net_component, true},
+    {"energy", "Energy and power limits of CPUs and memory, through RAPL", energy_component},
+    {"hwmon", "Temperatures, fans, voltages and power", hwmon_component},
+    {"infiniband", "Counters of InfiniBand, Omni-Path and RoCE ports", infiniband_component, true},
+    {"rapl", "PAPI's names for energy, in nJ", rapl_component, true},
+    {"powercap", "PAPI's names for energy and power limits, in uJ and uW", powercap_component, true},
+    {"coretemp", "PAPI's names for hwmon's sensors", coretemp_component, true},
+    {"appio", "PAPI's other names for io's events", appio_component, true},
     {"nvml", "Energy and sensors of NVIDIA GPUs", nvml_component},
     {"rocm_smi", "Energy and sensors of AMD GPUs", rocm_smi_component},
     // Last, so that the others start after it has waited for the GPU's earlier work.

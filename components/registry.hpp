@@ -12,7 +12,8 @@ namespace catkit {
 struct RegisteredComponent {
   std::string_view name;
   std::string_view description;
-  Component& (*get)();  ///< makes it on the first call; hold the CatalogLock while using it
+  Component& (*get)();      ///< makes it on the first call; hold the CatalogLock while using it
+  bool bare_names = false;  ///< its events are also found with no prefix, as in PAPI 7.2 and before
 
   /// The name of one of its events as users write it.
   [[nodiscard]] std::string full_name(std::string_view event) const;

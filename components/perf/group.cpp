@@ -136,7 +136,7 @@ bool PerfGroup::fetch_again(long result) {
     } else {
       ::usleep(100);
     }
-    result = call(SYS_read, reinterpret_cast<long>(last_), bytes_);
+    result = read_group();
   }
   failure_ = result == 0 ? Status::not_scheduled : Status::unreadable;
   return result == bytes_;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "catkit/base/descriptor.hpp"
+#include "catkit/components/own_reads.hpp"
 #include "catkit/components/perf/event.hpp"
 
 namespace catkit {
@@ -49,7 +50,7 @@ class PerfGroup {
 
   /// Reads into last(). False if the kernel gave no counts.
   bool fetch() {
-    const long result = call(SYS_read, reinterpret_cast<long>(last_), bytes_);
+    const long result = read_group();
     return result == bytes_ || fetch_again(result);
   }
   /// Why fetch() failed.
@@ -90,6 +91,9 @@ class PerfGroup {
     asm volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2) : "memory");
     return x0;
 #endif
+  }
+  [[nodiscard]] long read_group() const {
+    return own_read([this] { return call(SYS_read, reinterpret_cast<long>(last_), bytes_); });
   }
   void control(long request) const { static_cast<void>(call(SYS_ioctl, request, 0)); }
   [[gnu::cold]] bool fetch_again(long result);

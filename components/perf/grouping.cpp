@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "catkit/components/poller.hpp"
+
 namespace catkit {
 namespace {
 
@@ -59,6 +61,7 @@ std::vector<int> threads_of(int pid) {
   for (std::filesystem::directory_iterator entry(folder, error), end; entry != end; entry.increment(error))
     threads.push_back(static_cast<int>(parse_unsigned(entry->path().filename().string()).value_or(0)));
   if (threads.empty()) throw TaskGone(fmt::format("there is no process {}", pid));
+  std::erase(threads, poll_thread_id());  // its work is catkit's, not the program's
   std::ranges::sort(threads);
   return threads;
 }

@@ -1,6 +1,7 @@
 // All of catkit's counter engine. Programs include it as <catkit/engine.hpp>.
 #pragma once
 
+#include "catkit/components/energy/power_limit.hpp"
 #include "catkit/harness/engine/event_set.hpp"
 #include "catkit/harness/engine/histogram.hpp"
 #include "catkit/harness/engine/names.hpp"

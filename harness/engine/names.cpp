@@ -61,6 +61,16 @@ std::optional<Event> native_event(std::string_view name) {
   return Event{std::move(*info), component};
 }
 
+/// The letter case must match, since it alone tells appio's READ_BYTES from io's read_bytes.
+std::optional<Event> bare_event(std::string_view name) {
+  if (name.find(":::") != std::string_view::npos) return std::nullopt;
+  for (const auto& component : components()) {
+    const auto info = component.bare_names ? component.get().find(name) : std::nullopt;
+    if (info && info->name == name) return native_event(component.full_name(name));
+  }
+  return std::nullopt;
+}
+
 [[noreturn]] void refuse_native(std::string_view name) {
   const auto* component = split_prefix(name).component;
   // perf knows its names even where it may not count them.
@@ -139,12 +149,14 @@ Event describe_event(std::string_view name) {
   try {
     if (auto event = native_event(name)) return std::move(*event);
   } catch (const InputError&) {
+    if (auto event = is_arithmetic(name) ? std::nullopt : bare_event(name)) return std::move(*event);
     if (!is_arithmetic(name) || name.ends_with("/u") || name.ends_with("/k")) throw;
   }
   if (is_arithmetic(name) || name.find_first_of("+*(){}") != std::string_view::npos)
     return formula_event(name, name);
   if (auto presets = resolve_preset(name); !presets.empty()) return preset_event(std::move(presets));
   if (std::ranges::count(known_presets(), upper(name)) > 0) refuse_preset(name);
+  if (auto event = bare_event(name)) return std::move(*event);
   refuse_native(name);
 }
 

@@ -8,6 +8,7 @@
 #include "catkit/harness/engine/timers.hpp"
 #include "catkit/harness/papi/codes.hpp"
 #include "catkit/harness/papi/components.hpp"
+#include "catkit/harness/papi/power_limits.hpp"
 #include "catkit/harness/papi/threads.hpp"
 
 namespace catkit::papi {
@@ -103,9 +104,9 @@ std::uint64_t thread_serial() {
 }
 
 Form form_of(const Event& event) {
-  // Whole joules and watts are too coarse; these are the units of PAPI's own components.
+  // Whole joules, watts, volts and amperes are too coarse; these are the units of PAPI's own components.
   if (event.unit == "J" || event.unit == "Joules") return {"nJ", 1e9};
-  if (event.unit == "W") return {"mW", 1e3};
+  if (event.unit == "W" || event.unit == "V" || event.unit == "A") return {"m" + event.unit, 1e3};
   return {.unit = event.unit, .keeps_bits = component_name(component_of(event)) == "sde"};
 }
 
@@ -369,6 +370,7 @@ int PAPI_reset(int set) {
 int PAPI_write(int set, long long* values) {
   return with_counts([&] {
     auto& own = counted_set(set, values);
+    if (write_power_limits(own, values)) return PAPI_OK;
     require(!has_factors(own), PAPI_ENOSUPP, "energy and power cannot be written");
     std::vector<Value> written;
     for (const auto value : std::span(values, own.members.size()))

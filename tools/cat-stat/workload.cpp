@@ -26,7 +26,7 @@ namespace {
   for (auto& argument : command) arguments.push_back(argument.data());
   arguments.push_back(nullptr);
   char go = 0;
-  if (::read(link.get(), &go, 1) == 1) {
+  if (::recv(link.get(), &go, 1, 0) == 1) {  // read() would count as the command's I/O
     ::execvp(arguments[0], arguments.data());
     const int error = errno;
     ::send(link.get(), &error, sizeof error, MSG_NOSIGNAL);

@@ -1,0 +1,173 @@
+// The energy component: RAPL's joules through powercap or the power PMU, and powercap's limits.
+#include "catkit/components/energy/energy.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "catkit/base/text.hpp"
+#include "catkit/components/perf/sysfs_pmu.hpp"
+#include "catkit/components/registry.hpp"
+
+namespace catkit {
+namespace {
+
+std::unique_ptr<Counters> open_on_pmu(const EnergyZone& zone) {
+  const EventRequest request[] = {{.name = zone.perf_event}};
+  return find_component("perf").get().open(request, {.scope = {.target = Target::cpu, .id = zone.cpu}});
+}
+
+bool opens_on_pmu(const EnergyZone& zone) {
+  try {
+    return open_on_pmu(zone) != nullptr;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// Each package's meter is on a CPU of its own, so each event has counters of its own.
+class SeparateCounters final : public Counters {
+ public:
+  explicit SeparateCounters(std::vector<std::unique_ptr<Counters>> parts) : parts_(std::move(parts)) {}
+
+  void start() override { std::ranges::for_each(parts_, &Counters::start); }
+  void zero() override { std::ranges::for_each(parts_, &Counters::zero); }
+  void stop() override { std::ranges::for_each(parts_, &Counters::stop); }
+  void read(std::span<Value> values) override {
+    for (std::size_t i = 0; i < parts_.size(); ++i) parts_[i]->read(values.subspan(i, 1));
+  }
+
+ private:
+  std::vector<std::unique_ptr<Counters>> parts_;
+};
+
+FileEvent zone_energy(const EnergyZone& zone) {
+  FileEvent event{
+      .info = {.name = zone.name,
+               .description = fmt::format("Energy that {} used, for every process ({})", zone.name,
+                                          zone.folder.empty() ? zone.perf_event : "powercap"),
+               .unit = "J"}};
+  if (zone.folder.empty()) return event;
+  event.file = zone.folder / "energy_uj";
+  event.divisor = 1e6;
+  event.raw_unit = "uJ";
+  event.wraps_at =
+      parse_unsigned(read_attribute(zone.folder / "max_energy_range_uj").value_or("")).value_or(0);
+  event.if_denied =
+      "only root may by default. Run as root, have root make the energy_uj files readable, or allow the "
+      "power PMU "
+      "with `sysctl kernel.perf_event_paranoid=0`";
+  return event;
+}
+
+/// A zone's settings and ratings. Drivers leave out or leave empty those that they do not know.
+void add_zone_settings(const EnergyZone& zone, std::vector<FileEvent>& events) {
+  const auto add = [&](const std::string& name, const std::string& file, std::string description,
+                       FileEvent form) {
+    if (read_attribute(file).value_or("").empty()) return;
+    form.info = {zone.name + ":" + name, std::move(description), form.info.unit, EventKind::gauge};
+    form.file = file;
+    events.push_back(std::move(form));
+  };
+  const FileEvent watts{.info = {.unit = "W"}, .divisor = 1e6, .raw_unit = "uW"};
+  for (const auto& [name, stem] : zone.constraints) {
+    const auto limit = fmt::format("{} power limit of {}", name, zone.name);
+    add("limit:" + name, stem + "power_limit_uw", "The " + limit, watts);
+    add("max_limit:" + name, stem + "max_power_uw", "The rated maximum for the " + limit, watts);
+    add("window:" + name, stem + "time_window_us", "The averaging time of the " + limit,
+        {.info = {.unit = "us"}});
+  }
+  add("enabled", zone.folder / "enabled", "1 if the power limits of " + zone.name + " are enforced", {});
+  add("range", zone.folder / "max_energy_range_uj", "The energy at which the kernel's counter wraps",
+      {.info = {.unit = "J"}, .divisor = 1e6, .raw_unit = "uJ"});
+}
+
+/// A core's energy is part of its package's, so only zones of one domain add up.
+void add_domain_total(const std::vector<EnergyZone>& zones, std::string_view domain, EventInfo total,
+                      std::vector<FileEvent>& events) {
+  std::vector<std::string> terms;
+  for (const auto& zone : zones) {
+    if (zone.domain == domain) terms.push_back("energy:::" + zone.name);
+  }
+  total.unit = "J";
+  total.formula = join(terms, " + ");
+  if (!terms.empty()) events.push_back({std::move(total)});
+}
+
+class EnergyComponent final : public FileComponent {
+ public:
+  EnergyComponent()
+      : FileComponent(
+            "energy",
+            "there is no RAPL zone in /sys/class/powercap, and no power PMU; virtual machines seldom have "
+            "either, and a real x86 one may need `modprobe intel_rapl_msr`") {}
+
+  std::unique_ptr<Counters> open(std::span<const EventRequest> requests,
+                                 const CountOptions& options) override {
+    const auto events = resolve(requests);
+    const auto on_pmu = [](const FileEvent& event) { return event.file.empty(); };
+    if (std::ranges::none_of(events, on_pmu)) return FileComponent::open(requests, options);
+    std::vector<std::unique_ptr<Counters>> parts;
+    for (std::size_t i = 0; i < events.size(); ++i) {
+      parts.push_back(on_pmu(events[i]) ? open_zone(requests[i].name, events[i].info.name)
+                                        : FileComponent::open(requests.subspan(i, 1), options));
+    }
+    return std::make_unique<SeparateCounters>(std::move(parts));
+  }
+
+ private:
+  [[nodiscard]] bool is_essential(const FileEvent& event) const override {
+    return event.info.formula.empty() && event.info.kind == EventKind::counter;
+  }
+
+  std::unique_ptr<Counters> open_zone(const std::string& name, const std::string& full_name) const {
+    const auto zone = std::ranges::find(zones_, name, &EnergyZone::name);
+    try {
+      if (zone == zones_.end()) throw Refused(Status::unsupported, {}, "it is no longer there");
+      return open_on_pmu(*zone);
+    } catch (const Refused& refusal) {
+      throw Refused(refusal.status(), {full_name}, fmt::format("{}: {}", full_name, refusal.what()));
+    }
+  }
+
+  std::vector<FileEvent> scan() override {
+    zones_ = metered_zones();
+    std::vector<FileEvent> events;
+    for (const auto& zone : zones_) {
+      events.push_back(zone_energy(zone));
+      if (!zone.folder.empty() && zone.kernel_name != zone.name)
+        events.push_back(second_name(events.back(), zone.kernel_name));
+    }
+    add_domain_total(zones_, "package", {"packages", "Energy that all packages used"}, events);
+    add_domain_total(zones_, "dram", {"dram", "Energy that the memory of all packages used"}, events);
+    for (const auto& zone : powercap_zones()) add_zone_settings(zone, events);
+    return events;
+  }
+
+  std::vector<EnergyZone> zones_;
+};
+
+}  // namespace
+
+std::vector<EnergyZone> metered_zones() {
+  auto zones = powercap_zones();
+  std::erase_if(zones, [](const EnergyZone& zone) {
+    return SystemFile(zone.folder / "energy_uj").error() == ENOENT;  // some meter only power
+  });
+  const auto readable = [](const EnergyZone& zone) {
+    return read_attribute(zone.folder / "energy_uj").has_value();
+  };
+  if (std::ranges::any_of(zones, readable)) return zones;
+  auto on_pmu = power_pmu_zones();
+  if (zones.empty() || (!on_pmu.empty() && opens_on_pmu(on_pmu.front()))) return on_pmu;
+  return zones;
+}
+
+FileComponent& energy_events() {
+  static auto* const component = new EnergyComponent;  // outlives reports at exit
+  return *component;
+}
+
+Component& energy_component() { return energy_events(); }
+
+}  // namespace catkit

@@ -1,0 +1,111 @@
+#include "catkit/components/energy/zones.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+
+#include "catkit/components/files/file_component.hpp"
+#include "catkit/components/perf/sysfs_pmu.hpp"
+
+namespace catkit {
+namespace {
+
+/// In a formula `package-0` would be a difference, so it becomes package0, and `package-0-die-1`
+/// package0_die1.
+std::string zone_name(std::string text) {
+  for (auto at = text.find('-'); at != std::string::npos; at = text.find('-', at + 1)) {
+    if (std::isdigit(static_cast<unsigned char>(text[at + 1])) != 0) text.erase(at, 1);
+  }
+  return plain_name(text);
+}
+
+std::vector<ZoneConstraint> constraints_in(const std::filesystem::path& folder) {
+  std::vector<ZoneConstraint> constraints;
+  std::set<std::string> taken;
+  for (int i = 0;; ++i) {
+    const auto stem = (folder / fmt::format("constraint_{}_", i)).string();
+    if (!is_present(stem + "power_limit_uw")) return constraints;
+    const auto name = read_attribute(stem + "name").value_or("");
+    constraints.push_back({unique_name(name.empty() ? std::to_string(i) : plain_name(name), taken), stem});
+  }
+}
+
+}  // namespace
+
+std::vector<EnergyZone> powercap_zones() {
+  const auto top = system_root() / "sys/class/powercap";
+  auto entries = names_in(top);
+  std::ranges::sort(entries);  // a parent before its children
+  std::map<std::string, EnergyZone> parents;
+  std::set<std::string> taken{"packages", "dram"};
+  std::vector<EnergyZone> zones;
+  for (const auto& entry : entries) {
+    // TYPE:P or TYPE:P:S. The numbers only give the nesting; what a zone is, its name says.
+    const auto colon = entry.rfind(':');
+    const auto label = colon == std::string::npos ? std::nullopt : read_attribute(top / entry / "name");
+    if (!label || label->empty()) continue;
+    const auto type = entry.substr(0, entry.find(':'));
+    EnergyZone zone{.name = zone_name(*label), .kernel_name = *label, .folder = top / entry};
+    if (const auto found = parents.find(entry.substr(0, colon)); found != parents.end()) {
+      const auto& parent = found->second;
+      zone.name = parent.name + ":" + zone.name;
+      zone.kernel_name = parent.kernel_name + ":" + *label;
+      zone.domain = parent.domain.empty() ? "" : *label;
+      zone.package = parent.package;
+      if (const auto index = parse_unsigned(entry.substr(colon + 1), 16))
+        zone.subzone = static_cast<int>(*index);
+    } else if (type == "intel-rapl") {
+      zone.domain = label->substr(0, label->find('-'));
+      if (int number = 0; std::sscanf(label->c_str(), "package-%9d", &number) == 1) zone.package = number;
+    } else {
+      // intel-rapl-mmio meters package 0 over again, so it must not be added in.
+      zone.name = plain_name(type) + ":" + zone.name;
+      zone.kernel_name = type + ":" + *label;
+    }
+    zone.name = unique_name(zone.name, taken);
+    zone.constraints = constraints_in(zone.folder);
+    zones.push_back(parents[entry] = zone);
+  }
+  return zones;
+}
+
+std::vector<EnergyZone> power_pmu_zones() {
+  constexpr std::pair<const char*, std::string_view> domains[] = {
+      {"energy-pkg", "package"}, {"energy-cores", "core"}, {"energy-gpu", "uncore"}, {"energy-ram", "dram"}};
+  if (!is_present(system_root() / "sys/bus/event_source/devices/power")) return {};
+  const auto pmus = read_sysfs_pmus(system_root());
+  const auto pmu = std::ranges::find(pmus, "power", &SysfsPmu::name);
+  if (pmu == pmus.end() || pmu->cpus.empty()) return {};
+
+  // The PMU has a CPU for each package, or for each die.
+  std::map<int, std::vector<int>> packages;
+  for (const int cpu : pmu->cpus) {
+    const auto path =
+        system_root() / fmt::format("sys/devices/system/cpu/cpu{}/topology/physical_package_id", cpu);
+    const auto package = parse_unsigned(read_attribute(path).value_or("")).value_or(packages.size());
+    packages[static_cast<int>(package)].push_back(cpu);
+  }
+  std::vector<EnergyZone> zones;
+  const auto add = [&](const char* event, EnergyZone zone) {
+    zone.perf_event = fmt::format("power/{}/", event);
+    if (is_present(pmu->folder / "events" / event)) zones.push_back(std::move(zone));
+  };
+  for (const auto& [package, cpus] : packages) {
+    for (std::size_t die = 0; die < cpus.size(); ++die) {
+      const auto parent =
+          fmt::format("package{}{}", package, cpus.size() > 1 ? fmt::format("_die{}", die) : "");
+      for (const auto& [event, domain] : domains) {
+        add(event, {.name = domain == "package" ? parent : fmt::format("{}:{}", parent, domain),
+                    .domain = std::string(domain),
+                    .package = package,
+                    .cpu = cpus[die]});
+      }
+    }
+  }
+  add("energy-psys", {.name = "psys", .domain = "psys", .cpu = pmu->cpus.front()});
+  return zones;
+}
+
+}  // namespace catkit

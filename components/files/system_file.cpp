@@ -1,0 +1,91 @@
+#include "catkit/components/files/system_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "catkit/base/error.hpp"
+#include "catkit/base/text.hpp"
+#include "catkit/components/own_reads.hpp"
+
+namespace catkit {
+namespace {
+
+/// The kernel hands a long file out in whole lines, a page at most. No line of ours is over 512 bytes, so a
+/// shorter piece than this is the last, and saves the read that would return nothing.
+constexpr std::size_t piece_bytes = 4096;
+constexpr long full_piece_bytes = piece_bytes - 512;
+constexpr std::size_t largest_system_file = std::size_t{16} << 20;
+
+}  // namespace
+
+SystemFile::SystemFile(std::filesystem::path path) : path_(std::move(path)), buffer_(piece_bytes + 1) {
+  open();
+  if (error_ == EMFILE || error_ == ENFILE)
+    throw Unavailable(fmt::format("cannot open {}: {}", path_.string(), std::strerror(error_)));
+  struct statfs system {};
+  is_the_kernels_ = file_ && ::fstatfs(file_.get(), &system) == 0 &&
+                    (system.f_type == SYSFS_MAGIC || system.f_type == PROC_SUPER_MAGIC);
+}
+
+void SystemFile::open() {
+  file_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  error_ = file_ ? 0 : errno;
+}
+
+bool SystemFile::is_deleted() const {
+  struct stat status {};
+  return ::fstat(file_.get(), &status) != 0 || status.st_nlink == 0;
+}
+
+bool SystemFile::read() {
+  // The kernel's files fail once they are gone. A copy that was deleted or replaced would keep its old text.
+  if (!is_the_kernels_ && is_deleted()) [[unlikely]]
+    open();
+  size_ = 0;
+  long count = file_ ? full_piece_bytes : -error_;
+  while (count >= full_piece_bytes || count == -EINTR) {
+    if (buffer_.size() - size_ <= piece_bytes) [[unlikely]] {
+      count = -EFBIG;
+      if (size_ > largest_system_file) break;
+      buffer_.resize(4 * buffer_.size());
+    }
+    count = own_read([&] {
+      // pread() is a cancellation point, which costs a threaded program two atomic operations.
+      const long result = ::syscall(SYS_pread64, file_.get(), &buffer_[size_], piece_bytes, size_);
+      return result < 0 ? -errno : result;
+    });
+    if (count > 0) size_ += count;
+  }
+  error_ = count < 0 ? static_cast<int>(-count) : 0;
+  if (error_ != 0) size_ = 0;
+  buffer_[size_] = '\0';
+  return error_ == 0;
+}
+
+std::optional<std::string> read_attribute(const std::filesystem::path& path) {
+  SystemFile file(path);
+  if (!file.read()) return std::nullopt;
+  return std::string(trim(file.text()));
+}
+
+std::vector<std::string> names_in(const std::filesystem::path& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end; entry.increment(error))
+    names.push_back(entry->path().filename());
+  std::ranges::sort(names, [](const std::string& a, const std::string& b) {
+    return ::strverscmp(a.c_str(), b.c_str()) < 0;
+  });
+  return names;
+}
+
+bool is_present(const std::filesystem::path& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+}  // namespace catkit
