@@ -11,7 +11,8 @@ namespace catkit {
 namespace {
 
 static_assert(offsetof(Call, memory) == 8 && offsetof(Call, carry) == 16 && offsetof(Call, one) == 24 &&
-              offsetof(Call, flags) == 32 && offsetof(Call, table) == 40);
+              offsetof(Call, flags) == 32 && offsetof(Call, table) == 40 && offsetof(Call, writing) == 48 &&
+              offsetof(Call, reading) == 56);
 
 struct Frame {
   std::string directives;
@@ -70,6 +71,8 @@ fninit
 mov rax, [rdi+32]
 mov [rsp+4120], rax
 )" + x86_vector_state(kernel, flags) +
+               for_registers(8, 13, "xor r{0}d, r{0}d") +
+               (kernel.channel != Channel::none ? "mov r12, [rdi+48]\nmov r13, [rdi+56]\n" : "") +
                R"(mov r15, [rdi]
 mov r14, [rdi+16]
 mov rsi, [rdi+40]
@@ -79,7 +82,7 @@ xor ebx, ebx
 xor ecx, ecx
 xor edx, edx
 xor ebp, ebp
-)" + for_registers(8, 13, "xor r{0}d, r{0}d"),
+)",
       .before_loop = "lea rsp, [rsp-128]\npush qword ptr [rsp+4248]\npopfq\nlea rsp, [rsp+128]\n.p2align 6\n",
       .loop_end = "dec r15\njnz ",
       .leave = (has_flag(flags, "avx") ? "vzeroupper\n" : "") + std::string(R"(cld
@@ -108,7 +111,7 @@ std::string arm_saved_registers(std::string_view instruction) {
   return text;
 }
 
-Frame arm_frame(std::span<const std::string> flags) {
+Frame arm_frame(const Kernel& kernel, std::span<const std::string> flags) {
   const auto vectors = has_flag(flags, "sve")
                            ? for_registers(0, 31, "dup z{}.d, x2") + for_registers(0, 15, "ptrue p{}.b")
                            : for_registers(0, 31, "dup v{}.2d, x2");
@@ -123,8 +126,9 @@ msr fpcr, x1
 ldp x27, x2, [x0, #16]
 ldr x28, [x0]
 ldr x1, [x0, #40]
-ldr x0, [x0, #8]
-)" + vectors + for_registers(2, 26, "mov x{}, #0"),
+)" + vectors + for_registers(2, 26, "mov x{}, #0") +
+                   (kernel.channel != Channel::none ? "ldp x25, x26, [x0, #48]\n" : "") +
+                   "ldr x0, [x0, #8]\n",
           .before_loop = ".p2align 6\n",
           .loop_end = "subs x28, x28, #1\nb.ne ",
           .leave = "add sp, sp, #4096\nldp x0, x1, [sp, #160]\nstr x27, [x0, #16]\nmsr fpcr, x1\n" +
@@ -148,7 +152,7 @@ std::uint64_t ones_pattern(int float_bits) {
 
 std::string framed_source(const Kernel& kernel, const std::string& section,
                           std::span<const std::string> cpu_flags) {
-  const auto frame = kernel.arch == "x86_64" ? x86_frame(kernel, cpu_flags) : arm_frame(cpu_flags);
+  const auto frame = kernel.arch == "x86_64" ? x86_frame(kernel, cpu_flags) : arm_frame(kernel, cpu_flags);
   auto text = fmt::format("{1}.section {0},\"ax\"\n.L{0}:\n.long .L{0}.start-.L{0}, .L{0}.end-.L{0}\n",
                           section, frame.directives);
   text += frame.enter + marked(kernel.setup) + frame.directives + frame.before_loop + ".L" + section +

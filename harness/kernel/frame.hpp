@@ -17,6 +17,9 @@ struct Call {
   std::uint64_t one = 0;    ///< 1.0 in each lane of 64 bits
   std::uint64_t flags = 0;  ///< x86: RFLAGS at the start of the loop, through which the tracer steps in
   void* table = nullptr;    ///< arrives in rsi, or x1
+  /// A channel's descriptors arrive in r12 and r13, or x25 and x26.
+  std::int64_t writing = -1;
+  std::int64_t reading = -1;
 };
 
 /// A section starts with the offsets of its loop's first instruction and of the one after its last.

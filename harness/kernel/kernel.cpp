@@ -18,6 +18,7 @@ constexpr std::size_t most_kernels = 20'000;
 constexpr long most_passes = 1 << 20;
 constexpr std::size_t most_code = 256 * mebibyte;
 constexpr std::array<std::string_view, 3> arch_names{"x86_64", "aarch64", "ptx"};
+constexpr std::array<std::string_view, 4> channel_names{"none", "loopback", "local", "file"};
 
 /// Tables of a kernel's keys, from the file's defaults to the most specific.
 using Layers = std::vector<Toml>;
@@ -30,9 +31,10 @@ std::optional<Toml> innermost(const Layers& layers, std::string_view key) {
 }
 
 void allow_kernel_keys(const Toml& table) {
-  table.allow_keys({"name", "description", "arch", "requires", "edges", "held_out", "parameters",
-                    "float_bits", "unroll", "accumulators", "setup", "body", "expect", "memory", "table",
-                    "warm_up", "least_passes", "all_cores", "cpus"});
+  table.allow_keys({"name",     "description",  "arch",       "requires", "edges",
+                    "held_out", "parameters",   "float_bits", "unroll",   "accumulators",
+                    "setup",    "body",         "expect",     "memory",   "table",
+                    "warm_up",  "least_passes", "all_cores",  "cpus",     "channel"});
 }
 
 long whole_number(const Bindings& bindings, const Toml& value, std::string_view key, long most) {
@@ -178,6 +180,8 @@ class KernelFile {
       for (const auto& pattern : value->items()) kernel.cpus.push_back(pattern.text());
     }
     if (const auto value = innermost(layers, "all_cores")) kernel.all_cores = value->flag();
+    if (const auto value = innermost(layers, "channel"))
+      kernel.channel = static_cast<Channel>(value->choice(channel_names));
     read_memory_keys(layers, bindings, kernel);
     write_code(layers, required("body"), index, bindings, kernel);
     kernel.warm_up = pass_count(layers, "warm_up", bindings);

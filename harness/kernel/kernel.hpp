@@ -19,6 +19,14 @@ struct Code {
   Location where;
 };
 
+/// What a kernel finds open when it starts.
+enum class Channel {
+  none,
+  loopback,  ///< a UDP socket on 127.0.0.1
+  local,     ///< a pair of Unix datagram sockets
+  file,      ///< a temporary file of 64 KiB
+};
+
 struct Kernel {
   std::string name;
   std::string family;
@@ -34,6 +42,7 @@ struct Kernel {
   Location where;
   MemorySpec memory;
   TableSpec table;
+  Channel channel = Channel::none;
   std::uint64_t warm_up = 0;  ///< passes to run before it is measured
   std::uint64_t least_passes =
       0;                   ///< in its shortest counted run, where a rare event needs more than time does

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +12,7 @@
 #include "catkit/base/error.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/harness/kernel/resources.hpp"
 
 namespace catkit {
 namespace {
@@ -35,44 +35,22 @@ std::size_t huge_page_bytes() {
 
 std::size_t rounded_up(std::size_t value, std::size_t unit) { return (value + unit - 1) / unit * unit; }
 
-/// The tightest limit on this process's control group and those above it, in either version of them.
-double control_group_limit() {
-  double limit = 1e18;
-  const auto groups = read_system_file("/proc/self/cgroup").value_or("");
-  for (const auto line : split(groups, '\n')) {
-    const auto fields = split(line, ':');
-    if (fields.size() < 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
-    const std::filesystem::path root = std::filesystem::path("/sys/fs/cgroup") / fields[1];
-    for (auto group = std::filesystem::path(fields[2]).relative_path();; group = group.parent_path()) {
-      const auto file = root / group / (fields[1].empty() ? "memory.max" : "memory.limit_in_bytes");
-      limit = std::min(limit, system_number(file).value_or(limit));
-      if (group.empty()) break;
-    }
-  }
-  return limit;
-}
-
 }  // namespace
 
 std::size_t small_page_bytes() { return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)); }
 
-std::size_t available_memory() {
-  double bytes = control_group_limit();
-  const auto meminfo = read_system_file("/proc/meminfo").value_or("");
-  for (const auto line : split(meminfo, '\n'))
-    bytes = std::min(bytes, kilobyte_field(line, "MemAvailable:").value_or(bytes));
-  rlimit address_space{};
-  ::getrlimit(RLIMIT_AS, &address_space);
-  return std::min<std::size_t>(static_cast<std::size_t>(bytes), address_space.rlim_cur);
+std::string why_no_room(std::size_t bytes, std::size_t available) {
+  if (bytes <= 4 * mebibyte || bytes <= available / 2) return "";
+  return fmt::format("needs {} MiB, more than half of the {} MiB of memory available", bytes / mebibyte,
+                     available / mebibyte);
 }
 
 Pages::Pages(std::size_t bytes, Sharing sharing, PageSize pages) {
   const auto unit = pages == PageSize::huge ? huge_page_bytes() : small_page_bytes();
   size_ = rounded_up(bytes, unit);
-  if (size_ > 16 * mebibyte && size_ > available_memory() / 2) {
-    throw Unavailable(fmt::format("needs {} MiB, more than half of the {} MiB of memory available",
-                                  size_ / mebibyte, available_memory() / mebibyte));
-  }
+  // Reading the limits would take longer than building a small footprint.
+  if (const auto why = size_ > 16 * mebibyte ? why_no_room(size_, available_memory()) : ""; !why.empty())
+    throw Unavailable(why);
   const auto whole = size_ + unit + small_page_bytes();
   const int flags = MAP_ANONYMOUS | (sharing == Sharing::own ? MAP_PRIVATE : MAP_SHARED);
   void* start = ::mmap(nullptr, whole, PROT_NONE, flags, -1, 0);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
 
 #include "catkit/harness/kernel/generators.hpp"
 
@@ -38,7 +39,7 @@ class Pages {
 
 std::size_t small_page_bytes();
 
-/// What this process can still take without swapping or meeting its control group's limit.
-std::size_t available_memory();
+/// Why a footprint is too large for the memory available; empty if it fits.
+std::string why_no_room(std::size_t bytes, std::size_t available);
 
 }  // namespace catkit

@@ -7,11 +7,16 @@ namespace catkit {
 Program::Program(const Kernel& kernel, std::string_view code)
     : code_(code.size()),
       memory_(kernel.memory.bytes, Pages::Sharing::own, kernel.memory.pages),
+      channel_(open_channel(kernel.channel)),
       warm_iterations_(kernel.iterations_for(kernel.warm_up)) {
   std::memcpy(code_.data(), code.data(), code.size());
   code_.make_code();
   const auto address = reinterpret_cast<std::uint64_t>(memory_.data());
-  call_ = {.memory = memory_.data(), .carry = address, .one = ones_pattern(kernel.float_bits)};
+  call_ = {.memory = memory_.data(),
+           .carry = address,
+           .one = ones_pattern(kernel.float_bits),
+           .writing = channel_.writing.get(),
+           .reading = channel_.reading.get()};
   if (kernel.table.count > 0) {
     call_.table = table_.emplace(kernel.table.bytes(), Pages::Sharing::own, kernel.memory.pages).data();
     generate(kernel.table, table_->bytes());

@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 
+#include "catkit/harness/kernel/channel.hpp"
 #include "catkit/harness/kernel/frame.hpp"
 #include "catkit/harness/kernel/pages.hpp"
 
@@ -30,6 +31,7 @@ class Program {
   Pages code_;
   Pages memory_;
   std::optional<Pages> table_;
+  ChannelEnds channel_;
   std::uint64_t warm_iterations_;
   Call call_;
 };

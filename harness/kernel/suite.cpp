@@ -46,7 +46,7 @@ void list_suite(const fs::path& file, std::set<fs::path>& visited, std::vector<S
     kernel->fail("this is a kernel file, not a suite; list it in a suite's \"kernels\"");
   }
   document.allow_keys({"name", "description", "include", "quantities", "kernels", "presets", "source",
-                       "stand_in", "events", "extra_events", "rates"});
+                       "stand_in", "events", "extra_events", "rates", "costs"});
   const auto included = document.items_at("include");
   for (const auto& entry : included) list_suite(existing(file, entry), visited, files);
   if (!included.empty() && !document.find("kernels") && !document.find("presets")) return;
@@ -110,14 +110,18 @@ class SuiteReader {
   void add_settings(const Toml& document) {
     for (const auto& entry : document.items_at("extra_events"))
       suite_.extra_events.push_back({entry.text(), entry.where()});
-    for (const auto& entry : document.items_at("rates")) {
+    add_tables(document, "rates", suite_.rates);
+    add_tables(document, "costs", suite_.costs);
+  }
+
+  void add_tables(const Toml& document, std::string_view key, std::vector<RateTable>& tables) const {
+    for (const auto& entry : document.items_at(key)) {
       entry.allow_keys({"title", "quantity", "rows", "columns", "families", "inverse", "baseline"});
       const auto quantity = entry.at("quantity");
-      suite_.rates.push_back({entry.at("title").text(),
-                              named_quantity(suite_.quantities, quantity.text(), quantity.where()).name,
-                              entry.at("rows").text(), entry.at("columns").text(), entry.texts_at("families"),
-                              entry.find("inverse") && entry.at("inverse").flag(),
-                              entry.text_at("baseline")});
+      tables.push_back({entry.at("title").text(),
+                        named_quantity(suite_.quantities, quantity.text(), quantity.where()).name,
+                        entry.at("rows").text(), entry.at("columns").text(), entry.texts_at("families"),
+                        entry.find("inverse") && entry.at("inverse").flag(), entry.text_at("baseline")});
     }
   }
 

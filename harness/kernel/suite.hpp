@@ -12,8 +12,8 @@
 namespace catkit {
 
 /// The sources that can measure a suite.
-inline constexpr std::array<std::string_view, 5> source_names{"hardware", "traced", "software", "simulated",
-                                                              "gpu"};
+inline constexpr std::array<std::string_view, 6> source_names{"hardware",  "traced", "software",
+                                                              "simulated", "gpu",    "energy"};
 
 /// An event name and where it was given, for the error if it is unknown.
 struct GivenEvent {
@@ -39,6 +39,7 @@ struct Suite {
   std::vector<Kernel> kernels;
   std::vector<GivenEvent> extra_events;  ///< candidates beside the default ones
   std::vector<RateTable> rates;
+  std::vector<RateTable> costs;  ///< of picojoules per count, from the source "energy"
 };
 
 struct SuiteFile {

@@ -23,9 +23,11 @@ namespace {
 volatile std::sig_atomic_t caught_signal = 0;
 std::atomic<std::uint64_t>* heartbeat = nullptr;  // in the child, a word that the parent can see
 
+enum class Ending : std::uint64_t { done, failed, refused };
+
 struct MessageHeader {
   std::uint64_t size;
-  std::uint64_t failed;
+  Ending ending;
 };
 
 [[noreturn]] void serve(const Jobs& jobs, std::size_t first, const Descriptor& pipe) {
@@ -41,14 +43,14 @@ struct MessageHeader {
   ::dup2(STDERR_FILENO, STDOUT_FILENO);  // a kernel's writes must not get into the results
   for (auto job = first; job < jobs.count; ++job) {
     std::string text;
-    bool failed = false;
+    auto ending = Ending::done;
     try {
       text = jobs.work(job);
     } catch (const std::exception& error) {
       text = error.what();
-      failed = true;
+      ending = dynamic_cast<const Unavailable*>(&error) != nullptr ? Ending::refused : Ending::failed;
     }
-    const MessageHeader header{text.size(), failed};
+    const MessageHeader header{text.size(), ending};
     text.insert(0, reinterpret_cast<const char*>(&header), sizeof header);
     if (!write_all(pipe, text)) break;
   }
@@ -138,10 +140,10 @@ void run_isolated(const Jobs& jobs, std::chrono::duration<double> time_limit) {
       std::memcpy(&header, text->data(), sizeof header);
       text = worker->receive(header.size, time_limit);
     }
-    if (text && header.failed == 0) {
+    if (text && header.ending == Ending::done) {
       jobs.done(job, *text);
     } else if (text) {
-      jobs.failed(job, *text);
+      (header.ending == Ending::refused ? jobs.refused : jobs.failed)(job, *text);
     } else if (interrupted() == 0) {
       jobs.failed(job, worker->cause(time_limit));
       worker.reset();

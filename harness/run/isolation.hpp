@@ -16,6 +16,8 @@ struct Jobs {
   /// One of these runs in the parent for each job, in order.
   std::function<void(std::size_t, std::string_view result)> done;
   std::function<void(std::size_t, const std::string& cause)> failed;
+  /// For a job that threw Unavailable.
+  std::function<void(std::size_t, const std::string& cause)> refused = failed;
 };
 
 /// A job hangs if it goes for `time_limit` without ending or calling still_alive().

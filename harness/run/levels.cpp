@@ -76,7 +76,12 @@ void record_caches(const Surveyed& surveyed, Recording& recording) {
                       size_text(bytes), name, size_text(claimed));
     }
   }
-  if (found > 0) add("memory", "latency ns", surveyed.caches.back().nanoseconds);
+  if (surveyed.needed_bytes > 0) {
+    recording.caveats.push_back(
+        fmt::format("the memory available ended the timing at {}, which a cache may hold; ask for {} or more",
+                    size_text(surveyed.memory_bytes), size_text(5 * surveyed.needed_bytes)));
+  } else if (found > 0)
+    add("memory", "latency ns", surveyed.caches.back().nanoseconds);
   if (found == 0)
     recording.caveats.emplace_back(
         "timing finds no cache, as under an emulator, so no kernel declares cache misses");
@@ -121,7 +126,7 @@ Hierarchy hierarchy_of(const Surveyed& surveyed, std::size_t cores) {
                    .line_bytes = surveyed.claims.line_bytes,
                    .page_bytes = surveyed.page_bytes,
                    .huge_page_bytes = surveyed.huge_pages_reach ? surveyed.huge_page_bytes : 0,
-                   .memory_bytes = surveyed.memory_bytes,
+                   .memory_bytes = std::max(surveyed.memory_bytes, surveyed.needed_bytes),
                    .cores = static_cast<double>(cores)};
   // Op caches and branch predictors blur the instruction cache's edge in a timing. Its size is near the data
   // cache's on most cores, so the two bound it.
@@ -136,7 +141,10 @@ Hierarchy hierarchy_of(const Surveyed& surveyed, std::size_t cores) {
   const double sharers = std::min(result.cores, surveyed.claims.cores_per_last_level);
   const double share = std::min(std::max(result.memory_bytes / sharers, 16 * result.l2.most),
                                 surveyed.memory_limit / result.cores);
-  result.share_bytes = static_cast<double>(std::bit_floor(static_cast<std::size_t>(share)));
+  // A share that the caches could hold would pass for memory, so its kernels had better be skipped.
+  const double least = std::max(2 * result.l2.most, result.l3.found ? 2 * result.l3.most / sharers : 0);
+  result.share_bytes = static_cast<double>(std::max(std::bit_floor(static_cast<std::size_t>(share)),
+                                                    std::bit_ceil(static_cast<std::size_t>(least))));
   return result;
 }
 

@@ -8,8 +8,8 @@
 #include "catkit/base/installation.hpp"
 #include "catkit/base/process.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/components/perf/probe.hpp"
 #include "catkit/harness/engine/presets.hpp"
+#include "catkit/harness/kernel/resources.hpp"
 
 namespace catkit {
 namespace {
@@ -30,7 +30,7 @@ MachineValues machine_values() {
 }
 
 Recording begin_recording(const RunPlan& plan, const RunOptions& options) {
-  const auto probe = probe_pmu(plan.cpu);
+  const auto& probe = plan.probe;
   const auto cpu = host_cpu(plan.cpu);
   utsname system{};
   ::uname(&system);
@@ -46,6 +46,8 @@ Recording begin_recording(const RunPlan& plan, const RunOptions& options) {
   for (const std::string setting : {"perf_event_paranoid", "nmi_watchdog"}) {
     if (const auto value = read_system_file("/proc/sys/kernel/" + setting)) machine.facts[setting] = *value;
   }
+  machine.facts["available_bytes"] = std::to_string(available_memory());
+  if (const char* job = std::getenv("SLURM_JOB_ID")) machine.facts["slurm_job"] = job;
   if (!plan.why_stand_in.empty()) machine.facts["no_pmu_because"] = plan.why_stand_in;
   for (const auto& event : plan.events)
     machine.facts["events"] += (&event == plan.events.data() ? "" : " ") + event.name;

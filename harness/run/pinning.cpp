@@ -8,6 +8,7 @@
 #include "catkit/base/error.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/harness/kernel/resources.hpp"
 
 namespace catkit {
 namespace {
@@ -76,6 +77,7 @@ std::vector<int> other_cores(int cpu) {
     cpus.push_back(other);
     std::ranges::copy(siblings_of(other), std::back_inserter(taken));
   }
+  cpus.resize(std::min(cpus.size(), cpu_budget() - 1));
   return cpus;
 }
 

@@ -14,7 +14,7 @@ std::vector<int> allowed_cpus();
 /// Of `candidates`, one that is not on CPU 0's core if there is a choice, since interrupts gather there.
 int choose_cpu(const std::vector<int>& candidates);
 
-/// One allowed processor on each core but that of `cpu`.
+/// One allowed processor on each core but that of `cpu`, as far as cpu_budget() goes.
 std::vector<int> other_cores(int cpu);
 
 /// For a thread that was started by a pinned one. Throws Unavailable.

@@ -7,6 +7,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/harness/kernel/assembler.hpp"
+#include "catkit/harness/kernel/resources.hpp"
 #include "catkit/harness/run/company.hpp"
 #include "catkit/harness/run/isolation.hpp"
 #include "catkit/harness/run/packing.hpp"
@@ -52,6 +53,17 @@ void fail_kernel(Run& run, std::size_t index, std::string_view cause) {
   row.readings.clear();
 }
 
+void forgo_kernel(Run& run, std::size_t index, std::string_view cause) {
+  auto& row = run.recording.kernels[index];
+  row.status = KernelStatus::skipped;
+  row.reason = cause;
+  row.readings.clear();
+  for (const auto& quantity : run.suite.wanted) {
+    const bool core = std::ranges::find_first_of(row.edges, quantity.edges) == row.edges.end();
+    if (core && row.expect.contains(quantity.name)) run.recording.untested[quantity.name].push_back(row.name);
+  }
+}
+
 std::string why_skipped(const Kernel& kernel, const Cpu& cpu, std::string_view arch) {
   if (kernel.arch != arch)
     return "written for " + kernel.arch + (kernel.arch == "ptx" ? ", which needs the source gpu" : "");
@@ -86,7 +98,14 @@ std::vector<const Kernel*> add_kernel_rows(Run& run, const Cpu& cpu) {
 }
 
 void assemble_kernels(Run& run, const Cpu& cpu) {
-  const auto chosen = add_kernel_rows(run, cpu);
+  auto chosen = add_kernel_rows(run, cpu);
+  const auto available = available_memory();
+  std::erase_if(chosen, [&](const Kernel* kernel) {
+    const auto copies = kernel->all_cores ? run.other_cpus.size() + 1 : 1;
+    const auto why = why_no_room(copies * (kernel->memory.bytes + kernel->table.bytes()), available);
+    if (!why.empty()) forgo_kernel(run, kernel - run.suite.kernels.data(), why);
+    return !why.empty();
+  });
   auto assembled = assemble(chosen, run.options.assembler, cpu.flags);
   for (std::size_t i = 0; i < chosen.size(); ++i) {
     const std::size_t index = chosen[i] - run.suite.kernels.data();
@@ -134,22 +153,25 @@ void for_each_isolated(Run& run, std::string_view stage, const std::vector<Runna
                        const std::function<std::string(const Runnable&, Program&)>& work,
                        const std::function<void(Runnable&, std::string_view)>& done) {
   run.options.progress(stage, 0, kernels.size());
-  const Jobs jobs{.count = kernels.size(),
-                  .work =
-                      [&](std::size_t job) {
-                        const auto& kernel = run.suite.kernels[kernels[job]->index];
-                        const Company company(kernel, kernels[job]->code, run.other_cpus);
-                        Program program(kernel, kernels[job]->code);
-                        program.warm();
-                        return work(*kernels[job], program);
-                      },
-                  .done =
-                      [&](std::size_t job, std::string_view result) {
-                        done(*kernels[job], result);
-                        run.options.progress(stage, job + 1, kernels.size());
-                      },
-                  .failed = [&](std::size_t job,
-                                const std::string& cause) { fail_kernel(run, kernels[job]->index, cause); }};
+  const Jobs jobs{
+      .count = kernels.size(),
+      .work =
+          [&](std::size_t job) {
+            const auto& kernel = run.suite.kernels[kernels[job]->index];
+            const Company company(kernel, kernels[job]->code, run.other_cpus);
+            Program program(kernel, kernels[job]->code);
+            program.warm();
+            return work(*kernels[job], program);
+          },
+      .done =
+          [&](std::size_t job, std::string_view result) {
+            done(*kernels[job], result);
+            run.options.progress(stage, job + 1, kernels.size());
+          },
+      .failed = [&](std::size_t job,
+                    const std::string& cause) { fail_kernel(run, kernels[job]->index, cause); },
+      .refused = [&](std::size_t job,
+                     const std::string& cause) { forgo_kernel(run, kernels[job]->index, cause); }};
   run_isolated(jobs, run.options.time_limit);
 }
 

@@ -18,6 +18,9 @@ std::vector<const Kernel*> add_kernel_rows(Run& run, const Cpu& cpu);
 
 void fail_kernel(Run& run, std::size_t index, std::string_view cause);
 
+/// For a kernel that suits this CPU, but not what this process was given. Verdicts that need it stay open.
+void forgo_kernel(Run& run, std::size_t index, std::string_view cause);
+
 /// Gives the recording a row for each kernel, and assembles those that this CPU can run.
 void assemble_kernels(Run& run, const Cpu& cpu);
 
@@ -28,7 +31,8 @@ void time_and_trace(Run& run);
 std::vector<RecordedEvent> traced_events();
 
 /// Calls `work` in a child process for each of `kernels`, and `done` here with its result.
-/// A kernel that crashes or hangs is recorded as failed and leaves the run.
+/// A kernel that crashes or hangs is recorded as failed and leaves the run, and so does one that the system
+/// refuses something, which is recorded as skipped.
 void for_each_isolated(Run& run, std::string_view stage, const std::vector<Runnable*>& kernels,
                        const std::function<std::string(const Runnable&, Program&)>& work,
                        const std::function<void(Runnable&, std::string_view)>& done);

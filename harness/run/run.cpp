@@ -173,6 +173,7 @@ Run run_suite(const RunPlan& plan, const RunOptions& options) {
   const auto values = machine_values();
   const auto hierarchy = read_run_suite(run, values);
   auto& recording = run.recording;
+  recording.machine.facts["cores_used"] = std::to_string(run.other_cpus.size() + 1);
   recording.suite = run.suite.name;
   recording.quantities = run.suite.wanted;
   note_untested_families(run, cpu, values);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "catkit/components/perf/probe.hpp"
 #include "catkit/harness/kernel/suite.hpp"
 #include "catkit/harness/recording/recording.hpp"
 #include "catkit/harness/run/slope.hpp"
@@ -36,6 +37,7 @@ struct RunPlan {
   std::string why_stand_in;  ///< why the PMU is not the source, if it should have been
   int cpu = 0;
   std::vector<GivenEvent> events;  ///< the only candidates, if any were named
+  PmuProbe probe;                  ///< of that CPU
 };
 
 inline constexpr std::string_view interrupted_reason = "not reached: the run was interrupted";
@@ -62,7 +64,8 @@ struct Run {
   Suite suite;
   std::vector<Runnable> runnable;
   Recording recording;
-  std::vector<int> other_cpus;  ///< where a kernel for all cores runs its copies
+  std::vector<int> other_cpus;   ///< where a kernel for all cores runs its copies
+  bool private_network = false;  ///< kernels run in a network namespace of their own
   GpuRun gpu;
 };
 

@@ -57,7 +57,8 @@ RunPlan plan_one(const SuiteFile& suite, const RunOptions& options, int cpu, con
   RunPlan plan{.suites = {suite},
                .source = options.source.empty() ? suite.source : options.source,
                .cpu = cpu,
-               .events = options.events.empty() ? suite.events : options.events};
+               .events = options.events.empty() ? suite.events : options.events,
+               .probe = probe};
   if (plan.source == "hardware" && suite.source == "gpu") plan.source = "gpu";
   const bool insists = plan.source == "hardware";
   if (!plan.events.empty()) plan.source = source_of_events(plan.events, plan.source);

@@ -9,6 +9,7 @@
 #include "catkit/base/file.hpp"
 #include "catkit/base/installation.hpp"
 #include "catkit/harness/kernel/assembler.hpp"
+#include "catkit/harness/kernel/resources.hpp"
 #include "catkit/harness/run/timing.hpp"
 
 namespace catkit {
@@ -128,6 +129,15 @@ bool needs_more(const Surveyed& found) {
   return levels >= 2 && levels - 1 < claimed.size() && found.memory_bytes < 4 * claimed.back();
 }
 
+/// The least footprint that can stand for memory. A claim that timing has not borne out can be far too large.
+double least_memory(const Surveyed& found) {
+  const auto& claimed = found.claims.data_bytes;
+  const auto levels = found.caches.size();
+  if (levels < 2) return 0;
+  const double unseen = levels - 1 < claimed.size() ? std::min<double>(4 * claimed.back(), usual_memory) : 0;
+  return std::exp2(std::ceil(std::log2(std::max(4 * found.caches[levels - 2].footprint, unseen))));
+}
+
 Surveyed survey(int cpu, const RunOptions& options) {
   const auto limit = std::max(std::bit_floor(available_memory() / 4), 4 * mebibyte);
   Surveyed found{.claims = claims_about(cpu),
@@ -167,6 +177,7 @@ Surveyed survey(int cpu, const RunOptions& options) {
     if (2 * largest > limit || !needs_more(found)) break;
     packed.push_back(cache_probe(2 * largest, line));
   }
+  if (least_memory(found) > found.memory_bytes) found.needed_bytes = least_memory(found);
   found.curve = cache_curve(packed);
   found.tlb = tlb_levels(paged, packed);
   if (huge.page_bytes > small_page_bytes()) {

@@ -19,6 +19,8 @@ struct Surveyed {
   bool huge_pages_reach = false;
   double memory_bytes = 0;  ///< the largest footprint timed
   double memory_limit = 0;  ///< what all the footprints of one kernel may take together
+  double needed_bytes =
+      0;  ///< if that limit ended the survey within a cache, the footprint that gets past it
 };
 
 /// Times the core that this thread is pinned to, which is `cpu`, once in the life of the process.

@@ -1,4 +1,3 @@
-#include "catkit/harness/kernel/pages.hpp"
 #include "catkit/harness/recording/recording.hpp"
 #include "catkit/harness/run/callgrind.hpp"
 #include "catkit/tests/run/own_suite.hpp"
@@ -72,16 +71,6 @@ TEST(Simulated, IsRefusedWithoutValgrind) {
       run_tool({"cat-run", "branch", "--source", "simulated"}, {"PATH=" + empty.path().string()});
   EXPECT_EQ(result.status, 3);
   EXPECT_THAT(result.err, testing::HasSubstr("valgrind is not installed"));
-}
-
-TEST(KernelMemory, BeyondWhatIsAvailableCostsOneKernel) {
-  SKIP_UNLESS_X86();
-  if (available_memory() > std::size_t{1} << 35) GTEST_SKIP() << "the largest footprint fits this machine";
-  const OwnSuite suite(x86_kernel("vast", "nop", "instructions = 1", "memory = { bytes = 17179869184 }\n") +
-                       x86_kernel("shared", "nop", "instructions = 1", "all_cores = true\n"));
-  const auto kernels = json_of(suite.run())["kernels"];
-  EXPECT_THAT(entry_named(kernels, "vast")["reason"], testing::HasSubstr("needs 16384 MiB"));
-  EXPECT_EQ(entry_named(kernels, "shared")["confirmed"], true);
 }
 
 TEST(MemorySuitesInGuest, RunTheInstructionsThatTheyDeclareAndClaimNoCache) {

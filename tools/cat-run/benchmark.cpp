@@ -122,9 +122,8 @@ int run_as_benchmarks(std::span<const std::string> suites, const RunOptions& opt
   for (const auto& event : options.events) events.push_back(event.name);
   for (const auto& event : events) describe_event(event);
 
-  const RunPlan plan{.suites = list_suites(suites),
-                     .source = "software",
-                     .cpu = options.cpu ? *options.cpu : choose_cpu(allowed_cpus())};
+  const int cpu = options.cpu ? *options.cpu : choose_cpu(allowed_cpus());
+  const RunPlan plan{.suites = list_suites(suites), .source = "software", .cpu = cpu};
   Run run{plan, options, {}, {}, begin_recording(plan, options), other_cores(plan.cpu)};
   const Pinning pinning(plan.cpu);
   read_run_suite(run, machine_values());

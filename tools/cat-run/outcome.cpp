@@ -78,8 +78,8 @@ FittedRun measure_and_fit(const RunPlan& plan, const RunOptions& options, const 
 
   const std::filesystem::path folder =
       output.folder.empty() ? "results/" + file_name_part(recording.pmu) : output.folder;
-  const auto name =
-      fmt::format("{}-{}.json", file_name_part(recording.suite), file_name_part(recording.started));
+  const auto name = fmt::format("{}-{}-{}.json", file_name_part(recording.suite),
+                                file_name_part(recording.started), file_name_part(recording.machine.host));
   result.recording_file = write_new_file(folder / name, json_text(recording));
   const auto beside = [&](const char* extension) {
     return std::filesystem::path(result.recording_file).replace_extension(extension);
