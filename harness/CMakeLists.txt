@@ -14,7 +14,7 @@ catkit_library(trace STATIC trace)
 target_link_libraries(catkit-trace PUBLIC catkit::kernel PRIVATE system::Zydis)
 
 catkit_library(run STATIC run gpu)
-target_link_libraries(catkit-run PUBLIC catkit::trace catkit::engine PRIVATE system::hwloc)
+target_link_libraries(catkit-run PUBLIC catkit::trace catkit::engine)
 
 # What callgrind runs. It is never sanitized, since valgrind cannot run such a program.
 find_path(CALLGRIND_INCLUDE_DIR valgrind/callgrind.h)

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <map>
 
+#include "catkit/base/affinity.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/components/perf/counters.hpp"
@@ -20,23 +21,16 @@ namespace {
 
 class VisitToCpu {
  public:
-  explicit VisitToCpu(int cpu) {
-    constexpr int most = CPU_SETSIZE * std::tuple_size_v<Mask>;
-    if (cpu < 0 || cpu >= most || ::sched_getaffinity(0, sizeof before_, before_.data()) != 0) return;
-    Mask only{};
-    CPU_SET_S(cpu, sizeof only, only.data());
-    moved_ = ::sched_setaffinity(0, sizeof only, only.data()) == 0;
-  }
+  explicit VisitToCpu(int cpu) : moved_(confine_thread_to({&cpu, 1})) {}
   VisitToCpu(const VisitToCpu&) = delete;
   VisitToCpu& operator=(const VisitToCpu&) = delete;
   ~VisitToCpu() {
-    if (moved_) ::sched_setaffinity(0, sizeof before_, before_.data());
+    if (moved_) confine_thread_to(before_);
   }
 
  private:
-  using Mask = std::array<cpu_set_t, 8>;
-  Mask before_{};
-  bool moved_ = false;
+  std::vector<int> before_ = allowed_cpus();
+  bool moved_;
 };
 
 std::string on_core(const SysfsPmu* core, std::string_view event) {

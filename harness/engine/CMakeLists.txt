@@ -1,8 +1,8 @@
-# The engine includes every component. libpfm4 is loaded when a name needs it, so only its headers are used.
+# The engine includes every component. libpfm4 and hwloc are loaded when needed, so only their headers are used.
 file(GLOB components CONFIGURE_DEPENDS LIST_DIRECTORIES true ${PROJECT_SOURCE_DIR}/components/*)
 list(FILTER components EXCLUDE REGEX "\\.[a-z]+$")
 catkit_library(engine SHARED ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/components ${components})
-target_include_directories(catkit-engine SYSTEM PRIVATE ${pfm_INCLUDE_DIR})
+target_include_directories(catkit-engine SYSTEM PRIVATE ${pfm_INCLUDE_DIR} ${hwloc_INCLUDE_DIR})
 target_compile_options(catkit-engine PRIVATE -fno-semantic-interposition)
 target_link_libraries(catkit-engine PUBLIC catkit::presets
   PRIVATE nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})

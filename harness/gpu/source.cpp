@@ -144,7 +144,8 @@ Cpu choose_gpu(Run& run) {
       .facts = {{"gpu", std::to_string(found.device)},
                 {"compute_capability", fmt::format("{}.{}", found.capability / 10, found.capability % 10)},
                 {"multiprocessors", std::to_string(found.multiprocessors)},
-                {"l2_bytes", std::to_string(found.l2_bytes)}}};
+                {"l2_bytes", std::to_string(found.l2_bytes)}},
+      .topology = recording.machine.topology};
   recording.versions["assembler"] = ptxas_version();
   recording.versions["cuda_driver"] = fmt::format("{}.{}", found.driver / 1000, found.driver % 1000 / 10);
   recording.versions["cupti"] = std::to_string(found.cupti);

@@ -4,8 +4,7 @@
 #include <link.h>
 #include <unistd.h>
 
-#include <map>
-#include <set>
+#include <climits>
 
 #include "catkit/base/cpu.hpp"
 #include "catkit/base/file.hpp"
@@ -14,6 +13,7 @@
 #include "catkit/components/fork.hpp"
 #include "catkit/components/perf/probe.hpp"
 #include "catkit/components/perf/sysfs_pmu.hpp"
+#include "catkit/components/sysdetect/host_topology.hpp"
 #include "catkit/harness/engine/timers.hpp"
 #include "catkit/harness/papi/library.hpp"
 
@@ -57,45 +57,30 @@ int top_megahertz() {
   return megahertz;
 }
 
-void put_topology(PAPI_hw_info_t& info, const std::vector<int>& cpus) {
-  std::set<std::string> sockets;
-  std::set<std::string> cores;
-  for (const int cpu : cpus) {
-    sockets.insert(cpu_file(cpu, "topology/core_siblings_list"));
-    cores.insert(cpu_file(cpu, "topology/thread_siblings_list"));
-  }
-  std::error_code no_numa;
-  for (const auto& entry :
-       std::filesystem::directory_iterator(system_root() / "sys/devices/system/node", no_numa))
-    info.nnodes += entry.path().filename().string().starts_with("node") ? 1 : 0;
-  info.nnodes = std::max(info.nnodes, 1);
-  info.totalcpus = static_cast<int>(cpus.size());
-  info.sockets = static_cast<int>(sockets.size());
-  info.cores = static_cast<int>(cores.size() / sockets.size());
-  info.threads = static_cast<int>((cpus.size() + cores.size() - 1) / cores.size());
+void put_topology(PAPI_hw_info_t& info, const Topology& topology) {
+  const auto cores = static_cast<int>(topology.cores.size());
+  info.nnodes = static_cast<int>(topology.numa_nodes.size());
+  info.totalcpus = topology.cpu_count();
+  info.sockets = static_cast<int>(topology.sockets.size());
+  info.cores = cores / info.sockets;
+  info.threads = (info.totalcpus + cores - 1) / cores;
   info.ncpu = std::max(info.totalcpus / info.nnodes, 1);
 }
 
-void put_caches(PAPI_mh_info_t& hierarchy, int cpu) {
-  for (int index = 0;; ++index) {
-    const auto file = [&](const char* name) {
-      return cpu_file(cpu, fmt::format("cache/index{}/{}", index, name));
-    };
-    const int level = leading_integer(file("level"));
-    if (level < 1 || level > PAPI_MAX_MEM_HIERARCHY_LEVELS) return;
-    const auto type = file("type");
-    PAPI_mh_cache_info_t cache{.type = type == "Data"          ? PAPI_MH_TYPE_DATA
-                                       : type == "Instruction" ? PAPI_MH_TYPE_INST
-                                                               : PAPI_MH_TYPE_UNIFIED,
-                               .size = 1024 * std::min(leading_integer(file("size")), INT_MAX / 1024),
-                               .line_size = leading_integer(file("coherency_line_size")),
-                               .associativity = leading_integer(file("ways_of_associativity"))};
-    if (cache.line_size != 0) cache.num_lines = cache.size / cache.line_size;
-    auto& slots = hierarchy.level[level - 1].cache;
-    auto* const slot = std::ranges::find(slots, PAPI_MH_TYPE_EMPTY, &PAPI_mh_cache_info_t::type);
-    if (slot != std::end(slots)) *slot = cache;
-    hierarchy.levels = std::max(hierarchy.levels, level);
-  }
+void put_cache(PAPI_mh_info_t& hierarchy, const CacheGroup& group) {
+  if (group.level < 1 || group.level > PAPI_MAX_MEM_HIERARCHY_LEVELS) return;
+  constexpr int fully_associative = SHRT_MAX;
+  PAPI_mh_cache_info_t cache{.type = group.holds == "data"           ? PAPI_MH_TYPE_DATA
+                                     : group.holds == "instructions" ? PAPI_MH_TYPE_INST
+                                                                     : PAPI_MH_TYPE_UNIFIED,
+                             .size = static_cast<int>(std::min<std::int64_t>(group.bytes, INT_MAX)),
+                             .line_size = group.line_bytes,
+                             .associativity = group.ways < 0 ? fully_associative : group.ways};
+  if (cache.line_size != 0) cache.num_lines = cache.size / cache.line_size;
+  auto& slots = hierarchy.level[group.level - 1].cache;
+  auto* const slot = std::ranges::find(slots, PAPI_MH_TYPE_EMPTY, &PAPI_mh_cache_info_t::type);
+  if (slot != std::end(slots)) *slot = cache;
+  hierarchy.levels = std::max(hierarchy.levels, group.level);
 }
 
 void put_identity(PAPI_hw_info_t& info, int number) {
@@ -115,12 +100,10 @@ void put_identity(PAPI_hw_info_t& info, int number) {
   info.revision = static_cast<float>(info.cpuid_stepping);
 }
 
-PAPI_hw_info_t read_hardware() {
+PAPI_hw_info_t read_processor() {
   PAPI_hw_info_t info{};
   const auto cpus = online_cpus(system_root());
   put_identity(info, cpus.at(0));
-  put_topology(info, cpus);
-  put_caches(info.mem_hierarchy, cpus.front());
   info.cpu_max_mhz = info.clock_mhz = top_megahertz();
   info.mhz = static_cast<float>(info.cpu_max_mhz);
   const int slowest = leading_integer(cpu_file(cpus.front(), "cpufreq/cpuinfo_min_freq")) / 1000;
@@ -168,8 +151,21 @@ const Info* info_for_c(const Info& (*get)()) {
 
 }  // namespace
 
+const PAPI_hw_info_t& processor_info() {
+  static const auto info = read_processor();
+  return info;
+}
+
 const PAPI_hw_info_t& hardware_info() {
-  static const auto info = read_hardware();
+  // Outside the initialiser below, which a thread that holds the CatalogLock may be waiting for.
+  const auto& topology = host_topology(GpuSearch::needless);
+  static const auto info = [&] {
+    auto whole = processor_info();
+    put_topology(whole, topology);
+    for (const auto& cache : caches_of(topology, topology.cores.front().front()))
+      put_cache(whole.mem_hierarchy, cache);
+    return whole;
+  }();
   return info;
 }
 

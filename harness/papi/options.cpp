@@ -186,7 +186,7 @@ int get_option(int option, PAPI_option_t* value, int component) {
   const CatalogLock lock;
   switch (option) {
     case PAPI_CLOCKRATE:
-      return hardware_info().cpu_max_mhz;
+      return processor_info().cpu_max_mhz;
     case PAPI_MAX_CPUS:
       return hardware_info().ncpu;
     case PAPI_MAX_HWCTRS:

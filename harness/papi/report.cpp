@@ -122,7 +122,7 @@ void write_report(const std::filesystem::path& folder, std::span<const ReportedE
   Fields logs;
   for (const auto& log : threads)
     logs.push_back(field(std::to_string(logs.size()), thread_text(log, events)));
-  const auto& hardware = hardware_info();
+  const auto& hardware = processor_info();
   const auto version_text =
       fmt::format("{}.{}.{}.{}", PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION),
                   PAPI_VERSION_REVISION(PAPI_VERSION), PAPI_VERSION_INCREMENT(PAPI_VERSION));

@@ -8,6 +8,7 @@
 #include "catkit/base/installation.hpp"
 #include "catkit/base/process.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/components/sysdetect/host_topology.hpp"
 #include "catkit/harness/engine/presets.hpp"
 #include "catkit/harness/kernel/resources.hpp"
 
@@ -48,6 +49,11 @@ Recording begin_recording(const RunPlan& plan, const RunOptions& options) {
   }
   machine.facts["available_bytes"] = std::to_string(available_memory());
   if (const char* job = std::getenv("SLURM_JOB_ID")) machine.facts["slurm_job"] = job;
+  machine.topology = host_topology();
+  // These make hwloc describe another machine, if the user so wishes.
+  for (const char* setting : {"HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HWLOC_FSROOT"}) {
+    if (const char* value = std::getenv(setting)) machine.facts[setting] = value;
+  }
   if (!plan.why_stand_in.empty()) machine.facts["no_pmu_because"] = plan.why_stand_in;
   for (const auto& event : plan.events)
     machine.facts["events"] += (&event == plan.events.data() ? "" : " ") + event.name;

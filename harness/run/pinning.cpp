@@ -1,50 +1,31 @@
 #include "catkit/harness/run/pinning.hpp"
 
 #include <fmt/core.h>
-#include <hwloc.h>
+#include <sched.h>
 
 #include <algorithm>
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/components/sysdetect/host_topology.hpp"
 #include "catkit/harness/kernel/resources.hpp"
 
 namespace catkit {
 namespace {
 
-using CpuSet = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
-
-CpuSet empty_cpu_set() { return {hwloc_bitmap_alloc(), hwloc_bitmap_free}; }
-
-hwloc_topology_t topology() {
-  static const auto loaded = [] {
-    hwloc_topology_t raw = nullptr;
-    hwloc_topology_init(&raw);
-    // A core's other thread matters even where our cpuset leaves it out.
-    hwloc_topology_set_flags(
-        raw, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
-    hwloc_topology_set_icache_types_filter(raw, HWLOC_TYPE_FILTER_KEEP_ALL);
-    std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)> owner(raw, hwloc_topology_destroy);
-    if (hwloc_topology_load(raw) != 0) throw Unavailable("hwloc cannot read this machine's topology");
-    return owner;
-  }();
-  return loaded.get();
-}
-
-std::vector<int> members(hwloc_const_bitmap_t set) {
-  std::vector<int> cpus;
-  for (int cpu = hwloc_bitmap_first(set); cpu >= 0; cpu = hwloc_bitmap_next(set, cpu)) cpus.push_back(cpu);
-  return cpus;
-}
-
 std::vector<int> siblings_of(int cpu) {
-  auto* thread = hwloc_get_pu_obj_by_os_index(topology(), cpu);
-  auto* core =
-      thread == nullptr ? nullptr : hwloc_get_ancestor_obj_by_type(topology(), HWLOC_OBJ_CORE, thread);
-  auto cpus = core == nullptr ? std::vector<int>{} : members(core->cpuset);
-  std::erase(cpus, cpu);
-  return cpus;
+  for (const auto& core : host_topology(GpuSearch::needless).cores) {
+    if (!has_cpu(core, cpu)) continue;
+    auto cpus = core;
+    std::erase(cpus, cpu);
+    return cpus;
+  }
+  return {};
+}
+
+[[noreturn]] void refuse_cpu(int cpu) {
+  throw Unavailable(fmt::format("this process may not run on CPU {}", cpu));
 }
 
 CpuTicks ticks_now(const std::vector<int>& cpus) {
@@ -52,13 +33,6 @@ CpuTicks ticks_now(const std::vector<int>& cpus) {
 }
 
 }  // namespace
-
-std::vector<int> allowed_cpus() {
-  const auto set = empty_cpu_set();
-  if (hwloc_get_cpubind(topology(), set.get(), HWLOC_CPUBIND_THREAD) != 0)
-    throw Unavailable("cannot read the CPU affinity");
-  return members(set.get());
-}
 
 int choose_cpu(const std::vector<int>& candidates) {
   // Staying where the scheduler put us spreads runs that start together.
@@ -82,51 +56,36 @@ std::vector<int> other_cores(int cpu) {
 }
 
 void move_thread_to(int cpu) {
-  const auto only = empty_cpu_set();
-  hwloc_bitmap_only(only.get(), cpu);
-  if (hwloc_set_cpubind(topology(), only.get(), HWLOC_CPUBIND_THREAD) != 0)
-    throw Unavailable(fmt::format("this process may not run on CPU {}", cpu));
+  if (!confine_thread_to({&cpu, 1})) refuse_cpu(cpu);
 }
 
 Claims claims_about(int cpu) {
   Claims claims;
-  for (auto* part = hwloc_get_pu_obj_by_os_index(topology(), cpu); part != nullptr; part = part->parent) {
-    if (hwloc_obj_type_is_cache(part->type) == 0 || part->attr->cache.size == 0) continue;
-    const auto& cache = part->attr->cache;
-    if (part->type == HWLOC_OBJ_L1ICACHE) claims.instruction_bytes = static_cast<double>(cache.size);
-    if (hwloc_obj_type_is_dcache(part->type) == 0) continue;
-    if (claims.data_bytes.empty() && cache.linesize > 64) claims.line_bytes = cache.linesize;
-    claims.data_bytes.push_back(static_cast<double>(cache.size));
-    claims.cores_per_last_level =
-        std::max(1, hwloc_get_nbobjs_inside_cpuset_by_type(topology(), part->cpuset, HWLOC_OBJ_CORE));
+  for (const auto& cache : caches_of(host_topology(GpuSearch::needless), cpu)) {
+    const auto bytes = static_cast<double>(cache.bytes);
+    if (cache.holds == "instructions") {
+      if (cache.level == 1) claims.instruction_bytes = bytes;
+      continue;
+    }
+    if (claims.data_bytes.empty() && cache.line_bytes > 64) claims.line_bytes = cache.line_bytes;
+    claims.data_bytes.push_back(bytes);
+    claims.cores_per_last_level = std::max(1, cache.cores);
   }
   return claims;
 }
 
-struct Pinning::State {
-  CpuSet before = empty_cpu_set();
-  std::vector<int> siblings;
-  CpuTicks start;
-};
-
-Pinning::Pinning(int cpu) : state_(std::make_unique<State>()) {
-  const auto only = empty_cpu_set();
-  hwloc_bitmap_only(only.get(), cpu);
-  hwloc_get_cpubind(topology(), state_->before.get(), HWLOC_CPUBIND_THREAD);
-  if (hwloc_bitmap_isset(state_->before.get(), cpu) == 0 ||
-      hwloc_set_cpubind(topology(), only.get(), HWLOC_CPUBIND_THREAD) != 0) {
-    throw Unavailable(fmt::format("this process may not run on CPU {}", cpu));
-  }
-  state_->siblings = siblings_of(cpu);
-  state_->start = ticks_now(state_->siblings);
+Pinning::Pinning(int cpu) : before_(allowed_cpus()), siblings_(siblings_of(cpu)) {
+  if (!has_cpu(before_, cpu)) refuse_cpu(cpu);
+  move_thread_to(cpu);
+  start_ = ticks_now(siblings_);
 }
 
-Pinning::~Pinning() { hwloc_set_cpubind(topology(), state_->before.get(), HWLOC_CPUBIND_THREAD); }
+Pinning::~Pinning() { confine_thread_to(before_); }
 
 double Pinning::sibling_load() const {
-  const auto now = ticks_now(state_->siblings);
-  const double total = now.total - state_->start.total;
-  return total > 0 ? (now.busy - state_->start.busy) / total : 0;
+  const auto now = ticks_now(siblings_);
+  const double total = now.total - start_.total;
+  return total > 0 ? (now.busy - start_.busy) / total : 0;
 }
 
 CpuTicks parse_cpu_ticks(std::string_view proc_stat, const std::vector<int>& cpus) {

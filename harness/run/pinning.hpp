@@ -1,15 +1,12 @@
 // Keeps this thread, and the children that it starts, on one core.
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
+#include <string_view>
 #include <vector>
 
-namespace catkit {
+#include "catkit/base/affinity.hpp"
 
-/// The processors that this process may run on.
-std::vector<int> allowed_cpus();
+namespace catkit {
 
 /// Of `candidates`, one that is not on CPU 0's core if there is a choice, since interrupts gather there.
 int choose_cpu(const std::vector<int>& candidates);
@@ -29,6 +26,13 @@ struct Claims {
 };
 Claims claims_about(int cpu);
 
+/// Busy and total ticks of the given processors, from the text of /proc/stat.
+struct CpuTicks {
+  double busy = 0;
+  double total = 0;
+};
+CpuTicks parse_cpu_ticks(std::string_view proc_stat, const std::vector<int>& cpus);
+
 class Pinning {
  public:
   /// Throws Unavailable if the CPU is not allowed.
@@ -41,15 +45,9 @@ class Pinning {
   [[nodiscard]] double sibling_load() const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::vector<int> before_;
+  std::vector<int> siblings_;
+  CpuTicks start_;
 };
-
-/// Busy and total ticks of the given processors, from the text of /proc/stat.
-struct CpuTicks {
-  double busy = 0;
-  double total = 0;
-};
-CpuTicks parse_cpu_ticks(std::string_view proc_stat, const std::vector<int>& cpus);
 
 }  // namespace catkit

@@ -2,7 +2,7 @@ add_executable(papi-pages project/pages.c)
 target_link_libraries(papi-pages PRIVATE catkit::papi)
 set_target_properties(papi-pages PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 
-catkit_test(papi LINK catkit::papi catkit::presets RUNS papi-pages catkit-benchmark-preload)
+catkit_test(papi LINK catkit::papi catkit::presets RUNS papi-pages gpu-stand-in catkit-benchmark-preload)
 target_compile_definitions(papi-tests PRIVATE CATKIT_CMAKE="${CMAKE_COMMAND}")
 # One test installs all of harness/.
 if(TARGET catkit-callgrind-host)

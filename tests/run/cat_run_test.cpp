@@ -41,6 +41,9 @@ TEST(CatRun, TheFlopsSuiteRunsWithEveryKernelConfirmed) {
   EXPECT_EQ(entry_named(document["fits"], "PAPI_DP_OPS", "preset")["verdict"], "verified");
   EXPECT_GT(entry_named(document["characteristics"], "128-bit", "column")["value"], 0);
 
+  EXPECT_EQ(Json::parse(read_file(document["recording"].get<std::string>()))["machine"]["topology"]["cores"],
+            json_of(run_tool({"cat-events", "-c", "sysdetect", "--json"}))["topology"].at("cores"));
+
   const auto again = json_of(run_tool({"cat-fit", document["recording"], "--json"}));
   EXPECT_EQ(entry_named(again["fits"], "PAPI_FP_OPS", "preset")["terms"],
             entry_named(document["fits"], "PAPI_FP_OPS", "preset")["terms"]);

@@ -7,6 +7,7 @@
 #include "catkit/components/perf/catalog.hpp"
 #include "catkit/components/perf/group.hpp"
 #include "catkit/harness/engine/json.hpp"
+#include "catkit/harness/recording/recording.hpp"
 
 namespace catkit {
 namespace {
@@ -99,6 +100,12 @@ std::string components_text(const Survey& survey) {
   return text + "\n";
 }
 
+std::string topology_text(const Topology& topology) {
+  std::string text = "Topology\n";
+  for (const auto& line : describe(topology)) text += fmt::format("  {:<14} {}\n", line.part, line.text);
+  return text + "\n";
+}
+
 std::string events_text(const Survey& survey, bool detail) {
   std::string text;
   const auto section = [&](std::string_view title, const std::vector<SurveyedEvent>& rows) {
@@ -125,6 +132,7 @@ Json survey_json(const Survey& survey) {
                                   {"reason", absence ? absence->what() : ""},
                                   {"description", component->description}});
   }
+  if (survey.topology) json["topology"] = Json::parse(json_text(*survey.topology));
   for (const auto& row : survey.presets) json["presets"].push_back(event_json(row));
   for (const auto& row : survey.natives) json["events"].push_back(event_json(row));
   if (survey.passes) json["passes"] = *survey.passes;

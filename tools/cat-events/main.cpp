@@ -1,6 +1,7 @@
 // cat-events: components, native events and presets, and whether each really counts here.
 #include <nlohmann/json.hpp>
 
+#include "catkit/components/sysdetect/host_topology.hpp"
 #include "catkit/tools/cat-events/listing.hpp"
 #include "catkit/tools/command/command.hpp"
 
@@ -10,6 +11,7 @@ int main(int argc, char** argv) {
   std::vector<std::string> described;
   std::vector<std::string> with;
   bool components = false;
+  bool topology = false;
   bool presets = false;
   bool natives = false;
   bool detail = false;
@@ -18,6 +20,7 @@ int main(int argc, char** argv) {
       "List components, presets and native events. \"Available\" means that it was opened and it ran");
   command.option("WORD", request.search, "List only events with all of these in their name or description");
   command.option("--components", components, "List the components");
+  command.option("--topology", topology, "Show the CPUs, core types, caches, NUMA nodes and GPUs");
   command.option("--presets", presets, "List the presets and rates");
   command.option("--native", natives, "List the native events");
   command.option("-c,--component", request.component, "List only this component and its events");
@@ -35,10 +38,11 @@ int main(int argc, char** argv) {
     for (const auto& list : described)
       std::ranges::move(split_event_list(list), std::back_inserter(request.names));
     for (const auto& list : with) std::ranges::move(split_event_list(list), std::back_inserter(request.with));
-    const bool everything = !components && !presets && !natives;
+    const bool everything = !components && !topology && !presets && !natives;
     request.presets = presets || everything;
     request.natives = natives || everything;
     request.only_available = request.only_available || !with.empty();
+    if (topology) host_topology();  // so that its absence is an error
     const auto survey = survey_events(request);
     const bool narrowed = !request.search.empty() || !described.empty() || !with.empty() ||
                           !request.libpfm_table.empty() || !request.chip.empty();
@@ -46,6 +50,8 @@ int main(int argc, char** argv) {
       print_json(survey_json(survey));
     } else {
       if (components || (everything && !narrowed)) print_text(components_text(survey));
+      if (topology || (everything && !narrowed && survey.topology))
+        print_text(topology_text(host_topology()));
       print_text(events_text(survey, detail || !described.empty()));
     }
     if (narrowed && survey.presets.empty() && survey.natives.empty())

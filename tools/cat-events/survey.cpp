@@ -7,6 +7,7 @@
 #include "catkit/base/text.hpp"
 #include "catkit/components/cuda/cuda.hpp"
 #include "catkit/components/perf/catalog.hpp"
+#include "catkit/components/sysdetect/host_topology.hpp"
 #include "catkit/harness/presets/quantity.hpp"
 
 namespace catkit {
@@ -91,8 +92,9 @@ Survey survey_events(const SurveyRequest& request) {
   const auto* only = request.component.empty() ? nullptr : &find_component(request.component);
   Survey survey;
   for (const auto& component : components()) {
-    if (only == nullptr || only == &component)
-      survey.components.push_back({&component, component.get().absence()});
+    if (only != nullptr && only != &component) continue;
+    survey.components.push_back({&component, component.get().absence()});
+    if (component.name == "sysdetect" && !survey.components.back().absence) survey.topology = host_topology();
   }
   if (!request.libpfm_table.empty()) {
     survey.natives = events_in_libpfm_table(request);

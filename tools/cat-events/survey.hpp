@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "catkit/base/topology.hpp"
 #include "catkit/engine.hpp"
 
 namespace catkit {
@@ -33,6 +34,7 @@ struct SurveyedEvent {
 
 struct Survey {
   std::vector<SurveyedComponent> components;
+  std::optional<Topology> topology;    ///< if sysdetect is among them, and available
   std::vector<SurveyedEvent> presets;  ///< with rates and formulas
   std::vector<SurveyedEvent> natives;
   std::optional<std::size_t> passes;  ///< how many the named metrics of a chip take together
