@@ -17,6 +17,7 @@
 #include "catkit/base/text.hpp"
 #include "catkit/bench/engine/peers.hpp"
 #include "catkit/engine.hpp"
+#include "catkit/harness/engine/task_recorder.hpp"
 
 namespace {
 std::size_t allocations = 0;
@@ -151,6 +152,16 @@ double papi_region(const Papi& papi, const Events& events, const Measure& measur
   return result;
 }
 
+/// With a recorder of its own, since a thread's would hold the PMU for good.
+double task_run(const Events& events, const Measure& measure) {
+  auto set = open_set(events);
+  const TaskEvents task_events(set);
+  TaskRecorder recorder(set, task_events);
+  Task task(TaskType("solve"));
+  set.start();
+  return measure([&] { recorder.resume(task), recorder.suspend(task); });
+}
+
 /// The libraries that have PAPI's C API, by name: catkit's, and PAPI's if its path is given.
 std::map<std::string, std::string, std::greater<>> c_libraries(const std::string& papi_path) {
   std::map<std::string, std::string, std::greater<>> paths{
@@ -221,6 +232,9 @@ void compare_calls(const std::string& papi_path, bool hardware) {
   compare(hardware ? "read, in user space if allowed" : "read", read, hardware);
   compare("start with stop", start_stop, hardware);
   compare("region", region, hardware);
+  compare("task: resume with suspend",
+          {region[1], {"catkit", [&](const Measure& measure) { return task_run(events, measure); }}},
+          hardware);
 
   auto set = open_set(events);
   set.start();

@@ -6,5 +6,6 @@
 #include "catkit/harness/engine/histogram.hpp"
 #include "catkit/harness/engine/names.hpp"
 #include "catkit/harness/engine/regions.hpp"
+#include "catkit/harness/engine/tasks.hpp"
 #include "catkit/harness/engine/timers.hpp"
 #include "catkit/harness/engine/trial.hpp"

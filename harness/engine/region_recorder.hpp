@@ -36,6 +36,8 @@ class RegionRecorder {
   /// Frees the counters and keeps the totals. No region may begin or end afterwards.
   void close() { set_ = {}; }
 
+  /// For the same thread to read.
+  EventSet& set() { return set_; }
   [[nodiscard]] const std::vector<Event>& events() const { return selection_.events(); }
   /// In order of first visit.
   std::vector<RegionTotals> totals();

@@ -12,6 +12,7 @@
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/harness/engine/json.hpp"
+#include "catkit/harness/engine/tasks.hpp"
 #include "catkit/harness/engine/trial.hpp"
 
 namespace catkit {
@@ -102,6 +103,26 @@ nlohmann::ordered_json regions_json(RegionRecorder& recorder) {
   return list;
 }
 
+nlohmann::ordered_json tasks_json() {
+  auto list = nlohmann::ordered_json::array();
+  for (const auto& totals : task_totals()) {
+    auto counts = nlohmann::ordered_json::array();
+    for (const auto& [event, value, reason] : totals.counts) {
+      counts.push_back(count_json(*event, value));
+      if (!reason.empty()) counts.back()["reason"] = reason;
+    }
+    list.push_back({{"type", totals.type},
+                    {"tasks", totals.tasks},
+                    {"runs", totals.runs},
+                    {"moves", totals.moves},
+                    {"running", totals.running},
+                    {"cut_short", totals.cut_short},
+                    {"lost", totals.lost},
+                    {"counts", std::move(counts)}});
+  }
+  return list;
+}
+
 }  // namespace
 
 void set_region_events(std::vector<std::string> names, const CountOptions& options) {
@@ -113,6 +134,8 @@ void set_region_events(std::vector<std::string> names, const CountOptions& optio
 void begin_region(std::string_view name) { this_thread_recorder().begin(name); }
 void end_region(std::string_view name) { this_thread_recorder().end(name); }
 
+EventSet& thread_event_set() { return this_thread_recorder().set(); }
+
 std::string region_report() {
   const CatalogLock lock;
   auto threads = nlohmann::ordered_json::array();
@@ -120,8 +143,10 @@ std::string region_report() {
     if (thread.generation == fork_generation)
       threads.push_back({{"id", thread.id}, {"regions", regions_json(thread.recorder)}});
   }
-  const nlohmann::ordered_json report{
-      {"catkit", version()}, {"pid", ::getpid()}, {"threads", std::move(threads)}};
+  const nlohmann::ordered_json report{{"catkit", version()},
+                                      {"pid", ::getpid()},
+                                      {"threads", std::move(threads)},
+                                      {"task_types", tasks_json()}};
   return report.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
 }
 

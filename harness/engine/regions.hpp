@@ -19,6 +19,9 @@ void begin_region(std::string_view name);
 /// Throws OutOfOrder unless `name` is this thread's innermost open region.
 void end_region(std::string_view name);
 
+/// The running set behind this thread's regions and tasks, opened if need be. Only read it.
+EventSet& thread_event_set();
+
 /// A region that lasts as long as the object.
 class Region {
  public:
@@ -34,8 +37,9 @@ class Region {
   std::uint32_t generation_ = fork_generation;
 };
 
-/// The report so far. At exit it goes to CATKIT_REPORT, or else to catkit-regions-PID.json in the folder
-/// where the first region began. A file that exists is kept, and the report takes the next free name.
+/// The report so far, on regions and tasks. At exit it goes to CATKIT_REPORT, or else to
+/// catkit-regions-PID.json in the folder where the first region began. A file that exists is kept, and the
+/// report takes the next free name.
 std::string region_report();
 
 }  // namespace catkit

@@ -393,7 +393,9 @@ TEST(Names, SplitAtCommasOutsideTermsAndBraces) {
               testing::ElementsAre("a/b", "c/d", "e/f", "msr/tsc/"));
 }
 
-TEST(Startup, LoadsLibpfmOnlyWhenANameNeedsIt) { EXPECT_EQ(run_program({workload(), "lazy"}).status, 0); }
+TEST(Startup, LoadsLibpfmOnlyWhenANameNeedsIt) {
+  EXPECT_EQ(run_program({workload(), "lazy", "libpfm", "perf::PERF_COUNT_SW_PAGE_FAULTS"}).status, 0);
+}
 
 }  // namespace
 }  // namespace catkit::test

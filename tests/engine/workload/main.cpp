@@ -4,6 +4,7 @@
 #include <atomic>
 #include <catkit/engine.hpp>
 #include <cstdio>
+#include <deque>
 #include <thread>
 
 #include "catkit/base/file.hpp"
@@ -52,6 +53,40 @@ int regions() {
   return 0;
 }
 
+int process_tasks() {
+  set_region_events({"page-faults"}, {.scope = {.target = Target::process}});
+  const RunningTask running(TaskType("any"));
+  return 0;
+}
+
+/// Threads compete for tasks, of which each can run on one at a time. Some tasks outlive a thread, and some
+/// end on another.
+int stress_tasks() {
+  const TaskType shared("shared");
+  std::deque<Task> tasks;
+  for (int i = 0; i < 4; ++i) tasks.emplace_back(shared);
+  std::atomic<std::uint64_t> runs = 0;
+  on_threads(8, [&](int thread) {
+    for (int round = 0; round < 200; ++round) {
+      auto& task = tasks[(thread + round) % tasks.size()];
+      try {
+        task.resume();
+      } catch (const OutOfOrder&) {
+        continue;
+      }
+      ++runs;
+      if (round == 199) return;
+      {
+        std::optional<RunningTask> inner(TaskType("inner " + std::to_string(round % 10)));
+        if (round % 50 == 0) std::jthread([&] { inner.reset(); }).join();
+      }
+      task.suspend();
+      if (thread == 0 && round % 20 == 0) region_report();
+    }
+  });
+  return shared.totals().runs == runs && shared.totals().running == 0 ? 0 : 1;
+}
+
 /// Everything at once from many threads, for ThreadSanitizer.
 int stress() {
   const AddressHistogram histogram(0, 1, 1);
@@ -89,12 +124,12 @@ int evaluate(std::span<char*> arguments) {
   return 0;
 }
 
-/// Ends with 0 if software events were counted without libpfm4, and a name of libpfm4's then loaded it.
-int lazy() {
-  const auto loaded = [] { return read_file("/proc/self/maps").find("libpfm") != std::string::npos; };
+/// Ends with 0 if software events were counted without a library, and an event that needs it then loaded it.
+int lazy(const char* library, const char* event) {
+  const auto loaded = [&] { return read_file("/proc/self/maps").find(library) != std::string::npos; };
   const EventSet plain{"page-faults", "perf::TASK-CLOCK", "x=page-faults/time:::seconds"};
   if (loaded()) return 1;
-  const EventSet named{"perf::PERF_COUNT_SW_PAGE_FAULTS"};
+  const EventSet named{event};
   return loaded() ? 0 : 2;
 }
 
@@ -104,8 +139,9 @@ int main(int argc, char** argv) {
   const std::string_view job = argc > 1 ? argv[1] : "";
   if (job == "family") return family();
   if (job == "regions") return regions();
-  if (job == "stress") return stress();
-  if (job == "lazy") return lazy();
+  if (job == "process-tasks") return process_tasks();
+  if (job == "stress") return stress() + stress_tasks();
+  if (job == "lazy" && argc == 4) return lazy(argv[2], argv[3]);
   if (job == "evaluate") return evaluate({argv + 2, argv + argc});
   if (job != "touch" || argc != 3) return 2;
   const int pages = std::atoi(argv[2]);
