@@ -148,6 +148,55 @@ TEST(Pmu, ReadsInUserSpaceExactlyAndFallsBack) {
   std::ofstream("/proc/sys/kernel/perf_user_access") << 1;
 }
 
+/// A user-space read has the times of the last system call, so an interval that began with one would be
+/// scaled by the wrong share.
+TEST(Pmu, GivesUserSpaceReadsOrEstimatesButNeverBoth) {
+  const auto starve_for_a_while = [] {
+    {
+      const auto pinned = pin_a_counter();
+      spin(10'000'000);
+    }
+    spin(20'000'000);  // past a tick, at which the group gets back on
+  };
+  const std::vector<std::string> six(6, "r08");
+  EventSet set(six);
+  set.start();
+  spin(20'000'000);
+  ASSERT_TRUE(set.reads_in_user_space());
+  EXPECT_EQ(set.read()[0].status(), Status::counted);
+  starve_for_a_while();
+  EXPECT_EQ(set.read()[0].status(), Status::not_scheduled);
+  read_around_spin(set, 1);
+  EXPECT_EQ(read_around_spin(set, 2'000) - read_around_spin(set, 1'000), 2'000);
+
+  set = {};
+  set = EventSet(six);
+  set.start();
+  starve_for_a_while();
+  EXPECT_EQ(set.read()[0].status(), Status::scaled);
+  set.reset();
+  EXPECT_FALSE(set.reads_in_user_space());
+}
+
+TEST(Pmu, ChargesInstructionsToTasksThatMoveBetweenThreads) {
+  set_region_events({"instructions"});
+  const TaskType type("spin");
+  std::array<Task, 3> tasks{Task(type), Task(type), Task(type)};
+  for (int thread = 0; thread < 3; ++thread) {
+    std::thread([&] {
+      for (long iterations = 1000; auto& task : tasks) {
+        const RunningTask running(task);
+        spin(iterations);
+        iterations += 1000;
+      }
+    }).join();
+  }
+  const auto count = [&](int task) { return tasks[task].counts()[0].value.integer().value_or(-1); };
+  // The first task also binds the program's symbols.
+  EXPECT_EQ(count(2) - count(1), 3 * 2000);
+  EXPECT_NEAR(count(1), 3 * 4000, 3 * 400);
+}
+
 TEST(Pmu, UserSpaceReadsSurviveTheCountersWrap) {
   EventSet set{"cycles"};
   set.start();
