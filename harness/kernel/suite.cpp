@@ -16,7 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path locate_suite(const std::string& name) {
-  if (fs::exists(name) && !fs::is_directory(name)) return name;
+  std::error_code closed;  // a shipped suite runs even from a folder that the user may not enter
+  if (fs::exists(name, closed) && !fs::is_directory(name)) return name;
   const auto folder = data_folder() / "suites";
   std::vector<std::string> shipped;
   for (const auto& entry : fs::directory_iterator(folder)) {

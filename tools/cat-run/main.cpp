@@ -102,6 +102,7 @@ int run_command(RunArguments& arguments, bool json) {
     }
     const auto& run = runs.emplace_back(measure_and_fit(plan, options, arguments.output));
     bar.clear();
+    if (!run.note.empty()) print_message(run.note);
     for (const auto& kernel : run.recording.kernels) {
       if (kernel.status == KernelStatus::failed && kernel.reason != interrupted_reason)
         print_message(kernel.reason);

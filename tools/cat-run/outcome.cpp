@@ -10,6 +10,7 @@
 #include "catkit/harness/run/isolation.hpp"
 #include "catkit/harness/run/sweep.hpp"
 #include "catkit/harness/run/unit_masks.hpp"
+#include "catkit/tools/cat-run/destination.hpp"
 #include "catkit/validate/fit/fitted_table.hpp"
 #include "catkit/validate/fit/judgement.hpp"
 
@@ -70,14 +71,14 @@ std::string file_name_part(std::string text) {
 }  // namespace
 
 FittedRun measure_and_fit(const RunPlan& plan, const RunOptions& options, const RunOutput& output) {
-  if (!output.folder.empty()) std::filesystem::create_directories(output.folder);  // fail before measuring
+  make_output_folder(output.folder);  // fail before measuring
   auto run = run_suite(plan, options);
   auto fits = fit_and_confirm(run);
   FittedRun result{plan, std::move(run.recording), std::move(fits)};
   const auto& recording = result.recording;
 
-  const std::filesystem::path folder =
-      output.folder.empty() ? "results/" + file_name_part(recording.pmu) : output.folder;
+  const auto [folder, note] = make_output_folder(output.folder, file_name_part(recording.pmu));
+  result.note = note;
   const auto name = fmt::format("{}-{}-{}.json", file_name_part(recording.suite),
                                 file_name_part(recording.started), file_name_part(recording.machine.host));
   result.recording_file = write_new_file(folder / name, json_text(recording));

@@ -20,6 +20,7 @@ struct FittedRun {
   std::vector<Fit> fits;
   std::filesystem::path recording_file;
   std::filesystem::path table_file;  ///< empty if nothing was verified
+  std::string note;                  ///< why the files are not in the usual place
 };
 
 FittedRun measure_and_fit(const RunPlan& plan, const RunOptions& options, const RunOutput& output);
