@@ -1,4 +1,5 @@
 # Compiler settings, and a build tree that is laid out like an installed one.
+# All of it stays within this folder, so a parent project is not touched.
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -8,6 +9,21 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  # What a parent chooses for its own code must not hide catkit's symbols, rename its libraries or fail its build.
+  unset(CMAKE_CXX_VISIBILITY_PRESET)
+  foreach(type IN LISTS CMAKE_BUILD_TYPE CMAKE_CONFIGURATION_TYPES)
+    string(TOUPPER ${type} type)
+    set(CMAKE_${type}_POSTFIX "")
+  endforeach()
+  add_compile_options(-w -fvisibility=default -fexceptions $<$<COMPILE_LANGUAGE:CXX>:-frtti>)
+  # The engine's own instructions show in every count, so it is optimised unless a build type says otherwise.
+  add_compile_options($<$<CONFIG:>:-O2>)
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set(CMAKE_UNITY_BUILD ON)
+  endif()
 endif()
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi)
@@ -21,8 +37,9 @@ if(CATKIT_SANITIZE)
   add_link_options(-fsanitize=${CATKIT_SANITIZE})
 endif()
 
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# A generator expression keeps a multi-configuration generator from adding a level to these.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/bin>)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/lib>)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # Otherwise CMake pads the build tree's search path with empty entries, which stand for the current folder.
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)

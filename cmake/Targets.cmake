@@ -21,10 +21,11 @@ function(catkit_library name type)
   target_compile_features(catkit-${name} PUBLIC cxx_std_20)
   target_include_directories(catkit-${name} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> $<INSTALL_INTERFACE:include>)
-  target_link_libraries(catkit-${name} PRIVATE $<BUILD_INTERFACE:fmt::fmt>)
+  target_link_libraries(catkit-${name} PRIVATE $<BUILD_INTERFACE:${CATKIT_FMT}>)
   if(type STREQUAL "SHARED")
     set_target_properties(catkit-${name} PROPERTIES
       EXPORT_NAME ${name} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
     install(TARGETS catkit-${name} EXPORT catkit LIBRARY DESTINATION lib)
+    set_property(GLOBAL APPEND PROPERTY CATKIT_SHARED_LIBRARIES catkit-${name})
   endif()
 endfunction()

@@ -1,4 +1,5 @@
 include(${CMAKE_CURRENT_LIST_DIR}/catkit-targets.cmake)
 if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.19)
   include(${CMAKE_CURRENT_LIST_DIR}/catkit-benchmark.cmake)
+  cmake_language(DEFER CALL _catkit_settle_google_benchmark)
 endif()

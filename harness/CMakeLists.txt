@@ -7,6 +7,11 @@ add_subdirectory(engine)
 add_subdirectory(benchmark)
 add_subdirectory(papi)
 
+# The rest serves the commands alone.
+if(NOT CATKIT_FULL)
+  return()
+endif()
+
 catkit_library(kernel STATIC kernel)
 target_link_libraries(catkit-kernel PUBLIC catkit::presets PRIVATE system::elf)
 

@@ -2,11 +2,14 @@
 # The Debian packages that each job needs, and how a build is configured. Sourced by the other scripts.
 # shellcheck disable=SC2034
 
-build_packages=(g++ cmake ninja-build binutils libpfm4-dev libtomlplusplus-dev libeigen3-dev libcli11-dev
-  libfmt-dev nlohmann-json3-dev libcsv-dev libhwloc-dev libelf-dev libzydis-dev libbenchmark-dev valgrind
+library_packages=(g++ cmake libpfm4-dev libtomlplusplus-dev libfmt-dev nlohmann-json3-dev libcsv-dev libhwloc-dev
   libsimdjson-dev)
+build_packages=("${library_packages[@]}" ninja-build binutils libeigen3-dev libcli11-dev libelf-dev libzydis-dev
+  libbenchmark-dev valgrind)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev llvm
   g++-aarch64-linux-gnu qemu-system-arm qemu-user cpio pkgconf python3 libxml2-utils linux-perf chromium)
+deb_packages=(dpkg-dev file)
+test_packages+=("${deb_packages[@]}" git make man-db bash-completion)
 lint_packages=(clang-format clang-tidy shellcheck git)
 
 install_packages() {
@@ -44,6 +47,14 @@ configure() {
   if [[ ! -f $folder/CMakeCache.txt ]] && command -v ninja >/dev/null; then generator=(-G Ninja); fi
   cmake -S "$(dirname "${BASH_SOURCE[0]}")/.." -B "$folder" "${generator[@]}" --log-level=WARNING \
     -DCMAKE_UNITY_BUILD=ON "$@" >&2
+}
+
+# build_target TARGET: builds it in build/, which is configured first if no earlier attempt got that far.
+build_target() {
+  local build
+  build=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")/build
+  [[ -f $build/cmake_install.cmake ]] || configure "$build"
+  cmake --build "$build" --parallel "$(nproc)" --target "$1" >&2
 }
 
 # configure_arm64 FOLDER [CMAKE OPTION...]: the same for the guest, with the arm64 packages that it needs.

@@ -15,4 +15,4 @@ target_link_libraries(loops-half-linked PRIVATE loops-shared benchmark-scoped)
 set(programs loops-plain loops-linked loops-half-linked)
 set_target_properties(${programs} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 
-catkit_test(benchmark RUNS ${programs} commands)
+catkit_test(benchmark RUNS ${programs} installable)

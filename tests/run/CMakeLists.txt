@@ -1,1 +1,1 @@
-catkit_test(run LINK catkit::run RUNS cat-run cat-fit cat-events)
+catkit_test(run LINK catkit::run RUNS commands)

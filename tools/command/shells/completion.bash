@@ -25,4 +25,4 @@ _catkit() {
   esac
 }
 
-complete -F _catkit "${BASH_SOURCE[0]##*/}"
+complete -F _catkit @name@

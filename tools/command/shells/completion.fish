@@ -20,4 +20,4 @@ function __catkit_complete
     printf '%s\n' "$option"$offers
 end
 
-complete -c (status basename | string replace .fish '') -f -a '(__catkit_complete)'
+complete -c @name@ -f -a '(__catkit_complete)'
