@@ -49,6 +49,8 @@ struct EventInfo {
   std::string formula;
   /// The formula adds one event per core type, and a thread is on only one of those at a time.
   bool across_core_types = false;
+  /// It counts a recorder's samples, or may turn out to, so that statistics of them can be asked for.
+  bool has_samples = false;
 };
 
 struct Overflow {
@@ -62,6 +64,7 @@ struct EventRequest {
   std::string name;             ///< without the component's prefix
   std::uint64_t threshold = 0;  ///< nonzero only if the component can_overflow()
   OverflowCallback callback;
+  EventKind statistic = EventKind::counter;  ///< another only in Component::open_statistics()
 };
 
 /// The open events of one component in one event set. Each call has a value per event, in order.
@@ -77,6 +80,8 @@ class Counters {
   virtual void zero() = 0;
   /// Ends the interval; a read() follows at once.
   virtual void stop() {}
+  /// Narrows the extremes in `values`, which are the last read's, to what came after the read of `earlier`.
+  virtual void narrow(std::span<const Value> /*earlier*/, std::span<Value> /*values*/) const {}
   [[nodiscard]] virtual bool reads_in_user_space() const { return false; }
 };
 
@@ -112,6 +117,10 @@ class Component {
   /// Takes names as find() returned them. Throws Refused, also for a scope that it cannot honour.
   virtual std::unique_ptr<Counters> open(std::span<const EventRequest> events,
                                          const CountOptions& options) = 0;
+  /// The same for statistics of gauges and recorders. By default it reads what open() gives at a period, on
+  /// another thread.
+  virtual std::unique_ptr<Counters> open_statistics(std::span<const EventRequest> events,
+                                                    const CountOptions& options);
   [[nodiscard]] virtual bool can_overflow() const { return false; }
   /// Whether the event, opened for one thread, owes nothing to the others. Only then is it charged to tasks.
   virtual bool is_per_thread(std::string_view /*name*/) { return false; }

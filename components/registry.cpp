@@ -19,6 +19,7 @@ Component& powercap_component();
 Component& coretemp_component();
 Component& appio_component();
 Component& sysdetect_component();
+Component& sde_component();
 Component& nvml_component();
 Component& rocm_smi_component();
 Component& cuda_component();
@@ -38,6 +39,7 @@ constexpr RegisteredComponent registry[] = {
     {"coretemp", "PAPI's names for hwmon's sensors", coretemp_component, true},
     {"appio", "PAPI's other names for io's events", appio_component, true},
     {"sysdetect", "CPUs, core types, caches, NUMA nodes and GPUs, through hwloc", sysdetect_component},
+    {"sde", "Software-defined events, which libraries register in their own process", sde_component},
     {"nvml", "Energy and sensors of NVIDIA GPUs", nvml_component},
     {"rocm_smi", "Energy and sensors of AMD GPUs", rocm_smi_component},
     // Last, so that the others start after it has waited for the GPU's earlier work.

@@ -197,6 +197,15 @@ class CudaComponent : public Component {
     }
   }
 
+  std::unique_ptr<Counters> open_statistics(std::span<const EventRequest> events,
+                                            const CountOptions&) override {
+    const auto& name = events.front().name;
+    throw Refused(Status::unsupported, {name},
+                  name +
+                      " has one value for a whole range, so it cannot be sampled; use the metric's own .min, "
+                      ".max or .avg");
+  }
+
   std::unique_ptr<Counters> open(std::span<const EventRequest> events, const CountOptions& options) override {
     try {
       std::map<int, std::vector<Wanted>> by_device;

@@ -12,7 +12,7 @@ namespace catkit::hooks {
 namespace {
 
 bool follows_a_thread(const Event& native) {
-  if (native.component != components().data()) return false;
+  if (native.component != components().data() || is_statistic(native.kind)) return false;
   const CatalogLock lock;
   const auto event = host_catalog().find(native.name);
   return event && (event->pmu == nullptr || !event->pmu->uncore);
@@ -140,7 +140,7 @@ std::vector<IntervalCost> CountedRun::measure_cost(Loop& loop, void (*empty_inte
     for (std::size_t i = 0; i < part.natives.size(); ++i) {
       const auto& value = tally->totals()[i];
       auto& taken = samples[part.natives[i]];
-      if (value.kind() == EventKind::gauge || taken.size() == enough) continue;
+      if (value.kind() != EventKind::counter || taken.size() == enough) continue;
       if (value.status() == Status::counted) taken.push_back(value.number().value_or(0));
       // A multiplexed event has to wait for its turn.
       if (value.extrapolates() && taken.size() < enough) waiting = &part.names[i];

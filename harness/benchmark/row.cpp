@@ -13,9 +13,11 @@ namespace {
 /// Formulas are evaluated on these, so that a sum comes out per iteration and a ratio stays a ratio.
 Value per_iteration(const NativeTotal& total, std::int64_t iterations) {
   const auto number = total.net.number();
-  if (!number || total.net.kind() == EventKind::gauge) return total.net;
+  const auto kind = total.net.kind();
+  if (!number || (kind != EventKind::counter && kind != EventKind::sum)) return total.net;
   const auto count = static_cast<double>(iterations);
-  const double each = std::max(*number, 0.0) / count;
+  // Taking the cost off must not make a count negative, but a library's own counter may fall.
+  const double each = (total.cost_removed > 0 ? std::max(*number, 0.0) : *number) / count;
   // The compiler's few instructions around the loop cannot be told from the hooks' own.
   const double remainder = std::abs(each - std::round(each));
   const bool whole = remainder < 0.01 && remainder * count < total.cost_of_ends;
@@ -26,7 +28,8 @@ Fault missing_count(const std::string& name, Status status) {
   if (status == Status::not_scheduled)
     return {name + " never reached a counter; run the loop for longer, or count fewer events", 3, true};
   if (status == Status::undefined) return {name + " divides by zero", 3, true};
-  return {fmt::format("{} has no count: {}", name, name_of(status))};
+  const bool may_come = status == Status::no_samples || status == Status::unregistered;
+  return {fmt::format("{} has no count: {}", name, name_of(status)), 3, may_come};
 }
 
 std::optional<Fault> unmet(const Expectation& expected, const Value& value, const Totals& totals) {

@@ -47,7 +47,7 @@ Value without_cost(const Value& total, double cost) {
   const auto number = total.number();
   // One core type's event may rightly never run. Its times say so to the formula that adds the types up.
   if (!number) return total.extrapolates() ? Value::missing(total.status()) : total;
-  if (total.kind() == EventKind::gauge) return total;
+  if (total.kind() != EventKind::counter) return total;
   const double share = total.extrapolates() ? 1 : total.running_share();
   return Value::of_real(*number - cost * share).covering(total.times());
 }

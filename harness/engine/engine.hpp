@@ -2,6 +2,7 @@
 #pragma once
 
 #include "catkit/components/energy/power_limit.hpp"
+#include "catkit/components/sde/library.hpp"
 #include "catkit/harness/engine/event_set.hpp"
 #include "catkit/harness/engine/histogram.hpp"
 #include "catkit/harness/engine/names.hpp"

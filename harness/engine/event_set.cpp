@@ -25,6 +25,7 @@ void map_own_code() {
 
 /// The value's number, no longer tied to its times.
 Value settled(const Value& value) {
+  if (is_statistic(value.kind())) return value;
   if (!value.has_number()) return Value::missing(value.status());
   return value.is_integer() ? Value::of_integer(value.integer().value_or(0), value.kind())
                             : Value::of_real(value.number().value_or(0), value.kind());
@@ -59,11 +60,38 @@ EventSet::~EventSet() {
 void EventSet::swap(EventSet& other) noexcept {
   const auto members = [](EventSet& set) {
     return std::tie(set.direct_generation_, set.direct_, set.direct_values_, set.generation_, set.running_,
-                    set.settings_, set.selection_, set.parts_, set.natives_, set.values_, set.written_);
+                    set.settings_, set.selection_, set.parts_, set.natives_, set.narrowed_, set.values_,
+                    set.written_);
   };
   auto mine = members(*this);
   auto theirs = members(other);
   mine.swap(theirs);
+}
+
+void EventSet::open_part(const RegisteredComponent& component, bool statistics,
+                         std::span<EventRequest> requests) {
+  const auto& natives = selection_.natives();
+  Part part;
+  std::vector<EventRequest> own;
+  for (std::size_t i = 0; i < natives.size(); ++i) {
+    if (natives[i].component != &component || is_statistic(natives[i].kind) != statistics) continue;
+    part.natives.push_back(i);
+    auto& request = own.emplace_back(std::move(requests[i]));
+    request.name = split_prefix(natives[i].name).name;
+    if (!statistics) continue;
+    request.name.erase(request.name.rfind(':'));
+    request.statistic = natives[i].kind;
+  }
+  if (own.empty()) return;
+  part.values.resize(own.size());
+  if (statistics) part.earlier.resize(own.size());
+  try {
+    auto& source = component.get();
+    part.counters = statistics ? source.open_statistics(own, options()) : source.open(own, options());
+  } catch (const Refused& refusal) {
+    refuse_for(selection_, refusal);
+  }
+  parts_.push_back(std::move(part));
 }
 
 void EventSet::open() {
@@ -75,12 +103,13 @@ void EventSet::open() {
   map_own_code();
   const auto& natives = selection_.natives();
   natives_.assign(natives.size(), {});
+  narrowed_.assign(std::ranges::any_of(natives, is_extreme, &Event::kind) ? natives.size() : 0, {});
   values_.assign(size(), {});
 
   std::vector<EventRequest> requests(natives.size());
   for (const auto& [event, request] : settings_.overflows) {
     const auto native = selection_.native_of(event);
-    if (!native || !natives[*native].component->get().can_overflow()) {
+    if (!native || is_statistic(natives[*native].kind) || !natives[*native].component->get().can_overflow()) {
       throw Refused(Status::unsupported, {names()[event]},
                     names()[event] + ": only a single perf event can signal an overflow");
     }
@@ -89,25 +118,11 @@ void EventSet::open() {
   // perf is first in the registry. It starts last and stops first, so that it does not count the others'
   // work.
   for (const auto& component : components()) {
-    Part part;
-    std::vector<EventRequest> own;
-    for (std::size_t i = 0; i < natives.size(); ++i) {
-      if (natives[i].component != &component) continue;
-      part.natives.push_back(i);
-      own.push_back(std::move(requests[i]));
-      own.back().name = split_prefix(natives[i].name).name;
-    }
-    if (own.empty()) continue;
-    part.values.resize(own.size());
-    try {
-      part.counters = component.get().open(own, options());
-    } catch (const Refused& refusal) {
-      refuse_for(selection_, refusal);
-    }
-    parts_.push_back(std::move(part));
+    open_part(component, false, requests);
+    open_part(component, true, requests);
   }
 
-  bool direct = parts_.size() == 1 && natives.size() == size();
+  bool direct = parts_.size() == 1 && narrowed_.empty() && natives.size() == size();
   for (std::size_t i = 0; direct && i < size(); ++i) direct = selection_.native_of(i) == i;
   if (direct) direct_ = parts_.front().counters.get();
   direct_values_ = natives_;
@@ -204,6 +219,22 @@ std::span<const Value> EventSet::fetch_natives() {
     for (std::size_t i = 0; i < part.values.size(); ++i) natives_[part.natives[i]] = part.values[i];
   }
   return natives_;
+}
+
+std::span<const Value> EventSet::fetch_natives_after(std::span<const Value> earlier) {
+  const auto now = fetch_natives();
+  if (narrowed_.empty()) return now;
+  if (earlier.size() != now.size()) throw InputError("these values are not of this set's native events");
+  for (auto& part : parts_) {
+    for (std::size_t i = 0; i < part.earlier.size(); ++i) part.earlier[i] = earlier[part.natives[i]];
+  }
+  std::ranges::copy(now, narrowed_.begin());
+  for (auto& part : parts_) {
+    for (std::size_t i = 0; i < part.earlier.size(); ++i) part.values[i] = now[part.natives[i]];
+    part.counters->narrow(part.earlier, part.values);
+    for (std::size_t i = 0; i < part.earlier.size(); ++i) narrowed_[part.natives[i]] = part.values[i];
+  }
+  return narrowed_;
 }
 
 std::span<const Value> EventSet::read_and_evaluate() {

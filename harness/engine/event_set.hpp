@@ -71,6 +71,14 @@ class EventSet {
   std::span<const Value> read_natives() {
     return direct_generation_ == fork_generation ? read() : fetch_natives();
   }
+  /// The same, for subtracting `earlier` from: two minima or maxima alone seldom tell that of the time
+  /// between.
+  std::span<const Value> read_natives_after(std::span<const Value> earlier) {
+    return direct_generation_ == fork_generation ? read() : fetch_natives_after(earlier);
+  }
+  /// What read_natives() would have returned in place of the last read_natives_after(), to begin the next
+  /// interval.
+  [[nodiscard]] std::span<const Value> last_natives() const { return natives_; }
   [[nodiscard]] Selection& selection() { return selection_; }
 
   [[nodiscard]] const std::vector<std::string>& names() const { return settings_.names; }
@@ -93,13 +101,16 @@ class EventSet {
     std::unique_ptr<Counters> counters;
     std::vector<std::size_t> natives;
     std::vector<Value> values;
+    std::vector<Value> earlier;  ///< empty unless the events are statistics
   };
 
   void swap(EventSet& other) noexcept;
   void open();
+  void open_part(const RegisteredComponent& component, bool statistics, std::span<EventRequest> requests);
   void change(Settings settings);
   void require_running(std::string_view action) const;
   std::span<const Value> fetch_natives();
+  std::span<const Value> fetch_natives_after(std::span<const Value> earlier);
   std::span<const Value> read_and_evaluate();
 
   /// Equal to fork_generation while a read is one call that fills direct_values_.
@@ -113,6 +124,7 @@ class EventSet {
   Selection selection_;
   std::vector<Part> parts_;
   std::vector<Value> natives_;
+  std::vector<Value> narrowed_;  ///< as large as natives_ if any is a minimum or maximum, or else empty
   std::vector<Value> values_;
   std::vector<Value> written_;  ///< added to the values; empty unless write() was called
 };

@@ -6,6 +6,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/fork.hpp"
+#include "catkit/harness/engine/qualifiers.hpp"
 
 namespace catkit {
 namespace {
@@ -46,7 +47,7 @@ Event preset_event(std::vector<ResolvedPreset> presets) {
   throw UnknownEvent(fmt::format("no preset is named \"{:.80}\"{}", name, suggestion(name, known)));
 }
 
-std::optional<Event> native_event(std::string_view name) {
+std::optional<Event> listed_event(std::string_view name) {
   const auto [component, bare] = split_prefix(name);
   std::optional<EventInfo> info;
   try {
@@ -59,6 +60,17 @@ std::optional<Event> native_event(std::string_view name) {
   if (!info) return std::nullopt;
   info->name = component->full_name(info->name);
   return Event{std::move(*info), component};
+}
+
+/// A component's own meaning of a name comes first, since a unit mask may well be named MAX.
+std::optional<Event> native_event(std::string_view name) {
+  try {
+    if (auto event = listed_event(name)) return event;
+  } catch (const InputError&) {
+    if (auto event = qualified_event(name, native_event)) return event;
+    throw;
+  }
+  return qualified_event(name, native_event);
 }
 
 /// The letter case must match, since it alone tells appio's READ_BYTES from io's read_bytes.
@@ -79,6 +91,7 @@ std::optional<Event> bare_event(std::string_view name) {
       throw Refused(absence->status(), {std::string(name)},
                     fmt::format("{:.200}: {}", name, absence->what()));
   }
+  if (name.find('*') != std::string_view::npos) refuse_pattern(name);
   std::vector<std::string> known;
   for (auto& event : list_events(*component)) known.push_back(std::move(event.name));
   for (const auto& rate : rates()) known.push_back(rate.name);
@@ -152,6 +165,7 @@ Event describe_event(std::string_view name) {
     if (auto event = is_arithmetic(name) ? std::nullopt : bare_event(name)) return std::move(*event);
     if (!is_arithmetic(name) || name.ends_with("/u") || name.ends_with("/k")) throw;
   }
+  if (!is_arithmetic(name) && looks_like_pattern(name)) refuse_native(name);
   if (is_arithmetic(name) || name.find_first_of("+*(){}") != std::string_view::npos)
     return formula_event(name, name);
   if (auto presets = resolve_preset(name); !presets.empty()) return preset_event(std::move(presets));

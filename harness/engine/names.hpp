@@ -16,10 +16,17 @@ struct Event : EventInfo {
   /// For a preset, the table entries that it stands for: one, or one per core type. In an event set, also
   /// those that a formula rests on.
   std::vector<ResolvedPreset> presets;
+  /// For a pattern, the events that it stands for, and the statistic that is taken across them.
+  std::vector<std::string> instances;
+  EventKind across = EventKind::sum;
+
+  /// Whether a component counts it, where the engine computes the others.
+  [[nodiscard]] bool is_native() const { return formula.empty() && instances.empty(); }
 };
 
-/// Takes `page-faults`, `net:::lo:rx:bytes`, `PAPI_DP_OPS`, `IPC`, `a / b` or `label=a / b`.
-/// It opens nothing. Throws UnknownEvent, InputError, or Refused if what the name needs is absent.
+/// Takes `page-faults`, `net:::lo:rx:bytes`, `PAPI_DP_OPS`, `IPC`, `a / b`, `label=a / b` or
+/// `net:::*:rx:bytes:sum`. It opens nothing. Throws UnknownEvent, InputError, or Refused if what the name
+/// needs is absent.
 Event describe_event(std::string_view name);
 
 /// A component's events under their full names.

@@ -29,7 +29,10 @@ std::size_t RegionRecorder::add_child(std::string_view name) {
   }
   const auto after = set_.read_natives();
   for (auto open = parent; open != 0; open = nodes_[open].parent) {
-    for (std::size_t i = 0; i < after.size(); ++i) nodes_[open].at_begin[i] += after[i] - before_adding_[i];
+    for (std::size_t i = 0; i < after.size(); ++i) {
+      if (!is_statistic(selection_.natives()[i].kind))
+        nodes_[open].at_begin[i] += after[i] - before_adding_[i];
+    }
   }
   return child;
 }
@@ -52,12 +55,12 @@ void RegionRecorder::begin(std::string_view name) {
 }
 
 void RegionRecorder::end(std::string_view name) {
-  const auto now = set_.read_natives();
-  const auto ended = real_time();
   const auto current = current_.load(std::memory_order_relaxed);
   auto& node = nodes_[current];
   if (current == 0)
     throw OutOfOrder(fmt::format("region \"{:.80}\" ends, but none is open on this thread", name));
+  const auto now = set_.read_natives_after(node.at_begin);
+  const auto ended = real_time();
   if (node.name != name)
     throw OutOfOrder(
         fmt::format("region \"{:.80}\" ends, but the innermost open one is \"{:.80}\"", name, node.name));

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "catkit/components/statistics.hpp"
+
 namespace catkit {
 
 Selection::Selection(std::span<const std::string> names) {
@@ -12,7 +14,7 @@ Selection::Selection(std::span<const std::string> names) {
     auto event = describe_event(name);
     auto source = add(event, 0);
     const auto same = [&](Source other) { return !other.derived && other.index == source.index; };
-    if (event.formula.empty() && std::ranges::any_of(sources_, same)) {
+    if (event.is_native() && std::ranges::any_of(sources_, same)) {
       source.index = natives_.size();
       natives_.push_back(event);
     }
@@ -30,7 +32,7 @@ Selection::Selection(std::span<const std::string> names) {
 }
 
 Selection::Source Selection::add(const Event& event, int depth) {
-  if (event.formula.empty()) {
+  if (event.is_native()) {
     const std::size_t index = std::ranges::find(natives_, event.name, &Event::name) - natives_.begin();
     if (index == natives_.size()) natives_.push_back(event);
     return {false, index};
@@ -38,6 +40,12 @@ Selection::Source Selection::add(const Event& event, int depth) {
   if (depth > 8 || derivations_.size() > 4096)
     throw InputError(
         fmt::format("{:.80} is defined in terms of itself, or of too many other formulas", event.name));
+  if (!event.instances.empty()) {
+    Derivation statistic{.across = event.across};
+    for (const auto& name : event.instances) statistic.inputs.push_back(add(describe_event(name), depth + 1));
+    derivations_.push_back(std::move(statistic));
+    return {true, derivations_.size() - 1};
+  }
   if (event.presets.empty())
     return add_formula(Formula::parse(event.formula), event.across_core_types, depth);
   presets_met_.insert(presets_met_.end(), event.presets.begin(), event.presets.end());
@@ -93,6 +101,11 @@ bool Selection::extrapolates(Source source, std::span<const Value> natives) cons
 }
 
 Value Selection::derive(const Derivation& derivation, std::span<const Value> natives) {
+  if (derivation.across) {
+    AcrossInstances statistic(*derivation.across);
+    for (const auto input : derivation.inputs) statistic.add(value_of(input, natives));
+    return statistic.value();
+  }
   const Value* least_run = nullptr;
   bool exact = !derivation.weights.empty();
   std::int64_t sum = 0;
@@ -105,7 +118,7 @@ Value Selection::derive(const Derivation& derivation, std::span<const Value> nat
     if (!number) return Value::missing(input.status());
     operands_[i] = *number;
     if (least_run == nullptr || input.running_share() < least_run->running_share()) least_run = &input;
-    if (input.kind() == EventKind::gauge) kind = EventKind::gauge;
+    kind = std::max(kind, is_statistic(input.kind()) ? EventKind::summary : input.kind());
     std::int64_t product = 0;
     exact = exact && input.is_integer() &&
             !__builtin_mul_overflow(input.integer().value_or(0), derivation.weights[i], &product) &&

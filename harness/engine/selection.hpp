@@ -41,6 +41,7 @@ class Selection {
     std::vector<Source> inputs;
     std::vector<std::int64_t> weights;  ///< set if it is a sum with whole weights, which stays exact
     bool across_core_types = false;
+    std::optional<EventKind> across;  ///< in place of a formula, a statistic across the inputs
   };
 
   [[nodiscard]] bool uses(Source source, std::string_view native) const;

@@ -21,7 +21,7 @@ Trial try_events(const std::vector<std::string>& names, const CountOptions& opti
       // Events that take turns, or that wait for another core type, need not have had their turn yet.
       const bool waiting = status == Status::not_scheduled && values[i].times().enabled > 0 &&
                            (options.multiplex || !values[i].extrapolates());
-      if (!values[i].has_number() && !waiting)
+      if (!values[i].has_number() && !waiting && status != Status::no_samples)
         return {status,
                 fmt::format("{} opened, but is {}", set.selection().natives()[i].name, name_of(status))};
     }

@@ -17,7 +17,7 @@ set_target_properties(catkit-papi PROPERTIES
 file(MAKE_DIRECTORY ${built}/lib)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/include ${built}/include SYMBOLIC)
 set(library libcatkit-papi.so.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-foreach(link libpapi.so ${library})
+foreach(link libpapi.so libsde.so ${library})
   file(CREATE_LINK ../../${library} ${built}/lib/${link} SYMBOLIC)
 endforeach()
 configure_file(catkit-papi.pc.in ${PROJECT_BINARY_DIR}/lib/pkgconfig/catkit-papi.pc @ONLY)

@@ -27,6 +27,7 @@ void start_own_set(std::span<const int> events, bool for_rate) {
   OwnSet fresh{.for_rate = for_rate};
   for (const int event : events) fresh.set.add(event);
   own_set = std::move(fresh);
+  own_set.set.restart();
   own_set.set.events.start();
   own_set.first = own_set.last = {real_time(), thread_time()};
 }
@@ -168,7 +169,9 @@ int PAPI_start_counters(int* events, int number) {
 int PAPI_read_counters(long long* values, int number) {
   return guarded([&] {
     auto& set = running_array(values, number);
-    return set.store(set.events.lap(), values);
+    const int status = set.store(set.events.lap(), values);
+    set.restart();
+    return status;
   });
 }
 

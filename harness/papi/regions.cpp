@@ -32,6 +32,7 @@ class ThreadRegions {
   void start() {
     auto set = set_for_regions();
     for (const auto& event : events_) set.add(event.code);
+    for (auto& member : set.members) member.form.software_defined = false;  // a report holds plain numbers
     set_ = std::move(set);
     const auto natives = set_.events.selection().natives().size();
     growth_.resize(natives);
@@ -40,6 +41,7 @@ class ThreadRegions {
     all_native_ = natives == events_.size();
     for (std::size_t i = 0; i < events_.size(); ++i)
       all_native_ = all_native_ && set_.events.selection().native_of(i) == i && !events_[i].instant;
+    has_extremes_ = std::ranges::any_of(set_.events.selection().natives(), is_extreme, &Event::kind);
     counts_.resize(events_.size());
     set_.events.start();
   }
@@ -63,7 +65,7 @@ class ThreadRegions {
   }
 
   [[gnu::flatten]] int read(const char* name, bool at_end) {
-    const auto now = set_.events.read_natives();
+    auto now = set_.events.read_natives();
     const auto ticks = real_ticks();
     const auto time = real_time();
     auto level = depth_;
@@ -71,11 +73,13 @@ class ThreadRegions {
     require(level > 0 && (level == depth_ || !at_end), depth_ == 0 ? PAPI_EMISC : PAPI_EINVAL,
             "that is not this thread's innermost open region");
     const auto& region = open_[level - 1];
+    if (has_extremes_) [[unlikely]]
+      now = set_.events.read_natives_after(region.natives);
     for (std::size_t i = 0; i < now.size(); ++i) {
       growth_[i] = Value::of_count(0, {});
       growth_[i].add_interval(region.natives[i], now[i]);
     }
-    const int status = set_.store(all_native_ ? growth_ : evaluate(now), counts_.data());
+    const int status = set_.store(all_native_ ? growth_ : evaluate(), counts_.data());
 
     const std::scoped_lock lock(mutex_);
     for (const auto count : counts_) log_.counts.push_back(count);
@@ -106,9 +110,9 @@ class ThreadRegions {
     return std::strcmp(region.name->c_str(), name) == 0;
   }
 
-  const std::vector<Value>& evaluate(std::span<const Value> now) {
+  const std::vector<Value>& evaluate() {
     set_.events.selection().evaluate(growth_, values_);
-    set_.events.selection().evaluate(now, levels_);
+    set_.events.selection().evaluate(set_.events.last_natives(), levels_);
     for (std::size_t i = 0; i < events_.size(); ++i) {
       if (events_[i].instant) values_[i] = levels_[i];
     }
@@ -118,6 +122,7 @@ class ThreadRegions {
   std::span<const ReportedEvent> events_;
   std::uint32_t generation_ = fork_generation;
   Set set_;
+  bool has_extremes_ = false;
   bool all_native_ = false;       ///< each event is the growth of the native event at its position
   std::vector<OpenRegion> open_;  ///< those from depth_ on are kept for their memory
   std::size_t depth_ = 0;

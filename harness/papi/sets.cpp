@@ -9,6 +9,7 @@
 #include "catkit/harness/papi/codes.hpp"
 #include "catkit/harness/papi/components.hpp"
 #include "catkit/harness/papi/power_limits.hpp"
+#include "catkit/harness/papi/sde.hpp"
 #include "catkit/harness/papi/threads.hpp"
 
 namespace catkit::papi {
@@ -51,8 +52,18 @@ int with_counts(Body body) {
 
 std::optional<long long> whole_number(const Value& value, const Form& form) {
   if (!value.has_number()) return std::nullopt;
-  if (form.keeps_bits && !value.is_integer()) return std::bit_cast<long long>(value.number().value_or(0));
+  if (form.software_defined && !value.is_integer())
+    return std::bit_cast<long long>(value.number().value_or(0));
   return (form.factor != 1 ? value.times_factor(form.factor) : value).integer();
+}
+
+/// Nothing if the count was not taken.
+std::optional<long long> number_for(const Set& set, std::size_t position, const Value& value) {
+  const auto& member = set.members[position];
+  if (member.form.software_defined) {
+    if (const auto own = sde_value(set.events.events()[position].name, member.resets_seen, value)) return own;
+  }
+  return whole_number(value, member.form);
 }
 
 int report_lost(const Event& event, const Value& value) {
@@ -107,7 +118,7 @@ Form form_of(const Event& event) {
   // Whole joules, watts, volts and amperes are too coarse; these are the units of PAPI's own components.
   if (event.unit == "J" || event.unit == "Joules") return {"nJ", 1e9};
   if (event.unit == "W" || event.unit == "V" || event.unit == "A") return {"m" + event.unit, 1e3};
-  return {.unit = event.unit, .keeps_bits = component_name(component_of(event)) == "sde"};
+  return {.unit = event.unit, .software_defined = component_name(component_of(event)) == "sde"};
 }
 
 void Set::assign(int index) {
@@ -145,8 +156,9 @@ std::size_t Set::position_of(int code) const {
 [[gnu::noinline]] int store_converted(const Set& set, const Value* values, long long* out) noexcept {
   int status = PAPI_OK;
   for (std::size_t i = 0; i < set.members.size(); ++i) {
-    out[i] = whole_number(values[i], set.members[i].form).value_or(not_counted);
-    if (!values[i].has_number()) status = report_lost(set.events.events()[i], values[i]);
+    const auto number = number_for(set, i, values[i]);
+    out[i] = number.value_or(not_counted);
+    if (!number) status = report_lost(set.events.events()[i], values[i]);
   }
   return status;
 }
@@ -155,7 +167,20 @@ void Set::choose_storer() {
   constexpr std::array by_size{store_converted, store_exact<1>, store_exact<2>,
                                store_exact<3>,  store_exact<4>, store_exact<5>,
                                store_exact<6>,  store_exact<7>, store_exact<8>};
-  storer = members.size() < by_size.size() && !has_factors(*this) ? by_size[members.size()] : store_converted;
+  const auto software_defined = [](const Member& member) { return member.form.software_defined; };
+  const bool plain = !has_factors(*this) && std::ranges::none_of(members, software_defined);
+  storer = members.size() < by_size.size() && plain ? by_size[members.size()] : store_converted;
+}
+
+void Set::note_zero() {
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    if (members[i].form.software_defined) members[i].resets_seen = zero_sde(events.events()[i].name);
+  }
+}
+
+void Set::restart() {
+  for (auto& member : members) member.accumulated = Value::of_integer(0);
+  note_zero();
 }
 
 int Set::accumulate(long long* totals) {
@@ -164,18 +189,23 @@ int Set::accumulate(long long* totals) {
   int status = PAPI_OK;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const auto& form = members[i].form;
-    const auto number = whole_number(values[i], form);
+    // The caller's totals have no room for a mean's weight, and a zero there is no minimum.
+    const bool is_kept = is_statistic(values[i].kind()) || is_statistic(members[i].accumulated.kind());
+    const auto value = is_kept ? members[i].accumulated += values[i] : values[i];
+    const auto number = number_for(*this, i, value);
     if (!number) {
-      status = report_lost(events.events()[i], values[i]);
-    } else if (values[i].kind() == EventKind::gauge) {
+      status = report_lost(events.events()[i], value);
+    } else if (value.kind() != EventKind::counter ||
+               (form.software_defined && is_sde_address(events.events()[i].name))) {
       totals[i] = *number;
-    } else if (form.keeps_bits && !values[i].is_integer()) {
+    } else if (form.software_defined && !values[i].is_integer()) {
       totals[i] = std::bit_cast<long long>(std::bit_cast<double>(totals[i]) + std::bit_cast<double>(*number));
     } else {
       totals[i] = static_cast<long long>(static_cast<unsigned long long>(totals[i]) + *number);
     }
   }
   if (!running) events.reset();
+  note_zero();
   return status;
 }
 
@@ -319,6 +349,7 @@ int PAPI_start(int set) {
       own.events.set_options(own.events.options());
       own.opener = thread_serial();
     }
+    own.restart();
     own.counted = true;  // an overflow handler may read before start() returns
     try {
       own.events.start();
@@ -363,6 +394,7 @@ int PAPI_reset(int set) {
   return guarded([&] {
     auto& own = set_of(set);
     own.require_assigned();
+    own.restart();
     own.events.reset();
   });
 }
@@ -373,9 +405,13 @@ int PAPI_write(int set, long long* values) {
     if (write_power_limits(own, values)) return PAPI_OK;
     require(!has_factors(own), PAPI_ENOSUPP, "energy and power cannot be written");
     std::vector<Value> written;
-    for (const auto value : std::span(values, own.members.size()))
-      written.push_back(Value::of_integer(value));
+    for (std::size_t i = 0; i < own.members.size(); ++i) {
+      written.push_back(own.members[i].form.software_defined && own.events.running()
+                            ? write_sde(own.events.events()[i].name, values[i], own.events.read()[i])
+                            : Value::of_integer(values[i]));
+    }
     own.events.write(written);
+    own.note_zero();
     return PAPI_OK;
   });
 }

@@ -13,7 +13,8 @@ namespace catkit::papi {
 struct Form {
   std::string unit;
   double factor = 1;
-  bool keeps_bits = false;  ///< a real value is handed over as the bits of its double
+  /// A real value is handed over as the bits of its double, and a recorder's samples by their address.
+  bool software_defined = false;
 };
 Form form_of(const Event& event);
 
@@ -24,6 +25,9 @@ struct Member {
   int code = 0;
   Form form;
   int sampling = 0;  ///< PAPI_OVERFLOWING or PAPI_PROFILING
+  /// For a statistic, what PAPI_accum has taken since the set was started or reset.
+  Value accumulated = Value::of_integer(0);
+  std::uint64_t resets_seen = 0;  ///< of a library's own counter, when counting last went on from zero
 };
 
 /// Unlike a thread's id, it is never used again, and takes no system call.
@@ -53,6 +57,10 @@ struct Set {
   void choose_storer();
   /// Adds the values so far to `totals`, and goes on from zero.
   int accumulate(long long* totals);
+  /// Call it when the set is started or reset.
+  void restart();
+  /// Call it whenever counting goes on from zero.
+  void note_zero();
 
   EventSet events;
   std::vector<Member> members;

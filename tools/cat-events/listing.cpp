@@ -47,7 +47,7 @@ std::string event_paragraph(const SurveyedEvent& row) {
   field("status", availability(row));
   field("reason", row.trial ? row.trial->reason : "");
   field("unit", event.unit);
-  field("kind", event.kind == EventKind::gauge ? "gauge" : "");
+  field("kind", event.kind != EventKind::counter ? std::string(name_of(event.kind)) : "");
   field("encoding", event.encoding);
   field("generic", event.generic);
   for (const auto& entry : event.presets) {
@@ -71,7 +71,7 @@ Json event_json(const SurveyedEvent& row) {
             {"status", row.trial ? Json(name_of(row.trial->status)) : nullptr},
             {"reason", row.trial ? row.trial->reason : ""},
             {"unit", event.unit},
-            {"kind", event.kind == EventKind::gauge ? "gauge" : "counter"}};
+            {"kind", name_of(event.kind)}};
   if (event.component != nullptr) json["component"] = event.component->name;
   if (!event.encoding.empty()) json["encoding"] = event.encoding;
   if (!event.generic.empty()) json["generic"] = event.generic;

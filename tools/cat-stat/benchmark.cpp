@@ -46,8 +46,12 @@ std::vector<std::string> events_for_benchmarks(const StatRequest& request) {
 
 /// Why a row has no counter for an event. `fault` is the row's error, which may be another event's.
 Trial why_absent(const Trial& alone, const std::string& name, const std::string& fault) {
-  if (!alone.ran()) return alone;
   const auto says = [&](const std::string& text) { return fault.find(text) != std::string::npos; };
+  for (const auto status : {Status::no_samples, Status::unregistered}) {
+    if (says(fmt::format("{} has no count: {}", name, name_of(status)))) return {status, fault};
+  }
+  // The benchmark's libraries register their events in its process, and not in this one.
+  if (!alone.ran() && alone.status != Status::unregistered) return alone;
   if (says(name + " divides by zero")) return {Status::undefined, fault};
   return {says("never reached a counter") ? Status::not_scheduled : Status::unreadable, fault};
 }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "catkit/base/text.hpp"
+#include "catkit/components/sde/handover.hpp"
 #include "catkit/tools/cat-stat/workload.hpp"
 
 namespace catkit {
@@ -56,6 +58,21 @@ class ExecWitness {
   EventSet seen_;
 };
 
+bool names_sde(std::string_view text) { return lower(text).find("sde:::") != std::string::npos; }
+
+/// Empty unless the status needs explaining.
+std::string why_not_handed_over(const Count& count) {
+  if (!names_sde(count.event.name + count.event.formula)) return "";
+  if (count.value.status() == Status::unregistered)
+    return count.event.name + ": no process of the command registered it with catkit";
+  if (count.value.status() != Status::unreadable) return "";
+  return count.event.name +
+         ": a process that has software-defined events did not hand this one over. It was killed, forked, "
+         "left by "
+         "exec or _exit, is still running or uses another version of catkit; or it exited with a variable on "
+         "the stack or heap still registered";
+}
+
 /// The set of those events that can be counted, and a row for every event.
 class Tally {
  public:
@@ -92,6 +109,7 @@ class Tally {
     for (auto& row : result.counts) {
       if (!row.reason.empty()) continue;
       row = {set.events()[next], values[next]};
+      row.reason = why_not_handed_over(row);
       if (detached && row.value.status() == Status::denied) {
         row.reason = row.event.name +
                      ": the kernel stopped counting the command or a program that it started, as it does for "
@@ -120,6 +138,7 @@ std::optional<std::chrono::nanoseconds> after(std::chrono::nanoseconds start, st
 StatResult count_workload(const StatRequest& request, const std::function<void(const Counts&)>& on_interval) {
   if (request.duration_s && !request.command.empty())
     throw InputError("give --duration or a command, not both");
+  const auto handover = names_sde(join(request.events)) ? std::make_unique<sde::Handover>() : nullptr;
   Workload workload(request.command, request.command_output_to_stderr, request.pid);
   const CountOptions options{.scope = scope_of(request, workload), .multiplex = request.multiplex};
   allow_many_descriptors();
@@ -130,9 +149,10 @@ StatResult count_workload(const StatRequest& request, const std::function<void(c
   ExecWitness witness(tally.set.selection(), options.scope);
   const auto start = real_time();
   const auto report_interval = [&] {
-    const auto now = tally.set.read_natives();
+    const auto now = tally.set.read_natives_after(earlier);
     auto change = earlier;
-    for (std::size_t i = 0; i < now.size(); ++i) change[i] = now[i] - std::exchange(earlier[i], now[i]);
+    for (std::size_t i = 0; i < now.size(); ++i) change[i] = now[i] - earlier[i];
+    std::ranges::copy(tally.set.last_natives(), earlier.begin());
     on_interval(tally.counts(change, real_time() - start));
   };
 

@@ -1,0 +1,118 @@
+#include "catkit/components/sde/counters.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "catkit/base/text.hpp"
+#include "catkit/components/sde/handover.hpp"
+
+namespace catkit::sde {
+namespace {
+
+class WatchCounters final : public Counters {
+ public:
+  WatchCounters(std::span<const EventRequest> events, Watch::Removal removal) {
+    const std::scoped_lock lock(table_mutex);
+    for (const auto& event : events) watches_.emplace_back(event.name, event.statistic, removal);
+  }
+  ~WatchCounters() override {
+    const std::scoped_lock lock(table_mutex);
+    watches_.clear();
+  }
+
+  void start() override { for_each(&Watch::start); }
+  void zero() override { for_each(&Watch::zero); }
+  void stop() override { for_each(&Watch::stop); }
+  void read(std::span<Value> values) override {
+    const std::scoped_lock lock(table_mutex);
+    auto value = values.begin();
+    for (auto& watch : watches_) *value++ = watch.read();
+  }
+
+ private:
+  void for_each(void (Watch::*call)()) {
+    const std::scoped_lock lock(table_mutex);
+    for (auto& watch : watches_) (watch.*call)();
+  }
+
+  std::list<Watch> watches_;
+};
+
+EventInfo registered_event(std::string_view name, const Source& source) {
+  return {.name = std::string(name),
+          .description = source.description,
+          .kind = source.kind,
+          .has_samples = source.recorder != nullptr};
+}
+
+/// Whether the text can be an event's name, and is no formula, pattern or name with a statistic qualifier.
+bool may_be_registered_later(std::string_view name) {
+  const auto last = name.substr(name.rfind(':') + 1);
+  const auto stem = name.substr(0, name.rfind(':'));
+  if (name.find("::") == std::string_view::npos || name.starts_with(':') || last.empty()) return false;
+  if (name.find_first_of("+*/(){}\n") != std::string_view::npos) return false;
+  if (name.find(" -") != std::string_view::npos || name.find(":::") != std::string_view::npos) return false;
+  if (stem.ends_with(':')) return true;
+  // PAPI's recorders have events of their own that end in :MIN and :MAX.
+  if (last == "MIN" || last == "MAX") return source_of(stem) == nullptr;
+  for (const auto kind : {EventKind::minimum, EventKind::maximum, EventKind::mean, EventKind::sum}) {
+    if (equal_ignoring_case(last, name_of(kind))) return false;
+  }
+  return true;
+}
+
+bool is_this_process(const Scope& scope) {
+  return scope.follows_tasks() &&
+         (scope.id == 0 || ::access(fmt::format("/proc/self/task/{}", scope.id).c_str(), F_OK) == 0);
+}
+
+}  // namespace
+
+std::vector<EventInfo> SdeComponent::events() {
+  const std::scoped_lock lock(table_mutex);
+  std::vector<EventInfo> events;
+  for (const auto& [name, slot] : slots()) {
+    if (slot.source) events.push_back(registered_event(name, *slot.source));
+  }
+  return events;
+}
+
+std::optional<EventInfo> SdeComponent::find(std::string_view name) {
+  const std::scoped_lock lock(table_mutex);
+  if (const auto* source = source_of(name)) return registered_event(name, *source);
+  if (may_be_registered_later(name))
+    return EventInfo{
+        .name = std::string(name), .description = "A software-defined event", .has_samples = true};
+  if (name.find("::") == std::string_view::npos)
+    throw UnknownEvent("a software-defined event is named sde:::LIBRARY::EVENT");
+  return std::nullopt;
+}
+
+std::unique_ptr<Counters> SdeComponent::open(std::span<const EventRequest> events,
+                                             const CountOptions& options) {
+  if (is_this_process(options.scope)) return std::make_unique<WatchCounters>(events, removal_);
+  if (auto counters = Handover::open(events, options.scope)) return counters;
+  const auto name = "sde:::" + events.front().name;
+  throw Refused(Status::unsupported, {name},
+                name +
+                    ": a software-defined event can be read only in its own process, or by a cat-stat that "
+                    "starts the command, without --pid, --cpu or --all-cpus");
+}
+
+std::unique_ptr<Counters> SdeComponent::open_statistics(std::span<const EventRequest> events,
+                                                        const CountOptions& options) {
+  // Another process takes its own samples.
+  return is_this_process(options.scope) ? Component::open_statistics(events, options) : open(events, options);
+}
+
+}  // namespace catkit::sde
+
+namespace catkit {
+
+Component& sde_component() {
+  static auto* const component =
+      new sde::SdeComponent(sde::Watch::Removal::spoils);  // outlives reports at exit
+  return *component;
+}
+
+}  // namespace catkit

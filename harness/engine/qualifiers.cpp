@@ -1,0 +1,123 @@
+#include "catkit/harness/engine/qualifiers.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "catkit/base/text.hpp"
+
+namespace catkit {
+namespace {
+
+[[noreturn]] void refuse_statistic(std::string_view name, std::string_view cause) {
+  throw InputError(fmt::format("{:.200}: {}", name, cause));
+}
+
+/// Takes a qualifier off the end of the name.
+std::optional<EventKind> take_qualifier(std::string_view& name) {
+  const auto colon = name.rfind(':');
+  if (colon == std::string_view::npos || colon == 0 || name[colon - 1] == ':') return std::nullopt;
+  for (const auto kind : {EventKind::minimum, EventKind::maximum, EventKind::mean, EventKind::sum}) {
+    if (!equal_ignoring_case(name.substr(colon + 1), name_of(kind))) continue;
+    name = name.substr(0, colon);
+    return kind;
+  }
+  return std::nullopt;
+}
+
+std::string with_qualifier(std::string_view name, EventKind statistic) {
+  return fmt::format("{}:{}", name, name_of(statistic));
+}
+
+/// A star stands for any run of characters but a colon, so that a pattern never takes in an event's variants.
+bool matches_pattern(std::string_view pattern, std::string_view name) {
+  const auto fields = split(pattern, ':');
+  return std::ranges::equal(fields, split(name, ':'), [](std::string_view field, std::string_view text) {
+    const auto pieces = split(field, '*');
+    if (pieces.size() == 1) return field == text;
+    if (!text.starts_with(pieces.front())) return false;
+    text.remove_prefix(pieces.front().size());
+    for (std::size_t i = 1; i + 1 < pieces.size(); ++i) {
+      const auto at = text.find(pieces[i]);
+      if (at == std::string_view::npos) return false;
+      text.remove_prefix(at + pieces[i].size());
+    }
+    return text.ends_with(pieces.back());
+  });
+}
+
+Event over_interval(Event event, EventKind statistic, std::string_view name) {
+  if (is_statistic(event.kind)) refuse_statistic(name, "that is a statistic already");
+  if (event.kind == EventKind::gauge && statistic == EventKind::sum)
+    refuse_statistic(name, "a gauge's levels do not add up over time; use :min, :max or :mean");
+  if (event.kind == EventKind::counter && !event.has_samples)
+    refuse_statistic(name,
+                     "a counter has one value for an interval; a statistic is of a gauge, of a recorder, "
+                     "or of the events that a pattern with * matches");
+  event.name = with_qualifier(event.name, statistic);
+  event.description = fmt::format("{} ({} over the interval)", event.description, name_of(statistic));
+  event.encoding = event.generic = "";
+  event.kind = statistic;
+  if (event.formula.empty()) return event;
+
+  // The same gauge under another name or in another unit.
+  const auto terms = Formula::parse(event.formula).terms().value_or(std::vector<Term>{});
+  if (terms.size() != 1 || terms.front().weight <= 0)
+    refuse_statistic(name, "that is computed from several events; take a statistic of each");
+  const auto sampled = "{" + with_qualifier(terms.front().name, statistic) + "}";
+  event.formula = terms.front().weight == 1 ? sampled : fmt::format("{} * {}", terms.front().weight, sampled);
+  return event;
+}
+
+std::optional<Event> across_instances(std::string_view pattern, EventKind across, std::string_view name) {
+  const auto of_each = take_qualifier(pattern);
+  const auto [component, bare] = split_prefix(pattern);
+  const auto wanted = lower(bare);
+  Event result{.component = component, .across = across};
+  std::optional<EventInfo> first;
+  for (auto& listed : component->get().events()) {
+    if (!matches_pattern(wanted, lower(listed.name))) continue;
+    listed.name = component->full_name(listed.name);
+    if (!first) first = listed;
+    if (listed.unit != first->unit || listed.kind != first->kind || listed.has_samples != first->has_samples)
+      refuse_statistic(name, fmt::format("{} and {} are not of one kind and unit", first->name, listed.name));
+    Event instance{std::move(listed), component};
+    const bool sampled = instance.kind == EventKind::gauge ? across != EventKind::sum : instance.has_samples;
+    if (of_each || sampled) instance = over_interval(std::move(instance), of_each.value_or(across), name);
+    const bool adds_up = instance.kind == EventKind::counter && !is_extreme(across);
+    const bool keeps_kind = adds_up || instance.kind == across || instance.kind == EventKind::gauge;
+    result.kind = keeps_kind ? instance.kind : EventKind::summary;
+    result.instances.push_back(std::move(instance.name));
+  }
+  if (!first) return std::nullopt;
+  result.name = name;
+  result.unit = first->unit;
+  result.description = fmt::format("The {} of {}", name_of(across), join(result.instances));
+  return result;
+}
+
+}  // namespace
+
+std::optional<Event> qualified_event(std::string_view name, std::optional<Event> (*find)(std::string_view)) {
+  auto stem = name;
+  const auto statistic = take_qualifier(stem);
+  if (!statistic) return std::nullopt;
+  if (stem.find('*') != std::string_view::npos) return across_instances(stem, *statistic, name);
+  if (auto inner = stem; take_qualifier(inner) && take_qualifier(inner))
+    refuse_statistic(name, "that is a statistic already");
+  auto event = find(stem);
+  return event ? std::optional(over_interval(std::move(*event), *statistic, name)) : std::nullopt;
+}
+
+bool looks_like_pattern(std::string_view name) {
+  return name.find('*') != std::string_view::npos && name.find_first_of("+(){} ") == std::string_view::npos &&
+         (name.find(":::") != std::string_view::npos || take_qualifier(name));
+}
+
+void refuse_pattern(std::string_view name) {
+  if (auto stem = name; take_qualifier(stem))
+    throw UnknownEvent(fmt::format("no event matches \"{:.200}\"; a * does not match a colon", stem));
+  refuse_statistic(name, "a pattern must end in :min, :max, :mean or :sum");
+}
+
+}  // namespace catkit
