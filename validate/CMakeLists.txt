@@ -6,3 +6,7 @@ target_compile_options(catkit-fit PRIVATE $<$<NOT:$<CONFIG:Release,RelWithDebInf
 
 catkit_library(validate STATIC check report)
 target_link_libraries(catkit-validate PUBLIC catkit::fit PRIVATE nlohmann_json::nlohmann_json)
+
+catkit_library(page STATIC compare page)
+target_link_libraries(catkit-page PUBLIC catkit::validate PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
+include(page/assets.cmake)

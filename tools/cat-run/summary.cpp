@@ -157,6 +157,7 @@ std::string summary_text(const FittedRun& run) {
   for (const auto& note : notes_of(recording)) text += "Note: " + note + "\n";
   text += "\n" + fits_text(run.fits) + characteristics_text(recording.characteristics);
   text += fmt::format("\nRecording: {}\n", run.recording_file.string());
+  text += fmt::format("For a page with plots: cat-report {}\n", shell_quoted(run.recording_file));
   if (recording.interrupted) {
     text += fmt::format("Interrupted. To go on, run the same command with --resume {}\n",
                         shell_quoted(run.recording_file));

@@ -1,29 +1,26 @@
-// Reading observations from files of either kind, and deciding which belong together.
+#include "catkit/validate/fit/loading.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/validate/fit/observations.hpp"
 
 namespace catkit {
 namespace {
 
-using KernelNames = std::set<std::string>;
-
 /// Each of these removes the kernels in `ignore`, and adds to `seen` every name that it meets.
-Observations load_recording(const std::string& path, const KernelNames& ignore, KernelNames& seen) {
+LoadedFile load_recording(const std::string& path, const KernelNames& ignore, KernelNames& seen) {
   auto recording = read_recording(path);
   std::erase_if(recording.kernels, [&](const RecordedKernel& kernel) {
-    seen.insert(kernel.name);
+    if (!ignore.empty()) seen.insert(kernel.name);
     return ignore.contains(kernel.name);
   });
-  return observe(recording);
+  return {observe(recording), std::move(recording)};
 }
 
-Observations load_table(const std::string& path, const KernelNames& ignore, KernelNames& seen) {
+LoadedFile load_table(const std::string& path, const KernelNames& ignore, KernelNames& seen) {
   auto table = read_measurement_table(path);
   if (!ignore.empty()) {
     seen.insert(table.kernels.begin(), table.kernels.end());
@@ -39,10 +36,14 @@ Observations load_table(const std::string& path, const KernelNames& ignore, Kern
     std::erase_if(table.kernels, [&](const std::string& name) { return ignore.contains(name); });
   }
   try {
-    return observe(std::move(table));
+    return {observe(std::move(table))};
   } catch (const InputError& error) {
     throw InputError({path}, error.what());
   }
+}
+
+bool is_recording(const std::string& path) {
+  return equal_ignoring_case(std::filesystem::path(path).extension().string(), ".json");
 }
 
 bool same_pmu(const Observations& a, const Observations& b) {
@@ -67,15 +68,35 @@ std::string name_for_table(const Observations& table, const std::vector<Observat
 
 }  // namespace
 
-std::vector<Observations> load_observations(std::span<const std::string> paths, const LoadOptions& options) {
+LoadedFile load_file(const std::string& path, const LoadOptions& options, KernelNames& seen) {
   const KernelNames ignore(options.ignore.begin(), options.ignore.end());
+  auto loaded = is_recording(path) ? load_recording(path, ignore, seen) : load_table(path, ignore, seen);
+  auto& observations = loaded.observations;
+  if (!is_recording(path) && !options.pmu.empty()) observations.pmu = options.pmu;
+  observations.files = {path};
+  if (!ignore.empty()) observations.caveats.push_back("kernels left out on request: " + join(options.ignore));
+  for (auto& quantity : observations.quantities) {
+    if (options.relative) quantity.tolerance.relative = *options.relative;
+    quantity.absolute = options.absolute;
+  }
+  return loaded;
+}
+
+void check_ignored(const LoadOptions& options, const KernelNames& seen) {
+  for (const auto& name : options.ignore) {
+    if (seen.contains(name)) continue;
+    const std::vector<std::string> valid(seen.begin(), seen.end());
+    throw InputError(
+        fmt::format("no input has a kernel \"{}\" to leave out{}", name, suggestion(name, valid)));
+  }
+}
+
+std::vector<Observations> load_observations(std::span<const std::string> paths, const LoadOptions& options) {
   KernelNames seen;
   std::vector<Observations> result;
   for (const auto& path : paths) {
-    const bool recorded = equal_ignoring_case(std::filesystem::path(path).extension().string(), ".json");
-    auto loaded = recorded ? load_recording(path, ignore, seen) : load_table(path, ignore, seen);
-    if (!recorded) loaded.pmu = options.pmu.empty() ? name_for_table(loaded, result) : options.pmu;
-    loaded.files = {path};
+    auto loaded = load_file(path, options, seen).observations;
+    if (!is_recording(path) && options.pmu.empty()) loaded.pmu = name_for_table(loaded, result);
     const auto home =
         std::ranges::find_if(result, [&](const auto& other) { return same_pmu(other, loaded); });
     if (home == result.end()) {
@@ -84,20 +105,7 @@ std::vector<Observations> load_observations(std::span<const std::string> paths, 
       merge(*home, std::move(loaded));
     }
   }
-  for (const auto& name : ignore) {
-    if (seen.contains(name)) continue;
-    const std::vector<std::string> valid(seen.begin(), seen.end());
-    throw InputError(
-        fmt::format("no input has a kernel \"{}\" to leave out{}", name, suggestion(name, valid)));
-  }
-  for (auto& observations : result) {
-    if (!ignore.empty())
-      observations.caveats.push_back("kernels left out on request: " + join(options.ignore));
-    for (auto& quantity : observations.quantities) {
-      if (options.relative) quantity.tolerance.relative = *options.relative;
-      quantity.absolute = options.absolute;
-    }
-  }
+  check_ignored(options, seen);
   return result;
 }
 

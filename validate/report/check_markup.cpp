@@ -4,27 +4,14 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "catkit/base/text.hpp"
 #include "catkit/validate/report/check_summary.hpp"
+#include "catkit/validate/report/xml.hpp"
 
 namespace catkit {
 namespace {
-
-std::string junit_escaped(std::string_view text) {
-  // A table need not be UTF-8, and XML must be. The JSON library replaces what is not.
-  using nlohmann::json;
-  auto valid = json::parse(json(printable(text)).dump(-1, ' ', false, json::error_handler_t::replace))
-                   .get<std::string>();
-  std::string out;
-  for (const char c : valid) {
-    const bool special = std::string_view("<>&\"'").find(c) != std::string_view::npos;
-    out += special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
-  }
-  return out;
-}
 
 std::string markdown_escaped(std::string_view text) {
   std::string out;
@@ -91,17 +78,17 @@ std::string junit_suite(const std::string& name, const std::map<std::string, Jun
   int skipped = 0;
   for (const auto& [preset, test] : tests) {
     cases += fmt::format(R"(    <testcase classname="{}" name="{}">)", name,
-                         preset.empty() ? "syntax" : junit_escaped(preset));
+                         preset.empty() ? "syntax" : xml_escaped(preset));
     if (!test.errors.empty()) {
       ++failures;
-      cases += fmt::format(R"(<failure message="{}">{}</failure>)", junit_escaped(test.errors[0]),
-                           junit_escaped(join(test.errors, "\n")));
+      cases += fmt::format(R"(<failure message="{}">{}</failure>)", xml_escaped(test.errors[0]),
+                           xml_escaped(join(test.errors, "\n")));
     } else if (!test.skipped.empty()) {
       ++skipped;
-      cases += fmt::format(R"(<skipped message="{}"/>)", junit_escaped(test.skipped));
+      cases += fmt::format(R"(<skipped message="{}"/>)", xml_escaped(test.skipped));
     }
     if (!test.output.empty())
-      cases += fmt::format("<system-out>{}</system-out>", junit_escaped(join(test.output, "\n")));
+      cases += fmt::format("<system-out>{}</system-out>", xml_escaped(join(test.output, "\n")));
     cases += "</testcase>\n";
   }
   return fmt::format(
@@ -115,7 +102,7 @@ std::string junit_suite(const std::string& name, const std::map<std::string, Jun
 std::string check_junit(const Check& check) {
   std::string text = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"cat-check\">\n";
   for (const auto& [pmu, tests] : junit_suites(check))
-    text += junit_suite(junit_escaped(pmu.empty() ? check.file : pmu), tests);
+    text += junit_suite(xml_escaped(pmu.empty() ? check.file : pmu), tests);
   return text + "</testsuites>\n";
 }
 

@@ -13,23 +13,6 @@ namespace {
 
 constexpr std::size_t fit_line_width = 110;
 
-const std::string& label_of(const Fit& fit) { return fit.preset.empty() ? fit.quantity : fit.preset; }
-
-std::vector<std::string> remarks_on(const Fit& fit) {
-  std::vector<std::string> remarks;
-  if (!fit.reason.empty()) remarks.push_back(fit.reason);
-  std::vector<std::string> equals;
-  equals.reserve(fit.alternatives.size());
-  for (const auto& terms : fit.alternatives) equals.push_back(Formula::sum(terms).text());
-  const auto name_equals = [&] {
-    if (!equals.empty()) remarks.push_back("indistinguishable here from " + first_few(equals));
-  };
-  if (fit.terms.size() == 1) name_equals();
-  remarks.insert(remarks.end(), fit.caveats.begin(), fit.caveats.end());
-  if (fit.terms.size() > 1) name_equals();  // long formulas would crowd out the caveats
-  return remarks;
-}
-
 /// As many whole remarks as fit on a line, and always the first.
 std::string brief_remarks(const std::vector<std::string>& remarks) {
   auto line = remarks[0];
@@ -49,15 +32,6 @@ std::string rates_text(std::vector<Term> terms) {
   return join(parts);
 }
 
-std::string sentence_for(const Explanation& explanation) {
-  auto sentence =
-      explanation.terms.empty() ? std::string(name_of(explanation.kind)) : rates_text(explanation.terms);
-  if (!explanation.only.empty()) sentence += ", " + join(explanation.only, " ") + " only";
-  for (const auto& remark : explanation.remarks) sentence += "; " + remark;
-  if (!explanation.alternatives.empty()) sentence += "; or " + rates_text(explanation.alternatives[0]);
-  return sentence;
-}
-
 nlohmann::ordered_json terms_json(const std::vector<Term>& terms) {
   auto json = nlohmann::ordered_json::object();
   for (const auto& term : terms) json[term.name] = term.weight;
@@ -71,6 +45,32 @@ nlohmann::ordered_json alternatives_json(const std::vector<std::vector<Term>>& a
 }
 
 }  // namespace
+
+const std::string& label_of(const Fit& fit) { return fit.preset.empty() ? fit.quantity : fit.preset; }
+
+std::vector<std::string> remarks_on(const Fit& fit) {
+  std::vector<std::string> remarks;
+  if (!fit.reason.empty()) remarks.push_back(fit.reason);
+  std::vector<std::string> equals;
+  equals.reserve(fit.alternatives.size());
+  for (const auto& terms : fit.alternatives) equals.push_back(Formula::sum(terms).text());
+  const auto name_equals = [&] {
+    if (!equals.empty()) remarks.push_back("indistinguishable here from " + first_few(equals));
+  };
+  if (fit.terms.size() == 1) name_equals();
+  remarks.insert(remarks.end(), fit.caveats.begin(), fit.caveats.end());
+  if (fit.terms.size() > 1) name_equals();  // long formulas would crowd out the caveats
+  return remarks;
+}
+
+std::string sentence_for(const Explanation& explanation) {
+  auto sentence =
+      explanation.terms.empty() ? std::string(name_of(explanation.kind)) : rates_text(explanation.terms);
+  if (!explanation.only.empty()) sentence += ", " + join(explanation.only, " ") + " only";
+  for (const auto& remark : explanation.remarks) sentence += "; " + remark;
+  if (!explanation.alternatives.empty()) sentence += "; or " + rates_text(explanation.alternatives[0]);
+  return sentence;
+}
 
 std::string fits_text(std::span<const Fit> fits, FitDetail detail) {
   std::size_t width = 6;

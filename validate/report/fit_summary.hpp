@@ -15,6 +15,13 @@ enum class FitDetail {
   full,   ///< every reason, caveat and alternative
 };
 
+/// Its preset, or else its quantity.
+const std::string& label_of(const Fit& fit);
+/// Its reason, caveats and alternatives.
+std::vector<std::string> remarks_on(const Fit& fit);
+/// "2 per fma_instructions, 256-bit only"
+std::string sentence_for(const Explanation& explanation);
+
 /// For each fit its verdict, error and formula, then remarks.
 std::string fits_text(std::span<const Fit> fits, FitDetail detail = FitDetail::brief);
 

@@ -1,0 +1,70 @@
+// cat-report: one HTML page from recordings, and the differences between them.
+#include <nlohmann/json.hpp>
+
+#include "catkit/base/file.hpp"
+#include "catkit/base/text.hpp"
+#include "catkit/tools/command/load_options.hpp"
+#include "catkit/validate/compare/summary.hpp"
+#include "catkit/validate/page/page.hpp"
+
+namespace catkit {
+namespace {
+
+struct ReportRequest {
+  std::vector<std::string> inputs;
+  LoadOptions load;
+  std::string output;
+};
+
+/// `-o results/*.json` would otherwise put the page in the place of the first recording.
+void refuse_to_overwrite(const std::filesystem::path& output, std::span<const std::string> files) {
+  std::error_code absent;
+  for (const auto& file : files) {
+    if (std::filesystem::equivalent(file, output, absent))
+      throw InputError({output}, "is an input, so it cannot be the output");
+  }
+  const auto extension = lower(output.extension().string());
+  if (extension == ".json" || extension == ".csv" || extension == ".toml")
+    throw InputError({output}, "the output is a page, so name it .html; --json prints to standard output");
+}
+
+int run_report(const ReportRequest& request, bool json) {
+  std::vector<UnreadableInput> unreadable;
+  const auto files = input_files(request.inputs, unreadable);
+  refuse_to_overwrite(request.output, files);
+  const auto comparison = compare_files(files, request.load, std::move(unreadable));
+  std::vector<std::string> messages;
+  std::ranges::transform(comparison.unreadable, std::back_inserter(messages), &UnreadableInput::message);
+  if (comparison.nodes.empty()) throw InputError(join(messages, "\n"));
+  for (const auto& message : messages) print_message(message);
+
+  const auto page = report_page(comparison);
+  const auto path = request.output.empty() ? write_new_file("report.html", page).string() : request.output;
+  if (!request.output.empty()) write_file(path, page);
+  if (json) {
+    auto document = comparison_json(comparison);
+    document["report"] = path;
+    print_json(document);
+  } else {
+    print_text(comparison_text(comparison) + "Report: " + path + "\n");
+  }
+  return !messages.empty() ? exit_bad_input : comparison.differs() ? exit_wrong : exit_ok;
+}
+
+}  // namespace
+}  // namespace catkit
+
+int main(int argc, char** argv) {
+  catkit::Command command("cat-report", "Write one HTML page from recordings, and show where they differ.");
+  catkit::ReportRequest request;
+  command.option("INPUT", request.inputs, "Recordings (.json), tables of counts (.csv), or folders of them");
+  command.takes(catkit::Argument::file);
+  command.required();
+  command.option("-o,--output", request.output,
+                 "The page to write; by default report.html, or report-2.html if that is taken");
+  command.takes(catkit::Argument::file);
+  command.option("--pmu", request.load.pmu,
+                 "The PMU that CSV tables are from, so that they are compared whatever their events");
+  catkit::add_load_options(command, request.load);
+  return command.run(argc, argv, [&] { return catkit::run_report(request, command.json()); });
+}

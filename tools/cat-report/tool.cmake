@@ -1,0 +1,1 @@
+catkit_tool(cat-report catkit::page)

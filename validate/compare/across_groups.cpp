@@ -1,0 +1,106 @@
+#include "catkit/validate/compare/across_groups.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+
+#include "catkit/validate/compare/presets.hpp"
+#include "catkit/validate/fit/wording.hpp"
+#include "catkit/validate/report/fit_summary.hpp"
+
+namespace catkit {
+namespace {
+
+using GroupList = std::vector<const NodeGroup*>;
+
+std::string counters_text(const NodeGroup& group) {
+  const auto& header = group.typical->header;
+  return header.source == "hardware"
+             ? "the PMU " + header.pmu
+             : fmt::format("the source \"{}\" on {}", header.source, header.machine.cpu_id);
+}
+
+/// A node whose PMU is hidden falls back to a stand-in, and so leaves the group that would show it up.
+/// Several nodes with another CPU are a second kind of node, and a hybrid CPU is in two groups by right.
+void find_strays(const GroupList& suite, std::vector<Difference>& differences) {
+  for (const auto* group : suite) {
+    const auto& header = group->typical->header;
+    const auto same_cpu = std::ranges::find_if(suite, [&](const NodeGroup* other) {
+      return other->typical->header.machine.cpu_id == header.machine.cpu_id;
+    });
+    const auto* home = *same_cpu == group && group->nodes.size() == 1 ? suite[0] : *same_cpu;
+    if (header.source == "imported" || home->nodes.size() <= group->nodes.size()) continue;
+    if (home->typical->header.machine.core_type != header.machine.core_type && home == *same_cpu &&
+        header.source == home->typical->header.source)
+      continue;
+    std::set<std::string_view> hosts;
+    for (const auto* node : home->nodes) hosts.insert(node->header.machine.host);
+    auto strays = group->nodes;
+    std::erase_if(strays, [&](const Node* node) {
+      return hosts.size() > 1 && hosts.contains(node->header.machine.host);
+    });
+    if (strays.empty()) continue;
+    auto text = counters_text(*group);
+    if (const auto why = header.machine.facts.find("no_pmu_because"); why != header.machine.facts.end())
+      text += ", because " + why->second;
+    differences.push_back({Difference::Kind::source,
+                           "counters for " + header.suite,
+                           Difference::Standing::odd,
+                           {{counters_text(*home), home->nodes}, {text, std::move(strays)}}});
+  }
+}
+
+/// By subject, what each group says.
+using GroupAnswers = std::map<std::string, std::vector<std::pair<const NodeGroup*, std::string>>>;
+
+void remark_on(Difference::Kind kind, const GroupAnswers& all, std::vector<Difference>& differences) {
+  for (const auto& [subject, answers] : all) {
+    const auto& first = answers[0].second;
+    if (std::ranges::all_of(answers, [&](const auto& answer) { return answer.second == first; })) continue;
+    auto& sides = differences.emplace_back(Difference{kind, subject}).sides;
+    for (const auto& [group, text] : answers)
+      sides.push_back({fmt::format("{}: {}", title_of(*group), text), group->nodes});
+  }
+}
+
+void compare_events_of(const GroupList& suite, std::vector<Difference>& differences) {
+  GroupAnswers meanings;
+  GroupAnswers lists;
+  for (const auto* group : suite) {
+    std::vector<std::string> own;
+    for (const auto& each : group->explanations) {
+      const auto has_it = [&](const NodeGroup* other) {
+        return other->typical->event(each.event) != nullptr;
+      };
+      if (!std::ranges::all_of(suite, has_it)) own.push_back(each.event);
+      if (!each.terms.empty() || each.kind == Explanation::Kind::silent)
+        meanings[each.event].emplace_back(group, sentence_for(each));
+    }
+    lists["events that not every group has"].emplace_back(
+        group, own.empty() ? "none" : fmt::format("{}: {}", count_of(own.size(), "event"), first_few(own)));
+  }
+  remark_on(Difference::Kind::event, lists, differences);
+  remark_on(Difference::Kind::event, meanings, differences);
+}
+
+}  // namespace
+
+std::vector<Difference> compare_groups(std::span<const NodeGroup> groups) {
+  std::map<std::string, GroupList> suites;
+  // Two stand-ins for different suites are bound to differ.
+  std::map<std::string, GroupAnswers> presets;
+  for (const auto& group : groups) {
+    const auto& header = group.typical->header;
+    suites[header.suite].push_back(&group);
+    auto& peers = presets[header.source == "hardware" || header.source == "imported" ? "" : header.suite];
+    for (const auto& fit : group.fits) peers[label_of(fit)].emplace_back(&group, outcome_text(fit));
+  }
+  std::vector<Difference> differences;
+  for (const auto& [name, suite] : suites) find_strays(suite, differences);
+  for (const auto& [name, peers] : presets) remark_on(Difference::Kind::preset, peers, differences);
+  for (const auto& [name, suite] : suites) compare_events_of(suite, differences);
+  return differences;
+}
+
+}  // namespace catkit

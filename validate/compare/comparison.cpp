@@ -1,0 +1,146 @@
+#include "catkit/validate/compare/comparison.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "catkit/validate/compare/across_groups.hpp"
+#include "catkit/validate/compare/machines.hpp"
+#include "catkit/validate/compare/presets.hpp"
+#include "catkit/validate/compare/readings.hpp"
+#include "catkit/validate/fit/loading.hpp"
+
+namespace catkit {
+namespace {
+
+/// A stand-in has one name on every CPU. A table names no PMU, so only its events can say what it is like.
+std::vector<std::string> group_key(const Node& node, const LoadOptions& options) {
+  const auto& header = node.header;
+  std::vector key{header.suite, header.source, header.pmu, header.machine.core_type,
+                  header.source == "hardware" ? "" : header.machine.cpu_id};
+  if (header.source != "imported" || !options.pmu.empty()) return key;
+  for (const auto& event : node.events) key.push_back(event.name);
+  return key;
+}
+
+void name_nodes(const std::vector<Node*>& nodes) {
+  std::map<std::string_view, int> recordings;
+  for (const auto* node : nodes) ++recordings[node->header.machine.host];
+  for (auto* node : nodes) {
+    const auto& host = node->header.machine.host;
+    node->name = host.empty()            ? node->file
+                 : recordings[host] == 1 ? host
+                                         : fmt::format("{} ({})", host, node->file);
+  }
+}
+
+std::vector<NodeGroup> group_nodes(std::vector<Node>& nodes, const LoadOptions& options) {
+  std::map<std::vector<std::string>, std::vector<Node*>> members;
+  for (auto& node : nodes) members[group_key(node, options)].push_back(&node);
+  std::vector<NodeGroup> groups;
+  for (auto& [key, list] : members) {
+    name_nodes(list);
+    std::ranges::sort(list, {}, &Node::name);
+    groups.push_back({{list.begin(), list.end()}});
+  }
+  std::ranges::stable_sort(groups, std::greater{}, [](const NodeGroup& group) { return group.nodes.size(); });
+  return groups;
+}
+
+const Node* most_typical(const NodeGroup& group, std::span<const EventSurvey> surveys) {
+  std::map<const Node*, std::pair<int, int>> faults;  // those that are certain, then those that may be noise
+  for (const auto& difference : group.differences) {
+    if (difference.standing != Difference::Standing::odd) continue;
+    for (const auto& side : std::span(difference.sides).subspan(1)) {
+      for (const auto* node : side.nodes) ++faults[node].first;
+    }
+  }
+  for (const auto& survey : surveys) {
+    for (const auto& gap : survey.gaps) {
+      auto& [certain, possible] = faults[group.nodes[gap.node]];
+      ++(gap.if_noisy.empty() ? possible : certain);
+    }
+  }
+  return *std::ranges::min_element(group.nodes, {}, [&](const Node* node) { return faults[node]; });
+}
+
+void study(NodeGroup& group, const LoadOptions& options) {
+  std::vector<EventSurvey> surveys;
+  if (group.nodes.size() > 1) {
+    compare_machines(group.nodes, group.differences);
+    compare_event_lists(group.nodes, group.differences);
+    compare_timings(group.nodes, group.differences);
+    surveys = survey_readings(group.nodes, options.absolute);
+  }
+  group.typical = most_typical(group, surveys);
+  KernelNames seen;
+  group.observations = load_file(group.typical->file, options, seen).observations;
+  if (group.observations.kernels.size() != group.typical->kernels.size())
+    throw InputError({group.typical->file}, "changed while it was being read");
+  group.fits = fit_observations(group.observations);
+  group.explanations = explain_events(group.observations, options);
+  compare_readings(group.nodes, surveys, group.observations, group.explanations, group.differences);
+  compare_presets(group, options);
+  std::ranges::stable_sort(group.differences, {}, &Difference::kind);
+}
+
+std::vector<OddNode> odd_nodes(const Comparison& comparison) {
+  std::map<const Node*, std::vector<std::string>> reasons;
+  for (const auto* difference : comparison.differences(Difference::Standing::odd)) {
+    const auto& usual = difference->sides[0].text;
+    const bool plain = usual == "usual" || difference->kind == Difference::Kind::preset ||
+                       difference->kind == Difference::Kind::event;
+    for (const auto& side : std::span(difference->sides).subspan(1)) {
+      for (const auto* node : side.nodes)
+        reasons[node].push_back(
+            fmt::format("{}: {}{}", difference->subject, side.text, plain ? "" : "; most have " + usual));
+    }
+  }
+  std::vector<OddNode> odd;
+  odd.reserve(reasons.size());
+  for (auto& [node, texts] : reasons) odd.push_back({node, std::move(texts)});
+  std::ranges::stable_sort(odd, {}, [](const OddNode& each) { return each.node->name; });
+  return odd;
+}
+
+}  // namespace
+
+std::string title_of(const NodeGroup& group) {
+  const auto& header = group.typical->header;
+  if (header.source == "imported")
+    return group.nodes.size() == 1 ? group.typical->name : "tables like " + group.typical->name;
+  const auto& core_type = header.machine.core_type;
+  return fmt::format("{} on {}{}", header.suite,
+                     header.source == "hardware" ? header.pmu : header.source + " " + header.machine.cpu_id,
+                     core_type.empty() ? "" : " (" + core_type + ")");
+}
+
+std::vector<const Difference*> Comparison::differences(Difference::Standing standing) const {
+  std::vector<const Difference*> found;
+  const auto add = [&](const std::vector<Difference>& all) {
+    for (const auto& each : all) {
+      if (each.standing == standing) found.push_back(&each);
+    }
+  };
+  for (const auto& group : groups) add(group.differences);
+  add(between_groups);
+  return found;
+}
+
+bool Comparison::differs() const {
+  return !odd.empty() || !differences(Difference::Standing::undecided).empty();
+}
+
+Comparison compare_files(std::span<const std::string> files, const LoadOptions& options,
+                         std::vector<UnreadableInput> unreadable) {
+  Comparison comparison;
+  comparison.nodes = read_nodes(files, options, unreadable);
+  comparison.unreadable = std::move(unreadable);
+  comparison.groups = group_nodes(comparison.nodes, options);
+  for (auto& group : comparison.groups) study(group, options);
+  comparison.between_groups = compare_groups(comparison.groups);
+  comparison.odd = odd_nodes(comparison);
+  return comparison;
+}
+
+}  // namespace catkit

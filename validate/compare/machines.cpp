@@ -1,0 +1,99 @@
+#include "catkit/validate/compare/machines.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+
+#include "catkit/validate/fit/wording.hpp"
+
+namespace catkit {
+namespace {
+
+using NamedTexts = std::map<std::string, std::string>;
+
+/// A ballot for each name that `describe_node` gives for any node. A node with no names at all abstains.
+void vote_on_each(NodeList nodes, NamedTexts (*describe_node)(const Recording&), bool harmless,
+                  std::vector<Difference>& differences) {
+  std::map<std::string, Ballot> ballots;
+  std::vector<bool> described(nodes.size());
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (auto& [name, text] : describe_node(nodes[i]->header)) {
+      ballots[name].answers.resize(nodes.size());
+      ballots[name].answers[i] = std::move(text);
+      described[i] = true;
+    }
+  }
+  for (auto& [name, ballot] : ballots) {
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      if (described[i] && ballot.answers[i].empty()) ballot.answers[i] = "none";
+    }
+    ballot.subject = name;
+    ballot.harmless = harmless;
+    vote(nodes, ballot, differences);
+  }
+}
+
+NamedTexts identity_of(const Recording& recording) {
+  const auto& machine = recording.machine;
+  auto texts = machine.conditions;
+  texts["CPU"] = fmt::format("{} ({})", machine.cpu_name, machine.cpu_id);
+  texts["hypervisor"] = machine.hypervisor;
+  texts["run"] = recording.interrupted ? "interrupted" : "complete";
+  return texts;
+}
+
+NamedTexts topology_of(const Recording& recording) {
+  NamedTexts texts;
+  if (!recording.machine.topology) return texts;
+  for (const auto& [part, text] : describe(*recording.machine.topology)) {
+    auto& all = texts["topology: " + part];
+    all += (all.empty() ? "" : "; ") + text;
+  }
+  return texts;
+}
+
+/// These can explain a difference, but are none by themselves.
+NamedTexts settings_of(const Recording& recording) {
+  NamedTexts texts;
+  for (const auto& [name, version] : recording.versions) texts["version of " + name] = version;
+  for (const auto* name : {"nmi_watchdog", "perf_event_paranoid", "page_bytes", "huge_page_bytes"}) {
+    const auto fact = recording.machine.facts.find(name);
+    if (fact != recording.machine.facts.end()) texts.insert(*fact);
+  }
+  return texts;
+}
+
+Ballot kernels_run(NodeList nodes) {
+  std::vector<std::set<std::string_view>> ran(nodes.size());
+  std::map<std::string_view, std::size_t> runs;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (const auto& kernel : nodes[i]->kernels)
+      runs[kernel.name] += ran[i].insert(kernel.name).second ? 1 : 0;
+  }
+  std::erase_if(runs, [&](const auto& entry) { return entry.second == nodes.size(); });
+  Ballot ballot{Difference::Kind::kernels, "kernels that ran"};
+  for (const auto& names : ran) {
+    std::vector<std::string> lacking;
+    std::vector<std::string> extra;
+    for (const auto& [name, count] : runs) {
+      const bool usual = 2 * count >= nodes.size();
+      if (usual != names.contains(name)) (usual ? lacking : extra).emplace_back(name);
+    }
+    auto& answer = ballot.answers.emplace_back(std::to_string(names.size()));
+    if (!lacking.empty()) answer += ", without " + first_few(lacking);
+    if (!extra.empty()) answer += ", with " + first_few(extra);
+  }
+  return ballot;
+}
+
+}  // namespace
+
+void compare_machines(NodeList nodes, std::vector<Difference>& differences) {
+  vote_on_each(nodes, identity_of, false, differences);
+  vote_on_each(nodes, topology_of, false, differences);
+  vote_on_each(nodes, settings_of, true, differences);
+  vote(nodes, kernels_run(nodes), differences);
+}
+
+}  // namespace catkit

@@ -1,0 +1,159 @@
+#include "catkit/validate/compare/node.hpp"
+
+#include <limits>
+#include <mutex>
+#include <unordered_map>
+
+#include "catkit/base/text.hpp"
+#include "catkit/validate/compare/parallel.hpp"
+#include "catkit/validate/fit/loading.hpp"
+#include "catkit/validate/fit/problem.hpp"
+
+namespace catkit {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// cat-run leaves preset tables beside its recordings, and with --csv a copy of each.
+bool holds_counts(const fs::path& file) {
+  const auto extension = lower(file.extension().string());
+  std::error_code ignored;
+  return extension == ".json" ||
+         (extension == ".csv" && !fs::exists(fs::path(file).replace_extension(".json"), ignored));
+}
+
+void add_folder(const fs::path& folder, std::vector<std::string>& files,
+                std::vector<UnreadableInput>& unreadable) {
+  std::error_code fault;
+  std::vector<fs::directory_entry> entries;
+  for (fs::directory_iterator at(folder, fault), end; !fault && at != end; at.increment(fault))
+    entries.push_back(*at);
+  if (fault) unreadable.push_back({folder, folder.string() + ": cannot list: " + fault.message()});
+  std::ranges::sort(entries, {}, [](const auto& entry) { return entry.path().native(); });
+  for (const auto& entry : entries) {
+    if (entry.path().filename().native().starts_with('.')) continue;
+    if (entry.is_directory(fault)) {
+      if (!entry.is_symlink(fault)) add_folder(entry, files, unreadable);
+    } else if (!entry.is_other(fault) && holds_counts(entry)) {
+      files.push_back(entry.path());
+    }
+  }
+}
+
+/// Footprints follow the caches that timing found, so a name alone does not say what a kernel did.
+std::vector<NodeKernel> kernels_of(const Observations& observations) {
+  const auto& facts = observations.machine.facts;
+  const auto model = facts.find("callgrind_caches");
+  std::unordered_map<std::string, int> repeats;
+  std::vector<NodeKernel> kernels;
+  for (std::size_t row = 0; row < observations.kernels.size(); ++row) {
+    const auto& kernel = observations.kernels[row];
+    auto work = kernel.name + '\n' + (model == facts.end() ? "" : model->second);
+    if (const auto bytes = kernel.parameters.find("memory.bytes"); bytes != kernel.parameters.end())
+      work += '\n' + bytes->second;
+    for (const auto& quantity : observations.quantities) {
+      const double expected = quantity.expected[row];
+      if (expected > 0) work.append(reinterpret_cast<const char*>(&expected), sizeof expected);
+    }
+    const auto repeat = repeats[work]++;
+    kernels.push_back({kernel.name, std::hash<std::string>{}(work) + repeat, kernel.resolution});
+  }
+  return kernels;
+}
+
+NodeEvent shortened(const ObservedEvent& event) {
+  NodeEvent result{event.name};
+  if (std::ranges::all_of(event.values, [](double value) { return value == 0; })) return result;
+  result.readings.reserve(event.values.size());
+  for (std::size_t row = 0; row < event.values.size(); ++row) {
+    result.readings.push_back(
+        {is_usable(event, row) ? event.values[row] : std::numeric_limits<double>::quiet_NaN(),
+         event.spread(row)});
+  }
+  return result;
+}
+
+Node node_of(const std::string& file, LoadedFile loaded) {
+  const auto& observations = loaded.observations;
+  Node node{.file = file, .header = std::move(loaded.recording), .kernels = kernels_of(observations)};
+  auto& header = node.header;
+  header.source = observations.source;
+  header.pmu = observations.pmu;
+  for (const auto& kernel : header.kernels) {
+    if (kernel.status == KernelStatus::failed) node.failed.push_back(kernel.name);
+  }
+  header.kernels = decltype(header.kernels)();
+  header.events = decltype(header.events)();
+  header.groups = decltype(header.groups)();
+  header.quantities = decltype(header.quantities)();
+  header.dropped = observations.uncounted;
+  header.dropped.shrink_to_fit();
+  for (const auto& event : observations.events) {
+    if (!std::ranges::all_of(event.values, [](double value) { return std::isnan(value); })) {
+      node.events.push_back(shortened(event));
+    } else if (!event.statuses.empty()) {
+      header.dropped.push_back({event.name, event.statuses[0]});
+    }
+  }
+  return node;
+}
+
+}  // namespace
+
+const NodeEvent* Node::event(std::string_view event_name) const {
+  const auto found = std::ranges::lower_bound(events, event_name, {},
+                                              [](const auto& each) { return std::string_view(each.name); });
+  return found != events.end() && found->name == event_name ? &*found : nullptr;
+}
+
+bool Node::exact() const { return header.source == "traced" || header.source == "simulated"; }
+
+bool Node::disturbed() const {
+  return std::ranges::any_of(header.caveats,
+                             [](const std::string& caveat) { return caveat.ends_with("in doubt"); });
+}
+
+std::vector<std::string> input_files(std::span<const std::string> inputs,
+                                     std::vector<UnreadableInput>& unreadable) {
+  std::vector<std::string> files;
+  std::error_code fault;
+  for (const auto& input : inputs) {
+    const auto before = files.size() + unreadable.size();
+    fs::is_directory(input, fault) ? add_folder(input, files, unreadable) : files.push_back(input);
+    if (files.size() + unreadable.size() == before)
+      unreadable.push_back({input, input + ": holds no recording (.json) or table of counts (.csv)"});
+  }
+  // A file that is named twice must not vote twice.
+  std::set<fs::path> seen;
+  std::erase_if(files, [&](const std::string& file) {
+    const auto real = fs::canonical(file, fault);
+    return !fault && !seen.insert(real).second;
+  });
+  return files;
+}
+
+std::vector<Node> read_nodes(std::span<const std::string> files, const LoadOptions& options,
+                             std::vector<UnreadableInput>& unreadable) {
+  std::vector<Node> nodes(files.size());
+  std::vector<std::string> faults(files.size());
+  KernelNames seen;
+  std::mutex seen_lock;
+  for_each_index(files.size(), [&](std::size_t i) {
+    try {
+      KernelNames names;
+      nodes[i] = node_of(files[i], load_file(files[i], options, names));
+      const std::scoped_lock lock(seen_lock);
+      seen.merge(names);
+    } catch (const InputError& error) {
+      faults[i] = error.what();
+    }
+  });
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (!faults[i].empty()) unreadable.push_back({files[i], faults[i]});
+  }
+  std::erase_if(nodes, [](const Node& node) { return node.file.empty(); });
+  if (!nodes.empty()) check_ignored(options, seen);
+  return nodes;
+}
+
+}  // namespace catkit

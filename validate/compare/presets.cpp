@@ -1,0 +1,171 @@
+#include "catkit/validate/compare/presets.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "catkit/validate/compare/parallel.hpp"
+#include "catkit/validate/fit/judgement.hpp"
+#include "catkit/validate/fit/loading.hpp"
+#include "catkit/validate/fit/wording.hpp"
+#include "catkit/validate/report/fit_summary.hpp"
+
+namespace catkit {
+namespace {
+
+/// A search takes far longer than reading a file does.
+constexpr std::size_t most_searched = 8;
+
+/// The core rows on which a formula is right on the typical node, by NodeKernel::identity.
+using ProvenRows = std::unordered_map<std::size_t, JudgedRow>;
+
+/// What became of the typical node's formula on another node.
+struct Replay {
+  enum class Result { holds, doubtful, fails } result = Result::holds;
+  std::string text;
+};
+
+Replay replay(const Node& node, const Fit& fit, const ProvenRows& proven) {
+  std::vector<const NodeEvent*> events;
+  for (const auto& term : fit.terms) {
+    events.push_back(node.event(term.name));
+    if (events.back() == nullptr) return {Replay::Result::fails, "the formula lacks " + term.name};
+  }
+  std::vector<std::string> missed;
+  std::size_t gross = 0;
+  std::size_t exercised = 0;
+  for (std::size_t row = 0; row < node.kernels.size(); ++row) {
+    const auto known = proven.find(node.kernels[row].identity);
+    if (known == proven.end()) continue;
+    double sum = 0;
+    double doubt = 0;
+    for (std::size_t i = 0; i < events.size(); ++i) {
+      const auto [value, spread] = events[i]->at(row);
+      sum += fit.terms[i].weight * value.get();
+      doubt += std::abs(fit.terms[i].weight) * (spread.get() + ShortCount::precision * value.get());
+    }
+    if (std::isnan(sum)) continue;
+    const auto& expectation = known->second;
+    if (expectation.exercised()) ++exercised;
+    const double excess = (std::abs(sum - expectation.expected) - doubt) / expectation.allowed;
+    if (excess > 1) missed.push_back(node.kernels[row].name);
+    if (excess > 2) ++gross;
+  }
+  if (missed.empty())
+    return exercised > 0 ? Replay{}
+                         : Replay{Replay::Result::doubtful, "no steady readings to judge the formula by"};
+  // One wild row, or a few just past the tolerance, are what a healthy node shows now and then.
+  const bool fails =
+      node.exact() ||
+      gross >= std::max<std::size_t>(std::min<std::size_t>(exercised + 1, 3), proven.size() / 50) ||
+      (gross > 1 && gross >= exercised);
+  return {
+      fails ? Replay::Result::fails : Replay::Result::doubtful,
+      fmt::format("the formula is wrong on {}: {}", count_of(missed.size(), "kernel"), first_few(missed))};
+}
+
+std::vector<Replay> replay_on_all(const NodeGroup& group, const Fit& fit) {
+  std::vector<Replay> replays(group.nodes.size());
+  if (fit.terms.empty()) return replays;
+  const auto& observations = group.observations;
+  ProvenRows proven;
+  for (const auto& row :
+       judge(observations, *find_quantity(observations, fit.quantity), Formula::sum(fit.terms)).rows) {
+    if (row.core && row.outcome == Outcome::agrees) proven[group.typical->kernels.at(row.row).identity] = row;
+  }
+  for (std::size_t i = 0; i < replays.size(); ++i) replays[i] = replay(*group.nodes[i], fit, proven);
+  return replays;
+}
+
+/// The nodes whose events or kernels are not the typical node's.
+std::set<const Node*> unlike_typical(const NodeGroup& group) {
+  std::set<const Node*> nodes;
+  for (const auto& difference : group.differences) {
+    if (difference.kind != Difference::Kind::event && difference.kind != Difference::Kind::kernels) continue;
+    for (const auto& side : difference.sides) {
+      if (std::ranges::count(side.nodes, group.typical) == 0)
+        nodes.insert(side.nodes.begin(), side.nodes.end());
+    }
+  }
+  return nodes;
+}
+
+/// Per node, its own fits; none for a node that was not searched.
+std::vector<std::vector<Fit>> own_fits(const NodeGroup& group, const std::set<const Node*>& suspects,
+                                       const LoadOptions& options) {
+  std::vector<std::size_t> chosen;
+  for (std::size_t i = 0; i < group.nodes.size() && chosen.size() < most_searched; ++i) {
+    const auto* node = group.nodes[i];
+    if (node != group.typical && (group.nodes.size() <= most_searched || suspects.contains(node)))
+      chosen.push_back(i);
+  }
+  std::vector<std::vector<Fit>> fits(group.nodes.size());
+  for_each_index(chosen.size(), [&](std::size_t i) {
+    KernelNames seen;
+    fits[chosen[i]] = fit_observations(load_file(group.nodes[chosen[i]]->file, options, seen).observations);
+  });
+  return fits;
+}
+
+/// A watchdog that holds a counter can keep a formula's events from fitting on the PMU at once.
+Ballot counted_together(NodeList nodes, const Fit& fit) {
+  Ballot ballot{Difference::Kind::preset, label_of(fit) + " as one group"};
+  for (const auto* node : nodes) {
+    auto& answer = ballot.answers.emplace_back();
+    for (const auto& recount : node->header.recounts) {
+      if (recount.quantity == fit.quantity && std::ranges::is_permutation(recount.terms, fit.terms))
+        answer =
+            recount.together ? "its events can be counted together" : "its events cannot be counted together";
+    }
+  }
+  return ballot;
+}
+
+}  // namespace
+
+std::string outcome_text(const Fit& fit) {
+  return std::string(name_of(fit.verdict)) + (fit.terms.empty() ? "" : ": " + Formula::sum(fit.terms).text());
+}
+
+void compare_presets(NodeGroup& group, const LoadOptions& options) {
+  const auto& nodes = group.nodes;
+  const auto unlike = unlike_typical(group);
+  auto suspects = unlike;
+  std::vector<std::vector<Replay>> replays;
+  for (const auto& fit : group.fits) {
+    replays.push_back(replay_on_all(group, fit));
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      if (replays.back()[i].result == Replay::Result::fails) suspects.insert(nodes[i]);
+    }
+  }
+  const auto searched = own_fits(group, suspects, options);
+
+  for (std::size_t f = 0; f < group.fits.size(); ++f) {
+    const auto& fit = group.fits[f];
+    Ballot firm{Difference::Kind::preset, label_of(fit), std::vector(nodes.size(), outcome_text(fit))};
+    auto weak = firm;
+    weak.harmless = true;
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      auto [result, text] = replays[f][i];
+      const auto own = std::ranges::find(searched[i], fit.quantity, &Fit::quantity);
+      if (own != searched[i].end() && result != Replay::Result::holds) {
+        text += "; by itself " + outcome_text(*own);
+      } else if (own != searched[i].end() && own->verdict != fit.verdict) {
+        // Where nothing else sets the node apart, noise has tipped the verdict.
+        result =
+            nodes[i]->exact() || unlike.contains(nodes[i]) ? Replay::Result::fails : Replay::Result::doubtful;
+        text = outcome_text(*own);
+      }
+      if (result != Replay::Result::holds) (result == Replay::Result::fails ? firm : weak).answers[i] = text;
+    }
+    group.holds_on.push_back(
+        fit.terms.empty() ? 0 : std::ranges::count(replays[f], Replay::Result::holds, &Replay::result));
+    vote(nodes, firm, group.differences);
+    vote(nodes, weak, group.differences);
+    vote(nodes, counted_together(nodes, fit), group.differences);
+  }
+}
+
+}  // namespace catkit

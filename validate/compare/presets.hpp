@@ -1,0 +1,14 @@
+// Comparing presets: the typical node's formulas are judged on every node, and only a few nodes are searched.
+#pragma once
+
+#include "catkit/validate/compare/comparison.hpp"
+
+namespace catkit {
+
+/// "verified: A + 2*B"
+std::string outcome_text(const Fit& fit);
+
+/// Fills in `group.holds_on`, and adds to the differences, which must hold those of events already.
+void compare_presets(NodeGroup& group, const LoadOptions& options);
+
+}  // namespace catkit

@@ -1,0 +1,155 @@
+#include "catkit/validate/compare/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "catkit/validate/fit/wording.hpp"
+#include "catkit/validate/report/fit_summary.hpp"
+
+namespace catkit {
+namespace {
+
+using ComparisonJson = nlohmann::ordered_json;
+
+std::vector<std::string> names_of(NodeList nodes) {
+  std::vector<std::string> names;
+  std::ranges::transform(nodes, std::back_inserter(names), &Node::name);
+  return names;
+}
+
+/// A line for each of the first few items.
+template <typename Items, typename Line>
+std::string first_lines(const Items& items, std::size_t most, std::string_view indent, Line line) {
+  std::string text;
+  for (std::size_t i = 0; i < std::min(items.size(), most); ++i)
+    text += fmt::format("{}{}\n", indent, line(items[i]));
+  return items.size() > most ? text + fmt::format("{}and {} more\n", indent, items.size() - most) : text;
+}
+
+void add_differences(ComparisonJson& document, std::span<const Difference> differences,
+                     const ComparisonJson& group) {
+  for (const auto& difference : differences) {
+    auto& json = document["differences"].emplace_back();
+    json["group"] = group;
+    json["kind"] = name_of(difference.kind);
+    json["subject"] = difference.subject;
+    json["standing"] = name_of(difference.standing);
+    for (const auto& side : difference.sides)
+      json["sides"].push_back({{"text", side.text}, {"nodes", names_of(side.nodes)}});
+  }
+}
+
+ComparisonJson node_json(const Node& node) {
+  return {{"name", node.name}, {"host", node.header.machine.host}, {"file", node.file}};
+}
+
+ComparisonJson group_json(const NodeGroup& group) {
+  const auto& header = group.typical->header;
+  ComparisonJson json;
+  json["source"] = header.source;
+  json["pmu"] = header.pmu;
+  json["core_type"] = header.machine.core_type;
+  json["hypervisor"] = header.machine.hypervisor;
+  json["suite"] = header.suite;
+  json["typical"] = group.typical->name;
+  for (const auto* node : group.nodes) json["nodes"].push_back(node_json(*node));
+  json["fits"] = fits_json(group.fits);
+  for (std::size_t i = 0; i < group.fits.size(); ++i)
+    json["fits"][i]["holds_on"] =
+        group.fits[i].terms.empty() ? ComparisonJson() : ComparisonJson(group.holds_on[i]);
+  json["events"] = explanations_json(group.explanations);
+  return json;
+}
+
+}  // namespace
+
+SourceNote source_note(const Recording& recording) {
+  const auto& source = recording.source;
+  const auto& hypervisor = recording.machine.hypervisor;
+  if (source == "hardware" && hypervisor == "QEMU") {
+    return {false, "Counters under QEMU, which may be emulated",
+            "An emulator's counts and timings say nothing about any real CPU."};
+  }
+  if (source == "hardware") {
+    return {true, "Hardware counters",
+            fmt::format("Read from the PMU {}{}.", recording.pmu,
+                        hypervisor.empty() ? "" : ", through " + hypervisor)};
+  }
+  if (source == "imported")
+    return {false, "Imported counts", "Another tool measured them, and the table does not say on what."};
+  if (source == "software")
+    return {false, "Software counts, not a PMU's",
+            "The operating system counted these. They say nothing about the CPU's events."};
+  const auto* what = source == "traced"      ? "Each instruction was stepped and decoded. "
+                     : source == "simulated" ? "Callgrind's models of caches and branches made these counts. "
+                                             : "";
+  return {false, fmt::format("Stand-in counts ({}), not hardware", source),
+          fmt::format("{}That checks the kernels, and says nothing about the CPU's events.", what)};
+}
+
+std::string comparison_headline(const Comparison& comparison) {
+  const auto recordings = count_of(comparison.nodes.size(), "recording");
+  const bool undecided = !comparison.differences(Difference::Standing::undecided).empty();
+  if (!comparison.odd.empty())
+    return fmt::format("{} of {} {} odd", comparison.odd.size(), recordings,
+                       comparison.odd.size() == 1 ? "is" : "are");
+  if (undecided) return fmt::format("The {} differ; cannot tell which is odd", recordings);
+  return comparison.groups[0].nodes.size() > 1 ? "No odd node among " + recordings : "";
+}
+
+std::string some_nodes(NodeList nodes) { return first_few(names_of(nodes)); }
+
+std::string comparison_text(const Comparison& comparison) {
+  constexpr std::size_t most = 20;
+  auto text = first_lines(comparison.groups, most, "", [](const NodeGroup& group) {
+    return fmt::format("{}: {}, {} of {} verified. {}", title_of(group),
+                       count_of(group.nodes.size(), "recording"),
+                       std::ranges::count(group.fits, Verdict::verified, &Fit::verdict),
+                       count_of(group.fits.size(), "preset"), source_note(group.typical->header).headline);
+  });
+  if (const auto headline = comparison_headline(comparison); !headline.empty()) text += headline + "\n";
+  text += first_lines(comparison.odd, most, "  ", [](const OddNode& odd) {
+    auto lines = odd.node->name + "\n" + first_lines(odd.reasons, 4, "    ", std::identity{});
+    lines.pop_back();
+    return lines;
+  });
+  text += first_lines(
+      comparison.differences(Difference::Standing::undecided), most, "  ", [](const Difference* difference) {
+        auto lines = difference->subject + ": cannot tell which is right\n" +
+                     first_lines(difference->sides, 4, "    ",
+                                 [](const auto& side) { return some_nodes(side.nodes) + ": " + side.text; });
+        lines.pop_back();
+        return lines;
+      });
+  if (const auto remarks = comparison.differences(Difference::Standing::remark); !remarks.empty()) {
+    std::vector<std::string> subjects;
+    std::ranges::transform(remarks, std::back_inserter(subjects), &Difference::subject);
+    text += fmt::format("Differs, but need be no fault: {}\n", first_few(subjects));
+  }
+  if (!comparison.unreadable.empty())
+    text += fmt::format("{} could not be read\n", count_of(comparison.unreadable.size(), "input"));
+  return text;
+}
+
+ComparisonJson comparison_json(const Comparison& comparison) {
+  ComparisonJson document;
+  const auto& source = comparison.nodes[0].header.source;
+  const auto same_source = [&](const Node& node) { return node.header.source == source; };
+  document["source"] = std::ranges::all_of(comparison.nodes, same_source) ? source : "mixed";
+  document["differs"] = comparison.differs();
+  for (const auto* key : {"odd", "unreadable", "differences", "groups"})
+    document[key] = ComparisonJson::array();
+  for (const auto& odd : comparison.odd)
+    document["odd"].emplace_back(node_json(*odd.node))["reasons"] = odd.reasons;
+  for (const auto& [file, message] : comparison.unreadable)
+    document["unreadable"].push_back({{"file", file}, {"message", message}});
+  for (std::size_t i = 0; i < comparison.groups.size(); ++i) {
+    document["groups"].push_back(group_json(comparison.groups[i]));
+    add_differences(document, comparison.groups[i].differences, i);
+  }
+  add_differences(document, comparison.between_groups, nullptr);
+  return document;
+}
+
+}  // namespace catkit

@@ -1,0 +1,25 @@
+# Builds the page's style sheet and script into the library, each with the hash by which the page's policy admits it.
+
+function(catkit_page_asset name file)
+  set(path ${CMAKE_CURRENT_LIST_DIR}/${file})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} text)
+  string(SHA256 hex "${text}")
+  # CMake has no base 64. Three hexadecimal digits make two of its digits.
+  set(digits ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/)
+  set(hash "")
+  foreach(start RANGE 0 63 3)
+    string(SUBSTRING ${hex}00 ${start} 3 bits)
+    foreach(part IN ITEMS ">> 6" "& 63")
+      math(EXPR index "0x${bits} ${part}")
+      string(SUBSTRING ${digits} ${index} 1 digit)
+      string(APPEND hash ${digit})
+    endforeach()
+  endforeach()
+  string(SUBSTRING ${hash} 0 43 hash)
+  set(${name} "{R\"asset(${text})asset\", \"sha256-${hash}=\"}" PARENT_SCOPE)
+endfunction()
+
+catkit_page_asset(style page.css)
+catkit_page_asset(script search.js)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/assets.hpp.in ${PROJECT_BINARY_DIR}/include/catkit/page_assets.hpp @ONLY)
