@@ -27,7 +27,7 @@ install_packages() {
   echo "Installing ${missing[*]}" >&2
   "${sudo[@]}" apt-get update -qq >&2
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-    -o Dpkg::Use-Pty=0 "${missing[@]}" >/dev/null
+    -o Dpkg::Use-Pty=0 "${missing[@]}" >&2
 }
 
 # The tests confirm the GPU kernels in their machine code if ptxas and nvdisasm are on PATH. Some CUDA toolkits

@@ -68,8 +68,10 @@ std::string exit_statuses(const CommandDefinition& command) {
       ".TP\n{}\nSomething is wrong: a preset, a table, a kernel.\n"
       ".TP\n{}\nBad usage or unreadable input.\n"
       ".TP\n{}\nWhat was asked could not be measured or decided.\n",
-      runs_another ? "That of the command that it ran. If it ran none:\n" : "", exit_ok, exit_wrong,
-      exit_bad_input, exit_undecided);
+      runs_another
+          ? "Normally that of the command that it runs, or 126 or 127 if that cannot start. Otherwise:\n"
+          : "",
+      exit_ok, exit_wrong, exit_bad_input, exit_undecided);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@ function __catkit_complete
     set -l current (commandline -ct)
     set -l lines (printf '%s\n' $words[2..] "$current" | $words[1] --complete 2>/dev/null)
     set -l option (string match -r -- '^--[^=]*=' "$current")
-    set -l value (string replace -r -- '^--[^=]*=' '' "$current")
+    set -l value (string replace -r -- '^--[^=]*=' '' "$current" | string unescape)
     set -l offers $lines[2..]
     switch "$lines[1]"
         case file
