@@ -11,7 +11,9 @@ namespace catkit {
 TaskEvents::TaskEvents(EventSet& set)
     : names_(set.names()), scope_(set.options().scope), selection_(set.selection()), refusals_(set.size()) {
   for (const auto& native : selection_.natives()) {
-    if (scope_.is_this_thread() && native.component->get().is_per_thread(split_prefix(native.name).name)) {
+    // A statistic's samples are taken at a period, whichever task runs.
+    if (scope_.is_this_thread() && !is_statistic(native.kind) &&
+        native.component->get().is_per_thread(split_prefix(native.name).name)) {
       charged_.push_back(zeros_.size());
       zeros_.push_back(Value::of_integer(0));
       continue;

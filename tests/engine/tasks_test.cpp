@@ -358,6 +358,16 @@ TEST(TaskExamples, CoroutinesTakeTheirCountsToAnotherThread) {
   EXPECT_EQ(types[0]["moves"], 20);
 }
 
+TEST(TaskScope, AThreadsOwnIoIsChargedAndAStatisticIsNot) {
+  const auto counts =
+      task_types_of({"CATKIT_EVENTS=io:::rchar,sysdetect:::cpus:max", build_path("test-bin/coroutine-tasks")})
+          .at(0)
+          .at("counts");
+  EXPECT_EQ(counts.at(0)["value"], 0);
+  EXPECT_EQ(counts.at(1)["value"], nullptr);
+  EXPECT_THAT(counts.at(1)["reason"], HasSubstr("no task can be charged"));
+}
+
 TEST(TaskScope, NoTaskIsChargedForAWholeProcess) {
   const auto count = task_types_of({workload(), "process-tasks"}).at(0).at("counts").at(0);
   EXPECT_EQ(count["value"], nullptr);
