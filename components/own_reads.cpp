@@ -24,6 +24,7 @@ struct ReadTurn::Reader {
   int depth = 0;
 
   static Reader& current();
+  void refresh();
   void enter(bool alone);
 };
 
@@ -76,13 +77,18 @@ ReadAccount::~ReadAccount() {
 
 ReadTotals ReadAccount::totals() const { return {entry_->bytes, entry_->calls}; }
 
-ReadTurn::Reader& ReadTurn::Reader::current() {
+inline void ReadTurn::Reader::refresh() {
+  const auto latest = accounts_edition.load();
+  if (edition == latest) [[likely]]
+    return;
+  own = account_of(::gettid());
+  process = account_of(ReadAccount::whole_process);
+  edition = latest;
+}
+
+inline ReadTurn::Reader& ReadTurn::Reader::current() {
   thread_local Reader reader;
-  if (const auto edition = accounts_edition.load(); reader.edition != edition) [[unlikely]] {
-    reader.own = account_of(::gettid());
-    reader.process = account_of(ReadAccount::whole_process);
-    reader.edition = edition;
-  }
+  reader.refresh();
   return reader;
 }
 
@@ -101,14 +107,17 @@ ReadTurn::~ReadTurn() {
   --reader_.depth;
 }
 
-void ReadTurn::record(long result) {
-  // An account may have been opened while this turn waited.
-  const auto& reader = Reader::current();
-  for (auto* entry : {reader.own, reader.process}) {
+void ReadTurn::record(long result) const {
+  reader_.refresh();  // an account may have been opened while this turn waited
+  for (auto* entry : {reader_.own, reader_.process}) {
     if (entry == nullptr) continue;
     if (result > 0) entry->bytes += result;
     ++entry->calls;
   }
+}
+
+long read_in_turn(long number, long file, void* buffer, long size, long offset) {
+  return ReadTurn().read(number, file, buffer, size, offset);
 }
 
 bool ReadTurn::nested() const { return reader_.depth > 1; }

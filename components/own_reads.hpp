@@ -5,6 +5,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "catkit/components/system_call.hpp"
+
 namespace catkit {
 
 struct ReadTotals {
@@ -42,26 +44,32 @@ class ReadTurn {
   ReadTurn& operator=(const ReadTurn&) = delete;
   ~ReadTurn();
 
-  static void record(long result);
+  /// Makes the system call `read` or `pread64`, and returns its length or a negative errno.
+  [[gnu::always_inline]] long read(long number, long file, void* buffer, long size, long offset) const {
+    const long result = system_call(number, file, reinterpret_cast<long>(buffer), size, offset);
+    record(result);
+    return result;
+  }
   /// It began inside another of this thread's turns, as it can in a signal handler.
   [[nodiscard]] bool nested() const;
 
  private:
   struct Reader;
+  void record(long result) const;
+
   Reader& reader_;
 };
 
 extern std::atomic<int> open_read_accounts;
 
-/// Makes one read system call, which returns its length or a negative errno. Safe in a signal handler.
-template <typename Call>
-[[gnu::always_inline]] inline long own_read(Call call) {
-  if (open_read_accounts.load(std::memory_order_relaxed) == 0) [[likely]]
-    return call();
-  const ReadTurn turn;
-  const long result = call();
-  ReadTurn::record(result);
-  return result;
+[[gnu::cold]] long read_in_turn(long number, long file, void* buffer, long size, long offset);
+
+/// As ReadTurn::read, with a turn of its own if any account is open. Safe in a signal handler.
+[[gnu::always_inline]] inline long own_read(long number, long file, void* buffer, long size,
+                                            long offset = 0) {
+  if (open_read_accounts.load(std::memory_order_relaxed) != 0)
+    return read_in_turn(number, file, buffer, size, offset);
+  return system_call(number, file, reinterpret_cast<long>(buffer), size, offset);
 }
 
 }  // namespace catkit

@@ -9,7 +9,7 @@ build_packages=("${library_packages[@]}" ninja-build binutils libeigen3-dev libc
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev llvm
   g++-aarch64-linux-gnu qemu-system-arm qemu-user cpio pkgconf python3 libxml2-utils linux-perf chromium)
 deb_packages=(dpkg-dev file)
-test_packages+=("${deb_packages[@]}" git make man-db bash-completion)
+test_packages+=("${deb_packages[@]}" git make man-db bash-completion iproute2)
 lint_packages=(clang-format clang-tidy shellcheck git)
 
 install_packages() {

@@ -50,6 +50,7 @@ FileEvent zone_energy(const EnergyZone& zone) {
   if (zone.folder.empty()) return event;
   event.file = zone.folder / "energy_uj";
   event.divisor = 1e6;
+  event.never_still = zone.domain == "package";
   event.raw_unit = "uJ";
   event.wraps_at =
       parse_unsigned(read_attribute(zone.folder / "max_energy_range_uj").value_or("")).value_or(0);

@@ -25,6 +25,9 @@ std::chrono::nanoseconds poll_period(std::uint64_t microjoules) {
   return std::chrono::nanoseconds(std::min<std::int64_t>(time_without_wrap(microjoules) / 50, 100'000'000));
 }
 
+/// Nanoseconds. RAPL moves about once a millisecond.
+constexpr std::int64_t longest_standstill = 50'000'000;
+
 /// Unlike the steady clock, it runs on while the machine is suspended.
 std::int64_t time_since_boot() {
   timespec time{};
@@ -89,10 +92,14 @@ void FileCounters::Row::parse(const SystemFile& source) {
 
 void FileCounters::Channel::advance(std::uint64_t number, Interval time) {
   const auto range = event.wraps_at.value_or(0);
+  if (range != 0 && number > range) {
+    status = Status::unreadable;
+    return;
+  }
   if (event.stops_at && (number == *event.stops_at || number == UINT64_MAX)) status = Status::saturated;
-  if (range != 0 && number > range) status = Status::unreadable;
-  if (status != Status::counted) return;
   number -= deducted;
+  if (last != number) still_since = time.to;
+  if (must_move && time.from - still_since > longest_standstill) status = Status::unsupported;
   if (last && event.info.kind == EventKind::counter) {
     // Right across the end of 64 bits too.
     auto step = static_cast<std::int64_t>(number - *last + (number < *last ? range : 0));
@@ -122,6 +129,7 @@ FileCounters::FileCounters(std::span<const FileEvent> events) {
   for (const auto& event : events) {
     Channel channel{.row = add_row(event.file, event.row, event.column), .event = event};
     if (!event.fault_file.empty()) channel.fault_row = add_row(event.fault_file, "", 0);
+    channel.must_move = event.never_still && files_[rows_[channel.row].file].is_the_kernels();
     channels_.push_back(std::move(channel));
     if (!event.wraps_at) continue;
     wraps_ = true;
@@ -173,11 +181,7 @@ void FileCounters::refuse(const Channel& channel) const {
                 printable(event.info.name + ": " + cause));
 }
 
-void FileCounters::fetch() {
-  for (auto& file : files_) file.read();
-}
-
-void FileCounters::sample() {
+[[gnu::always_inline]] inline void FileCounters::sample() {
   Interval time;
   if (wraps_) time.from = time_since_boot();
   fetch();
@@ -207,7 +211,7 @@ void FileCounters::start() {
   polled_ = true;
 }
 
-void FileCounters::read(std::span<Value> values) {
+[[gnu::flatten]] void FileCounters::read(std::span<Value> values) {
   if (busy_.load(std::memory_order_relaxed)) [[unlikely]] {
     std::ranges::fill(values, Value::missing(Status::unreadable));
     return;

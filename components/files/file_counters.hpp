@@ -24,12 +24,15 @@ class FileCounters : public Counters {
   void stop() override { polled_ = false; }
 
  protected:
-  /// Reads every file.
-  virtual void fetch();
+  /// An override calls read_files(), and deducts or loses what it must.
+  virtual void fetch() { read_files(); }
+  [[gnu::always_inline]] void read_files(const ReadTurn* turn = nullptr) {
+    for (auto& file : files_) file.read(turn);
+  }
   [[nodiscard]] const SystemFile& first_file() const { return files_.front(); }
-  /// For an override of fetch(): a part of a counter's number that is not to be counted.
+  /// A part of a counter's number that is not to be counted.
   void deduct(std::size_t event, std::uint64_t amount) { channels_[event].deducted = amount; }
-  /// For an override of fetch(): the counter's growth since the last sample cannot be known.
+  /// The counter's growth since the last sample cannot be known.
   void lose(std::size_t event, Status why) { channels_[event].lose(why); }
 
  private:
@@ -56,6 +59,8 @@ class FileCounters : public Counters {
     std::uint64_t deducted = 0;
     std::optional<std::uint64_t> last;  ///< the last good number
     std::int64_t last_time = 0;
+    std::int64_t still_since = 0;
+    bool must_move = false;
     std::int64_t growth = 0;
     Status lost = Status::counted;
     /// What zero() goes on from; the poller may have sampled since the read.

@@ -26,6 +26,8 @@ struct FileEvent {
   /// A counter of microjoules that starts again from zero on reaching this; 0 if it is not known where.
   /// Any other counter that falls was reset.
   std::optional<std::uint64_t> wraps_at;
+  /// Such a counter is a fake if it stands still, as it does in some virtual machines.
+  bool never_still = false;
   /// A counter that stays at this number, or at 2^64 - 1, once it gets there.
   std::optional<std::uint64_t> stops_at;
   /// The number is void unless this file holds 0.

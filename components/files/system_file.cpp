@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
@@ -12,19 +11,8 @@
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/components/own_reads.hpp"
 
 namespace catkit {
-namespace {
-
-/// The kernel hands a long file out in whole lines, a page at most. No line of ours is over 512 bytes, so a
-/// shorter piece than this is the last, and saves the read that would return nothing.
-constexpr std::size_t piece_bytes = 4096;
-constexpr long full_piece_bytes = piece_bytes - 512;
-constexpr std::size_t largest_system_file = std::size_t{16} << 20;
-
-}  // namespace
-
 SystemFile::SystemFile(std::filesystem::path path) : path_(std::move(path)), buffer_(piece_bytes + 1) {
   open();
   if (error_ == EMFILE || error_ == ENFILE)
@@ -39,31 +27,24 @@ void SystemFile::open() {
   error_ = file_ ? 0 : errno;
 }
 
-bool SystemFile::is_deleted() const {
+void SystemFile::reopen_if_deleted() {
   struct stat status {};
-  return ::fstat(file_.get(), &status) != 0 || status.st_nlink == 0;
+  if (::fstat(file_.get(), &status) != 0 || status.st_nlink == 0) open();
 }
 
-bool SystemFile::read() {
-  // The kernel's files fail once they are gone. A copy that was deleted or replaced would keep its old text.
-  if (!is_the_kernels_ && is_deleted()) [[unlikely]]
-    open();
-  size_ = 0;
-  long count = file_ ? full_piece_bytes : -error_;
+bool SystemFile::read_on(long count) {
+  constexpr std::size_t largest = std::size_t{16} << 20;
+  size_ = std::max(count, 0L);
   while (count >= full_piece_bytes || count == -EINTR) {
-    if (buffer_.size() - size_ <= piece_bytes) [[unlikely]] {
+    if (buffer_.size() - size_ <= piece_bytes) {
       count = -EFBIG;
-      if (size_ > largest_system_file) break;
+      if (size_ > largest) break;
       buffer_.resize(4 * buffer_.size());
     }
-    count = own_read([&] {
-      // pread() is a cancellation point, which costs a threaded program two atomic operations.
-      const long result = ::syscall(SYS_pread64, file_.get(), &buffer_[size_], piece_bytes, size_);
-      return result < 0 ? -errno : result;
-    });
+    count = read_piece(static_cast<long>(size_));
     if (count > 0) size_ += count;
   }
-  error_ = count < 0 ? static_cast<int>(-count) : 0;
+  if (file_) error_ = count < 0 ? static_cast<int>(-count) : 0;
   if (error_ != 0) size_ = 0;
   buffer_[size_] = '\0';
   return error_ == 0;

@@ -1,6 +1,8 @@
 // A file of /proc or /sys that is opened once and read many times, and finding such files.
 #pragma once
 
+#include <sys/syscall.h>
+
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -8,6 +10,7 @@
 #include <vector>
 
 #include "catkit/base/descriptor.hpp"
+#include "catkit/components/own_reads.hpp"
 
 namespace catkit {
 
@@ -18,7 +21,20 @@ class SystemFile {
 
   /// Fetches the whole text, with one pread if it is under a page. Allocates only if the file has outgrown
   /// its buffer.
-  bool read();
+  /// A caller that has a turn saves time by passing it.
+  [[gnu::always_inline]] bool read(const ReadTurn* turn = nullptr) {
+    // The kernel's files fail once they are gone. A copy that was deleted or replaced would keep its old
+    // text.
+    if (!is_the_kernels_) [[unlikely]]
+      reopen_if_deleted();
+    const long count = read_piece(0, turn);
+    if (count < 0 || count >= full_piece_bytes) [[unlikely]]
+      return read_on(count);
+    size_ = count;
+    buffer_[size_] = '\0';
+    error_ = 0;
+    return true;
+  }
   /// As of the last read, and followed by a null character. Empty after a failure.
   [[nodiscard]] std::string_view text() const { return {buffer_.data(), size_}; }
   /// The errno of the last read, or 0.
@@ -28,8 +44,20 @@ class SystemFile {
   [[nodiscard]] bool is_the_kernels() const { return is_the_kernels_; }
 
  private:
+  /// The kernel hands a long file out in whole lines, a page at most. No line of ours is over 512 bytes, so a
+  /// piece that is less than full is the last, which saves the read that would return nothing.
+  static constexpr long piece_bytes = 4096;
+  static constexpr long full_piece_bytes = piece_bytes - 512;
+
   void open();
-  [[nodiscard]] bool is_deleted() const;
+  void reopen_if_deleted();
+  [[gnu::always_inline]] long read_piece(long offset, const ReadTurn* turn = nullptr) {
+    if (!file_) return -EBADF;
+    if (turn != nullptr) return turn->read(SYS_pread64, file_.get(), &buffer_[offset], piece_bytes, offset);
+    return own_read(SYS_pread64, file_.get(), &buffer_[offset], piece_bytes, offset);
+  }
+  /// After a first piece that failed or was full.
+  bool read_on(long count);
 
   std::filesystem::path path_;
   Descriptor file_;

@@ -64,7 +64,7 @@ class IoCounters final : public FileCounters {
     if (account_) {
       fetch_less_own(*account_);
     } else {
-      FileCounters::fetch();
+      read_files();
     }
     // The kernel adds a child's I/O to its parent's when it is waited for, and there is no taking it out
     // again.
@@ -73,7 +73,7 @@ class IoCounters final : public FileCounters {
     if (std::exchange(children_faults_, faults) != faults) lose_all(Status::unsupported);
   }
 
-  void fetch_less_own(const ReadAccount& account) {
+  [[gnu::always_inline]] void fetch_less_own(const ReadAccount& account) {
     const ReadTurn turn(account);
     if (turn.nested()) lose_all(Status::unreadable);
     // The kernel writes the text before it counts the read. A signal handler's read in between spoils the
@@ -81,7 +81,7 @@ class IoCounters final : public FileCounters {
     ReadTotals own;
     do {
       own = account.totals();
-      FileCounters::fetch();
+      read_files(&turn);
     } while (account.totals().calls > own.calls + 1);
     for (std::size_t i = 0; i < own_parts_.size(); ++i) {
       if (own_parts_[i] != nullptr) deduct(i, own.*own_parts_[i]);

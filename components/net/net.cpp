@@ -92,7 +92,7 @@ class NetCounters final : public FileCounters {
   }
 
   void fetch() override {
-    FileCounters::fetch();
+    read_files();
     for (auto& interface : interfaces_) {
       if (is_the_same(interface)) continue;
       for (const auto event : interface.events) lose(event, Status::unstable);

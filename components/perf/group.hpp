@@ -11,6 +11,7 @@
 #include "catkit/base/descriptor.hpp"
 #include "catkit/components/own_reads.hpp"
 #include "catkit/components/perf/event.hpp"
+#include "catkit/components/system_call.hpp"
 
 namespace catkit {
 
@@ -78,24 +79,8 @@ class PerfGroup {
   }
 
  private:
-  /// A system call on the leader. libc's wrappers add a check for cancellation and a store to errno.
-  [[nodiscard]] long call(long number, long second, long third) const {
-#if defined(__x86_64__)
-    asm volatile("syscall" : "+a"(number) : "D"(leader_), "S"(second), "d"(third) : "rcx", "r11", "memory");
-    return number;
-#else
-    register long x8 asm("x8") = number;
-    register long x0 asm("x0") = leader_;
-    register long x1 asm("x1") = second;
-    register long x2 asm("x2") = third;
-    asm volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2) : "memory");
-    return x0;
-#endif
-  }
-  [[nodiscard]] long read_group() const {
-    return own_read([this] { return call(SYS_read, reinterpret_cast<long>(last_), bytes_); });
-  }
-  void control(long request) const { static_cast<void>(call(SYS_ioctl, request, 0)); }
+  [[nodiscard]] long read_group() const { return own_read(SYS_read, leader_, last_, bytes_); }
+  void control(long request) const { system_call(SYS_ioctl, leader_, request, 0); }
   [[gnu::cold]] bool fetch_again(long result);
 
   std::vector<Descriptor> descriptors_;

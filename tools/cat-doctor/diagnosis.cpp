@@ -120,6 +120,19 @@ void check_core_type(const PmuProbe& probe, int cpu, std::vector<Checkup>& check
   }
 }
 
+/// A sensor that the machine lacks is no fault, but one that is denied has a remedy.
+void check_sensors(std::vector<Checkup>& checkups) {
+  const CatalogLock lock;
+  for (const char* name : {"energy", "hwmon"}) {
+    const auto absence = find_component(name).get().absence();
+    const bool denied = absence && absence->status() == Status::denied;
+    const std::string reason = absence ? absence->what() : "can be read";
+    const auto cause_end = denied ? reason.find("; ") : std::string::npos;
+    checkups.push_back({name, denied ? Health::limited : Health::ok, reason.substr(0, cause_end),
+                        cause_end != std::string::npos ? reason.substr(cause_end + 2) : ""});
+  }
+}
+
 }  // namespace
 
 std::vector<Checkup> diagnose() {
@@ -139,6 +152,7 @@ std::vector<Checkup> diagnose() {
     if (probe.state == PmuState::counts && cpus.size() == 1) checkups.push_back(check_user_reads());
   }
   checkups.push_back(check_presets());
+  check_sensors(checkups);
   return checkups;
 }
 

@@ -4,6 +4,7 @@
 
 #include "catkit/tools/cat-stat/benchmark.hpp"
 #include "catkit/tools/cat-stat/output.hpp"
+#include "catkit/tools/cat-stat/power_limits.hpp"
 #include "catkit/tools/cat-stat/workload.hpp"
 #include "catkit/tools/command/command.hpp"
 
@@ -40,6 +41,7 @@ int main(int argc, char** argv) {
   using namespace catkit;
   StatRequest request;
   std::vector<std::string> lists;
+  std::vector<std::string> power_limits;
   std::string mode = "user";
   bool benchmark = false;
   Command command("cat-stat",
@@ -59,6 +61,8 @@ int main(int argc, char** argv) {
   command.within(1, 1e9);
   command.option("--duration", request.duration_s, "With no command, stop after so many seconds");
   command.within(0, 1e9);
+  command.option("--power-limit", power_limits,
+                 "ZONE=WATTS: set a RAPL power limit while counting, then put the old one back; may repeat");
   command.option("--benchmark", benchmark,
                  "The command is a Google Benchmark program: count each timed loop");
   command.option("COMMAND", request.command, "The command and its arguments, after --");
@@ -77,6 +81,7 @@ int main(int argc, char** argv) {
     if (!lists.empty() && request.events.empty()) throw InputError("--events names no event");
     request.mode = mode == "user" ? Mode::user : mode == "kernel" ? Mode::kernel : Mode::both;
     request.command_output_to_stderr = command.json();
+    const auto limits = hold_power_limits(power_limits);
     try {
       if (benchmark) return count_benchmarks(request, command.json());
       return count_and_print(request, mode, command.json());
