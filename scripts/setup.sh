@@ -7,7 +7,7 @@ library_packages=(g++ cmake libpfm4-dev libtomlplusplus-dev libfmt-dev nlohmann-
 build_packages=("${library_packages[@]}" ninja-build binutils libeigen3-dev libcli11-dev libelf-dev libzydis-dev
   libbenchmark-dev valgrind)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev llvm
-  g++-aarch64-linux-gnu qemu-system-arm qemu-user cpio pkgconf python3 libxml2-utils linux-perf chromium)
+  g++-aarch64-linux-gnu qemu-system-arm qemu-user cpio pkgconf python3 libxml2-utils linux-perf iproute2 chromium)
 deb_packages=(dpkg-dev file)
 test_packages+=("${deb_packages[@]}" git make man-db bash-completion iproute2)
 lint_packages=(clang-format clang-tidy shellcheck git)
@@ -39,6 +39,22 @@ find_nvdisasm() {
     micromamba create -qy -p "$folder" -c conda-forge cuda-nvdisasm >&2 || echo "No nvdisasm: its tests will skip" >&2
   fi
   export PATH=$PATH:$folder/bin
+}
+
+# unpack_slurm FOLDER: Debian's Slurm for scripts/slurm. Installing it would start daemons on this machine.
+unpack_slurm() {
+  local state package
+  [[ -d $1 ]] && return 0
+  mkdir -p "$(dirname "$1")"
+  state=$(mktemp -d "$1.XXXXXX")
+  if (cd "$state" && apt-get -qq -o "APT::Sandbox::User=$(id -un)" download slurmctld slurmd slurm-client \
+    slurm-wlm-basic-plugins munge libmunge2 libgcrypt20 libgpg-error0 libnuma1 libreadline8 >&2); then
+    for package in "$state"/*.deb; do dpkg -x "$package" "$state/root"; done
+    mv "$state/root" "$1"
+  else
+    echo "No Slurm: its test will skip" >&2
+  fi
+  rm -rf "$state"
 }
 
 # configure FOLDER [CMAKE OPTION...]: a unity build, which is several times faster from scratch.

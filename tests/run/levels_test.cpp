@@ -97,6 +97,18 @@ TEST(Levels, ShareTheMemoryLimitAmongAllCores) {
   EXPECT_EQ(hierarchy_of(surveyed, 128).share_bytes, 8 * mib);
 }
 
+TEST(Levels, LetNoCachePassForMemoryWhereTooLittleWasGiven) {
+  auto surveyed = surveyed_as({32 * kib, 1 * mib, 32 * mib}, {{32 * kib, 1}, {1 * mib, 4}, {0, 12}});
+  surveyed.memory_bytes = surveyed.memory_limit = 16 * mib;
+  surveyed.needed_bytes = 128 * mib;
+  EXPECT_EQ(hierarchy_of(surveyed, 64).memory_bytes, 128 * mib);
+  EXPECT_GT(hierarchy_of(surveyed, 64).share_bytes, 1 * mib);
+  Recording recording;
+  record_survey(surveyed, recording);
+  EXPECT_EQ(std::ranges::count(recording.characteristics, "memory", &Characteristic::row), 0);
+  EXPECT_THAT(recording.caveats, testing::Contains(testing::HasSubstr("ask for 640.0 MiB")));
+}
+
 TEST(Levels, ComeBackFromARecordingUnchanged) {
   const auto before = hierarchy_of(surveyed_as({32 * kib}, {{20001.5, 1}, {0, 90}}), 3);
   const auto after = parse_hierarchy(hierarchy_text(before));
