@@ -8,6 +8,7 @@
 #include "catkit/base/installation.hpp"
 #include "catkit/base/process.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/components/component.hpp"
 #include "catkit/components/sysdetect/host_topology.hpp"
 #include "catkit/harness/engine/presets.hpp"
 #include "catkit/harness/kernel/resources.hpp"
@@ -19,6 +20,19 @@ std::string pmu_name(const RunPlan& plan, const PmuProbe& probe) {
   if (plan.source != "hardware") return plan.source;
   if (!probe.libpfm_name.empty()) return probe.libpfm_name;
   return probe.core_type.empty() ? probe.cpu.id : probe.cpu.id + "-" + probe.core_type;
+}
+
+/// A tree of files in place of /sys and /proc can hold any numbers, so it never passes for this machine.
+void name_true_source(Recording& recording) {
+  const bool copy = system_root() != "/";
+  if (copy && (recording.source == "energy" || recording.source == "software")) {
+    recording.caveats.push_back(
+        fmt::format("counters in files were read below {} (CATKIT_SYSROOT), not from this machine",
+                    system_root().string()));
+  }
+  if (recording.source != "energy") return;
+  recording.source = copy ? "simulated" : "hardware";
+  recording.pmu = copy ? "sysroot" : "rapl";
 }
 
 }  // namespace
@@ -40,6 +54,7 @@ Recording begin_recording(const RunPlan& plan, const RunOptions& options) {
                       .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
                       .machine = {cpu.id, cpu.name, std::string(host_arch), probe.core_type, probe.hypervisor,
                                   system.nodename}};
+  name_true_source(recording);
   auto& machine = recording.machine;
   machine.conditions = host_conditions();
   machine.facts = {{"cpu", std::to_string(plan.cpu)},

@@ -10,6 +10,7 @@
 #include "catkit/harness/kernel/resources.hpp"
 #include "catkit/harness/run/company.hpp"
 #include "catkit/harness/run/isolation.hpp"
+#include "catkit/harness/run/network.hpp"
 #include "catkit/harness/run/packing.hpp"
 #include "catkit/harness/run/timing.hpp"
 #include "catkit/harness/trace/tracer.hpp"
@@ -158,6 +159,7 @@ void for_each_isolated(Run& run, std::string_view stage, const std::vector<Runna
       .work =
           [&](std::size_t job) {
             const auto& kernel = run.suite.kernels[kernels[job]->index];
+            if (run.private_network) enter_private_network();
             const Company company(kernel, kernels[job]->code, run.other_cpus);
             Program program(kernel, kernels[job]->code);
             program.warm();

@@ -11,9 +11,11 @@
 #include "catkit/harness/gpu/source.hpp"
 #include "catkit/harness/run/callgrind.hpp"
 #include "catkit/harness/run/candidates.hpp"
+#include "catkit/harness/run/energy.hpp"
 #include "catkit/harness/run/isolation.hpp"
 #include "catkit/harness/run/levels.hpp"
 #include "catkit/harness/run/machine.hpp"
+#include "catkit/harness/run/network.hpp"
 #include "catkit/harness/run/pinning.hpp"
 #include "catkit/harness/run/preparation.hpp"
 #include "catkit/harness/run/rates.hpp"
@@ -175,8 +177,10 @@ Run run_suite(const RunPlan& plan, const RunOptions& options) {
   auto& recording = run.recording;
   recording.machine.facts["cores_used"] = std::to_string(run.other_cpus.size() + 1);
   recording.suite = run.suite.name;
+  if (plan.source == "energy") run.suite.wanted.clear();  // no preset is a sum of joules
   recording.quantities = run.suite.wanted;
   note_untested_families(run, cpu, values);
+  choose_network(run);
 
   if (plan.source == "traced") recording.events = chosen_from(traced_events(), plan);
   if (plan.source == "simulated") recording.events = chosen_from(simulated_events(), plan);
@@ -185,6 +189,8 @@ Run run_suite(const RunPlan& plan, const RunOptions& options) {
   time_and_trace(run);
   if (plan.source == "simulated") {
     simulate(run, cpu, hierarchy.value_or(plain_model));
+  } else if (plan.source == "energy") {
+    if (interrupted() == 0) measure_energy(run);
   } else if (plan.source != "traced" && interrupted() == 0) {
     allow_many_descriptors();
     if (earlier != nullptr) {

@@ -8,6 +8,7 @@
 #include "catkit/components/perf/probe.hpp"
 #include "catkit/harness/run/callgrind.hpp"
 #include "catkit/harness/run/candidates.hpp"
+#include "catkit/harness/run/energy.hpp"
 #include "catkit/harness/run/pinning.hpp"
 #include "catkit/harness/run/run.hpp"
 
@@ -59,7 +60,8 @@ RunPlan plan_one(const SuiteFile& suite, const RunOptions& options, int cpu, con
                .cpu = cpu,
                .events = options.events.empty() ? suite.events : options.events,
                .probe = probe};
-  if (plan.source == "hardware" && suite.source == "gpu") plan.source = "gpu";
+  if (plan.source == "hardware" && (suite.source == "gpu" || suite.source == "energy"))
+    plan.source = suite.source;
   const bool insists = plan.source == "hardware";
   if (!plan.events.empty()) plan.source = source_of_events(plan.events, plan.source);
   if (plan.source.empty() && probe.state == PmuState::absent) {
@@ -72,6 +74,7 @@ RunPlan plan_one(const SuiteFile& suite, const RunOptions& options, int cpu, con
                                   probe.state == PmuState::absent ? "missing" : "denied", probe.layer,
                                   probe.reason, probe.remedy));
   }
+  if (plan.source == "energy") energy_meters(plan);
   if (plan.source == "traced" && host_arch != "x86_64") throw Unavailable("the tracer steps x86 only");
   if (plan.source == "simulated" && !why_no_callgrind().empty())
     throw Unavailable("the source simulated needs callgrind, but " + why_no_callgrind());

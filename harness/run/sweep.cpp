@@ -6,6 +6,7 @@
 
 #include "catkit/harness/run/counted_group.hpp"
 #include "catkit/harness/run/isolation.hpp"
+#include "catkit/harness/run/network.hpp"
 #include "catkit/harness/run/packing.hpp"
 #include "catkit/harness/run/pinning.hpp"
 #include "catkit/harness/run/preparation.hpp"
@@ -114,8 +115,11 @@ void measure(Run& run, std::string_view stage, std::span<const EventGroup> group
              const std::vector<Runnable*>& kernels, std::vector<RecordedKernel>& rows) {
   OpenGroups open(groups, run.recording.events);
   const auto work = [&](const Runnable& kernel, Program& program) {
-    return pack(open.read_each(kernel, program, [&](const auto& count, SlopeMeter& meter, std::size_t) {
-      return meter.measure(count, kernel.lengths);
+    const double run_ns = static_cast<double>(kernel.lengths[2]) * rows[kernel.index].nanoseconds.value_or(0);
+    return pack(read_undisturbed(run, groups, run_ns, [&] {
+      return open.read_each(kernel, program, [&](const auto& count, SlopeMeter& meter, std::size_t) {
+        return meter.measure(count, kernel.lengths);
+      });
     }));
   };
   for_each_isolated(run, stage, kernels, work, [&](Runnable& kernel, std::string_view bytes) {

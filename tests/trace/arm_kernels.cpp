@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <cstring>
@@ -5,6 +6,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/harness/kernel/assembler.hpp"
+#include "catkit/harness/kernel/channel.hpp"
 #include "catkit/harness/kernel/suite.hpp"
 #include "catkit/tests/support/commands.hpp"
 #include "catkit/tests/trace/arm_reader.hpp"
@@ -127,17 +129,23 @@ std::vector<TracedKernel> trace_arm_kernels(const std::string& folder, int sve_b
   Image image;
   std::string calls;
   std::vector<std::uint64_t> places;
+  std::vector<ChannelEnds> channels;
   for (std::size_t k = 0; k < kernels.size(); ++k) {
     if (!assembled[k].error.empty()) throw Error(kernels[k].name + ": " + assembled[k].error);
     const auto one = ones_pattern(kernels[k].float_bits);
     const auto memory = image.add_memory(kernels[k].memory, one);
     const auto table = image.add_table(kernels[k].table);
     places.push_back(image.add(assembled[k].code));
+    const auto& ends = channels.emplace_back(open_channel(kernels[k].channel));
+    for (const auto* end : {&ends.writing, &ends.reading})
+      ::fcntl(end->get(), F_SETFD, 0);  // for the emulator
     calls += map_afresh(memory, kernels[k].memory.bytes);
     calls += fmt::format(
-        ".data\n1: .quad {0}, {1}, {1}, {2}, 0, {3}\n.text\nldr x0, =1b\nldr x1, ={4}\nblr x1; b 2f; .ltorg; "
+        ".data\n1: .quad {0}, {1}, {1}, {2}, 0, {3}, {5}, {6}\n.text\nldr x0, =1b\nldr x1, ={4}\nblr x1; b "
+        "2f; .ltorg; "
         "2:\n",
-        iterations_to_trace(kernels[k]), memory, one, table, places[k] + sizeof(SectionHeader));
+        iterations_to_trace(kernels[k]), memory, one, table, places[k] + sizeof(SectionHeader),
+        ends.writing.get(), ends.reading.get());
   }
   const auto addresses = emulate(image, calls, sve_bits);
   const auto text_at = disassemble(image, addresses);

@@ -59,13 +59,20 @@ void declare(Command& command, RunArguments& arguments) {
   command.within(0, 1e7);
 }
 
+/// Such a run has no preset to decide.
+bool measured_energy(const FittedRun& run) {
+  return run.plan.source == "energy" && std::ranges::any_of(run.recording.kernels, [](const auto& kernel) {
+           return std::ranges::count(kernel.readings, Status::counted, &Reading::status) > 0;
+         });
+}
+
 int exit_status(std::span<const FittedRun> runs) {
   if (interrupted() != 0) return 128 + interrupted();
   bool decided = false;
   for (const auto& run : runs) {
     if (std::ranges::count(run.recording.kernels, KernelStatus::failed, &RecordedKernel::status) > 0)
       return exit_wrong;
-    decided = decided || decides_any(run.fits);
+    decided = decided || decides_any(run.fits) || measured_energy(run);
   }
   return decided ? exit_ok : exit_undecided;
 }

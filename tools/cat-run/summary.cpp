@@ -8,6 +8,7 @@
 #include <set>
 
 #include "catkit/base/text.hpp"
+#include "catkit/components/component.hpp"
 #include "catkit/validate/report/fit_summary.hpp"
 
 namespace catkit {
@@ -141,6 +142,10 @@ SummaryJson files_json(const FittedRun& run) {
 
 std::string source_line(const RunPlan& plan) {
   if (plan.source == "gpu") return "Source: hardware, on a GPU";
+  if (plan.source == "energy") {
+    return system_root() == "/" ? fmt::format("Source: hardware, RAPL's energy counters, on CPU {}", plan.cpu)
+                                : "Source: simulated, a stand-in, because CATKIT_SYSROOT replaces RAPL";
+  }
   if (plan.why_stand_in.empty()) return fmt::format("Source: {}, on CPU {}", plan.source, plan.cpu);
   return fmt::format("Source: {}, a stand-in, because there is no hardware PMU: {}", plan.source,
                      plan.why_stand_in);
@@ -155,7 +160,8 @@ std::string summary_text(const FittedRun& run) {
   text += kernel_tally(recording) + event_tally(recording);
   for (const auto& caveat : recording.caveats) text += "Note: " + caveat + "\n";
   for (const auto& note : notes_of(recording)) text += "Note: " + note + "\n";
-  text += "\n" + fits_text(run.fits) + characteristics_text(recording.characteristics);
+  text +=
+      (run.fits.empty() ? "" : "\n" + fits_text(run.fits)) + characteristics_text(recording.characteristics);
   text += fmt::format("\nRecording: {}\n", run.recording_file.string());
   text += fmt::format("For a page with plots: cat-report {}\n", shell_quoted(run.recording_file));
   if (recording.interrupted) {
