@@ -22,13 +22,13 @@ struct SensorType {
 };
 /// Other types are left out, since their units are not known.
 constexpr SensorType sensor_types[] = {
-    {"temp", "Temperature", "C", "0.001 C", 1e3, true},
+    {"temp", "Temperature", "C", "mdegC", 1e3, true},
     {"fan", "Fan speed", "RPM", "RPM", 1, true},
     {"in", "Voltage", "V", "mV", 1e3, true},
     {"curr", "Current", "A", "mA", 1e3},
     {"power", "Power", "W", "uW", 1e6},
     {"energy", "Energy", "J", "uJ", 1e6},
-    {"humidity", "Humidity", "%", "0.001%", 1e3},
+    {"humidity", "Humidity", "%", "m%", 1e3},
     {"freq", "Frequency", "Hz", "Hz", 1},
 };
 

@@ -50,6 +50,22 @@ TEST(NetAndIo, AreBothExactInOneSetWithPerfEventsAndBesideAnotherSet) {
   });
 }
 
+TEST(NetAndIo, EventsOfOneFileShareOneRead) {
+  in_own_network([] {
+    EventSet set(
+        {"net:::lo:rx:bytes", "net:::lo:tx:compressed", "io:::rchar", "io:::syscw", "io:::write_bytes"});
+    const auto read_calls = [] {
+      const auto text = read_system_file("/proc/thread-self/io").value_or("");
+      return std::stol(text.substr(text.find("syscr:") + 6));
+    };
+    set.start();
+    const long first = read_calls();
+    const long second = read_calls();
+    set.read();
+    EXPECT_EQ(read_calls() - second - (second - first), 2);
+  });
+}
+
 TEST(NetAndIo, AProcessIsExactWhileOtherThreadsReadCounters) {
   std::atomic<int> ready = 0;
   std::atomic<int> orders = 0;
