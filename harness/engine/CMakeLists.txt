@@ -7,7 +7,8 @@ target_compile_options(catkit-engine PRIVATE -fno-semantic-interposition)
 target_link_libraries(catkit-engine PUBLIC catkit::presets
   PRIVATE nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 # Binding every symbol at load keeps the dynamic linker's work out of the first interval counted.
-target_link_options(catkit-engine PRIVATE LINKER:-z,now LINKER:-Bsymbolic-functions)
+# Its polling thread and fork handlers must outlive the dlclose of a library that has software-defined events.
+target_link_options(catkit-engine PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/engine.hpp ${PROJECT_BINARY_DIR}/include/catkit/engine.hpp SYMBOLIC)
 install(FILES engine.hpp DESTINATION include/catkit)

@@ -7,6 +7,15 @@
 #include "catkit/harness/engine/timers.hpp"
 
 namespace catkit {
+namespace {
+
+/// What other events count while a region is being added, such as traffic, is the work of other threads.
+bool counts_own_work(const Event& native) {
+  return !is_statistic(native.kind) &&
+         (native.component == components().data() || native.component->name == "time");
+}
+
+}  // namespace
 
 RegionRecorder::RegionRecorder(EventSet set)
     : set_(std::move(set)),
@@ -30,8 +39,7 @@ std::size_t RegionRecorder::add_child(std::string_view name) {
   const auto after = set_.read_natives();
   for (auto open = parent; open != 0; open = nodes_[open].parent) {
     for (std::size_t i = 0; i < after.size(); ++i) {
-      if (!is_statistic(selection_.natives()[i].kind))
-        nodes_[open].at_begin[i] += after[i] - before_adding_[i];
+      if (counts_own_work(selection_.natives()[i])) nodes_[open].at_begin[i] += after[i] - before_adding_[i];
     }
   }
   return child;

@@ -78,10 +78,9 @@ void fill_event_info(int code, PAPI_event_info_t& info) {
   if (!event.description.empty()) put_description(info, event.description);
   info.component_index = component_of(event);
   put_text(info.units, form_of(event).unit);
-  if (event.kind == EventKind::gauge) {
+  if (event.kind != EventKind::counter && event.kind != EventKind::sum)
     info.value_type = PAPI_VALUETYPE_ABSOLUTE;
-    info.timescope = PAPI_TIMESCOPE_POINT;
-  }
+  if (event.kind == EventKind::gauge) info.timescope = PAPI_TIMESCOPE_POINT;
   if (!event.presets.empty()) put_definition(info, event);
 }
 

@@ -143,11 +143,12 @@ void remove_entry(SdeLibrary& library, const std::string& event, std::vector<Pin
   entry->registered = false;
   entry->writable = nullptr;
   for (auto& pin : entry->pins) released.push_back(std::move(pin));
-  entry->samples.clear();
   entry->elements.clear();
   if (entry->type != SdeEntry::Type::recorder) return;
+  // Removing these can read them a last time.
   remove_entry(library, event + ":CNT", released);
   for (const auto& quantile : quantile_names) remove_entry(library, event + quantile.first, released);
+  entry->samples.clear();
 }
 
 template <typename Body>

@@ -5,3 +5,8 @@ add_executable(traffic-benchmark traffic_benchmark/main.cpp)
 target_link_libraries(traffic-benchmark PRIVATE catkit::benchmark)
 set_target_properties(traffic-benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 add_dependencies(components-tests traffic-benchmark)
+
+add_executable(sde-workload sde_workload/main.cpp)
+target_link_libraries(sde-workload PRIVATE catkit::benchmark catkit::engine catkit::papi)
+set_target_properties(sde-workload PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
+add_dependencies(components-tests sde-workload)

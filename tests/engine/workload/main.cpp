@@ -108,6 +108,33 @@ int stress() {
   return wrong;
 }
 
+/// Software-defined events that are counted, sampled, registered and removed at once, for ThreadSanitizer.
+int stress_sde() {
+  sde::Library shared("shared");
+  const auto counter = shared.counter("count");
+  const auto recorder = shared.recorder("samples");
+  EventSet whole{"sde:::shared::count", "sde:::shared::samples:sum"};
+  whole.start();
+  on_threads(8, [&](int thread) {
+    const auto neighbour = "sde:::own" + std::to_string((thread + 1) % 8);
+    EventSet set{"sde:::shared::samples:max", neighbour + "::level:mean", neighbour + "::all"};
+    set.start();
+    for (int round = 0; round < 200; ++round) {
+      const auto level = std::make_unique<std::atomic<int>>();
+      sde::Library own("own" + std::to_string(thread));
+      own.variable("level", level.get(), EventKind::gauge);
+      own.add_to_group("all", EventKind::sum, "level");
+      ++*level;
+      counter.add();
+      recorder.record(2);
+      set.lap();
+      if (round % 20 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(3));
+    }
+  });
+  const auto totals = whole.stop();
+  return totals[0].integer() == 1600 && totals[1].integer() == 3200 ? 0 : 1;
+}
+
 /// Prints a name's value, given each of its native events as COUNT:ENABLED:RUNNING on one core type.
 int evaluate(std::span<char*> arguments) {
   const std::string names[] = {arguments[0]};
@@ -140,7 +167,7 @@ int main(int argc, char** argv) {
   if (job == "family") return family();
   if (job == "regions") return regions();
   if (job == "process-tasks") return process_tasks();
-  if (job == "stress") return stress() + stress_tasks();
+  if (job == "stress") return stress() + stress_tasks() + stress_sde();
   if (job == "lazy" && argc == 4) return lazy(argv[2], argv[3]);
   if (job == "evaluate") return evaluate({argv + 2, argv + argc});
   if (job != "touch" || argc != 3) return 2;
