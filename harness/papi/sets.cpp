@@ -146,6 +146,7 @@ void Set::add(int code) {
     throw;
   }
   members.push_back({code, form_of(events.events().back())});
+  members_have_state = members_have_state || members.back().form.software_defined;
   choose_storer();
 }
 
@@ -178,7 +179,7 @@ void Set::note_zero() {
   }
 }
 
-void Set::restart() {
+void Set::restart_members() {
   for (auto& member : members) member.accumulated = Value::of_integer(0);
   note_zero();
 }
@@ -191,6 +192,7 @@ int Set::accumulate(long long* totals) {
     const auto& form = members[i].form;
     // The caller's totals have no room for a mean's weight, and a zero there is no minimum.
     const bool is_kept = is_statistic(values[i].kind()) || is_statistic(members[i].accumulated.kind());
+    members_have_state = members_have_state || is_kept;
     const auto value = is_kept ? members[i].accumulated += values[i] : values[i];
     const auto number = number_for(*this, i, value);
     if (!number) {

@@ -58,14 +58,19 @@ struct Set {
   /// Adds the values so far to `totals`, and goes on from zero.
   int accumulate(long long* totals);
   /// Call it when the set is started or reset.
-  void restart();
+  void restart() {
+    if (members_have_state) [[unlikely]]
+      restart_members();
+  }
+  void restart_members();
   /// Call it whenever counting goes on from zero.
   void note_zero();
 
   EventSet events;
   std::vector<Member> members;
   int (*storer)(const Set&, const Value*, long long*) noexcept = store_converted;
-  bool counted = false;  ///< it has been started since its events were opened
+  bool members_have_state = false;  ///< one is software-defined, or has accumulated a statistic
+  bool counted = false;             ///< it has been started since its events were opened
   int component = PAPI_ENOCMP;
   int domain = PAPI_DOM_USER;
   int granularity = PAPI_GRN_THR;
