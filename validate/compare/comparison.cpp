@@ -6,6 +6,7 @@
 
 #include "catkit/validate/compare/across_groups.hpp"
 #include "catkit/validate/compare/machines.hpp"
+#include "catkit/validate/compare/parallel.hpp"
 #include "catkit/validate/compare/presets.hpp"
 #include "catkit/validate/compare/readings.hpp"
 #include "catkit/validate/fit/loading.hpp"
@@ -64,6 +65,19 @@ const Node* most_typical(const NodeGroup& group, std::span<const EventSurvey> su
   return *std::ranges::min_element(group.nodes, {}, [&](const Node* node) { return faults[node]; });
 }
 
+/// Each event is explained by itself, which takes seconds on a table of thousands of kernels.
+std::vector<Explanation> explain_in_parts(const Observations& observations, const LoadOptions& options) {
+  constexpr std::size_t part_size = 16;
+  const std::span events = observations.events;
+  std::vector<Explanation> explanations(events.size());
+  for_each_index((events.size() + part_size - 1) / part_size, [&](std::size_t part) {
+    const auto rest = events.subspan(part * part_size);
+    std::ranges::move(explain_events(observations, rest.first(std::min(rest.size(), part_size)), options),
+                      &explanations[part * part_size]);
+  });
+  return explanations;
+}
+
 void study(NodeGroup& group, const LoadOptions& options) {
   std::vector<EventSurvey> surveys;
   if (group.nodes.size() > 1) {
@@ -78,7 +92,7 @@ void study(NodeGroup& group, const LoadOptions& options) {
   if (group.observations.kernels.size() != group.typical->kernels.size())
     throw InputError({group.typical->file}, "changed while it was being read");
   group.fits = fit_observations(group.observations);
-  group.explanations = explain_events(group.observations, options);
+  group.explanations = explain_in_parts(group.observations, options);
   compare_readings(group.nodes, surveys, group.observations, group.explanations, group.differences);
   compare_presets(group, options);
   std::ranges::stable_sort(group.differences, {}, &Difference::kind);
@@ -88,7 +102,7 @@ std::vector<OddNode> odd_nodes(const Comparison& comparison) {
   std::map<const Node*, std::vector<std::string>> reasons;
   for (const auto* difference : comparison.differences(Difference::Standing::odd)) {
     const auto& usual = difference->sides[0].text;
-    const bool plain = usual == "usual" || difference->kind == Difference::Kind::preset ||
+    const bool plain = usual == baseline_of({}) || difference->kind == Difference::Kind::preset ||
                        difference->kind == Difference::Kind::event;
     for (const auto& side : std::span(difference->sides).subspan(1)) {
       for (const auto* node : side.nodes)

@@ -43,6 +43,9 @@ struct Ballot {
   bool harmless = false;             ///< makes any difference a remark
 };
 
+/// The answer of a node whose figure is like the others'. Of two nodes, that is merely the first.
+inline std::string baseline_of(NodeList nodes) { return nodes.size() == 2 ? "the reference" : "the usual"; }
+
 /// Adds a difference, unless all answers agree.
 void vote(NodeList nodes, const Ballot& ballot, std::vector<Difference>& differences);
 

@@ -57,10 +57,8 @@ Replay replay(const Node& node, const Fit& fit, const ProvenRows& proven) {
     return exercised > 0 ? Replay{}
                          : Replay{Replay::Result::doubtful, "no steady readings to judge the formula by"};
   // One wild row, or a few just past the tolerance, are what a healthy node shows now and then.
-  const bool fails =
-      node.exact() ||
-      gross >= std::max<std::size_t>(std::min<std::size_t>(exercised + 1, 3), proven.size() / 50) ||
-      (gross > 1 && gross >= exercised);
+  const std::size_t too_many = std::max(std::clamp<std::size_t>(exercised, 2, 3), proven.size() / 50);
+  const bool fails = node.exact() || gross >= too_many;
   return {
       fails ? Replay::Result::fails : Replay::Result::doubtful,
       fmt::format("the formula is wrong on {}: {}", count_of(missed.size(), "kernel"), first_few(missed))};

@@ -77,15 +77,15 @@ class GapTally {
     return std::max(above_.size(), below_.size()) >= std::max<std::size_t>(3, (firing_ + 1) / 2);
   }
 
-  std::string text() {
+  std::string text(std::string_view baseline) {
     auto& far = above_.size() >= below_.size() ? above_ : below_;
     const auto middle = far.begin() + std::ssize(far) / 2;
     std::ranges::nth_element(far, middle, {},
                              [](const Far& each) { return each.value / (each.value + each.usual); });
-    const auto how = middle->usual == 0 ? "counts where the others read zero"
+    const auto how = middle->usual == 0 ? fmt::format("counts where {} is zero", baseline)
                      : middle->value == 0
-                         ? "reads zero where the others count"
-                         : fmt::format("reads {:.2f} times the others'", middle->value / middle->usual);
+                         ? "reads zero"
+                         : fmt::format("reads {:.2f} times {}", middle->value / middle->usual, baseline);
     return fmt::format("{} on {} of {} (on {}: {:.3g} against {:.3g})", how, far.size(),
                        count_of(firing_, "kernel"), middle->kernel->name, middle->value, middle->usual);
   }
@@ -167,7 +167,8 @@ EventSurvey survey_event(NodeList nodes, const Alignment& alignment, const std::
     }
     survey.compared[i] = compared;
     if (!exact.several_far(nodes[i]->exact())) continue;
-    survey.gaps.push_back({i, exact.text(), noisy.most_far() && !nodes[i]->disturbed() ? noisy.text() : ""});
+    survey.gaps.push_back({i, exact.text(baseline_of(nodes)),
+                           noisy.most_far() && !nodes[i]->disturbed() ? noisy.text(baseline_of(nodes)) : ""});
   }
   return survey;
 }
@@ -215,7 +216,8 @@ void compare_readings(NodeList nodes, std::span<const EventSurvey> surveys, cons
   for (const auto& survey : surveys) {
     if (survey.gaps.empty()) continue;
     Ballot ballot{Difference::Kind::event, survey.name};
-    for (const bool compared : survey.compared) ballot.answers.emplace_back(compared ? "usual" : "");
+    for (const bool compared : survey.compared)
+      ballot.answers.emplace_back(compared ? baseline_of(nodes) : "");
     for (const auto& gap : survey.gaps) {
       const auto& text = nodes[0]->exact() || exact.contains(survey.name) ? gap.if_exact : gap.if_noisy;
       if (!text.empty()) ballot.answers[gap.node] = text;

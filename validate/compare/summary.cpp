@@ -81,11 +81,11 @@ SourceNote source_note(const Recording& recording) {
   if (source == "software")
     return {false, "Software counts, not a PMU's",
             "The operating system counted these. They say nothing about the CPU's events."};
-  const auto* what = source == "traced"      ? "Each instruction was stepped and decoded. "
-                     : source == "simulated" ? "Callgrind's models of caches and branches made these counts. "
+  const auto* what = source == "traced"      ? "A tracer made them, by decoding each instruction. "
+                     : source == "simulated" ? "Callgrind's cache and branch models made them. "
                                              : "";
   return {false, fmt::format("Stand-in counts ({}), not hardware", source),
-          fmt::format("{}That checks the kernels, and says nothing about the CPU's events.", what)};
+          fmt::format("{}They say nothing about the CPU's events.", what)};
 }
 
 std::string comparison_headline(const Comparison& comparison) {

@@ -67,8 +67,8 @@ std::vector<Leaning> leanings_in(NodeList nodes, const TimedRow& row, double fac
       const double ratio = values[i] / consensus.centre;
       if (std::max(ratio, 1 / ratio) < factor || !consensus.excludes(values[i])) continue;
       ++(ratio > 1 ? leanings[i].above : leanings[i].below);
-      leanings[i].example = fmt::format("{:.2f} times the others' ({}: {:.5g} against {:.5g})", ratio, column,
-                                        values[i], consensus.centre);
+      leanings[i].example = fmt::format("{:.2f} times {} ({}: {:.5g} against {:.5g})", ratio,
+                                        baseline_of(nodes), column, values[i], consensus.centre);
     }
   }
   return leanings;
@@ -109,7 +109,7 @@ void compare_timings(NodeList nodes, std::vector<Difference>& differences) {
       const auto& leaning = by_row[subject][i];
       // A guest's neighbours come and go, but seldom slow a whole table.
       const bool excused = guests && (row.shared || nodes.size() == 2 || !by_table[row.table][i].far());
-      const std::string usual = leaning.known > 0 ? "usual" : "";
+      const std::string usual = leaning.known > 0 ? baseline_of(nodes) : "";
       firm.answers.push_back(leaning.far() && !excused ? leaning.example : usual);
       weak.answers.push_back(leaning.far() && excused ? leaning.example + "; other guests may be the cause"
                                                       : usual);

@@ -267,10 +267,15 @@ std::string_view name_of(Explanation::Kind kind) {
 }
 
 std::vector<Explanation> explain_events(const Observations& observations, const LoadOptions& options) {
+  return explain_events(observations, observations.events, options);
+}
+
+std::vector<Explanation> explain_events(const Observations& observations,
+                                        std::span<const ObservedEvent> events, const LoadOptions& options) {
   Explainer explainer(observations, options);
   std::vector<Explanation> result;
-  result.reserve(observations.events.size());
-  for (const auto& event : observations.events) result.push_back(explainer.explain(event));
+  result.reserve(events.size());
+  for (const auto& event : events) result.push_back(explainer.explain(event));
   return result;
 }
 

@@ -95,6 +95,7 @@ std::vector<PlotPoint> miss_rates(const Observations& observations, const Fit& f
 
 struct MissCurves {
   std::string kernels;
+  Sweep sweep;
   std::vector<std::vector<PlotPoint>> curves;  ///< per fit
   /// Whether anything misses, then the number of points, then the misses: the least prefetched shows most.
   std::tuple<bool, std::size_t, double> merit;
@@ -109,7 +110,7 @@ MissCurves clearest_sweep(const Observations& observations, std::span<const Fit*
     // A store's misses would be counted against the loads.
     if (accesses.name == "loads" && stores != nullptr && stores->expected[sweep.begin()->second] > 0)
       continue;
-    MissCurves each{pattern};
+    MissCurves each{pattern, sweep};
     auto& [misses, points, sum] = each.merit;
     for (const auto* fit : fits) {
       for (const auto point : each.curves.emplace_back(miss_rates(observations, *fit, accesses, sweep))) {
@@ -149,8 +150,15 @@ Html miss_rate_figure(const NodeGroup& group, const MissKind& kind) {
             Axis::linear(fmt::format("misses per {}", kind.access), 1.15 * std::max(1.0, best.highest)));
   mark_caches(plot, group.typical->header, kind);
   Html key;
+  bool gaps = false;
   for (std::size_t i = 0; i < fits.size(); ++i) {
-    plot.line(best.curves[i], lines.at(i));
+    // No line is drawn across a footprint that has no steady reading.
+    for (auto start = best.curves[i].begin(), end = start; start != best.curves[i].end(); start = end) {
+      auto next = best.sweep.find(start->x);
+      for (; end != best.curves[i].end() && end->x == next->first; ++next) ++end;
+      plot.line({start, end}, lines.at(i));
+    }
+    gaps |= best.curves[i].size() < best.sweep.size();
     for (const auto point : best.curves[i])
       plot.mark(point, marks.at(i),
                 fmt::format("{} at {}: {:.3f}", label_of(*fits[i]), bytes_text(point.x), point.y));
@@ -163,7 +171,8 @@ Html miss_rate_figure(const NodeGroup& group, const MissKind& kind) {
       "kernels {}.{}</figcaption></figure>\n",
       kind.title, source.hardware ? Html{} : html("<span class='tag caution'>not hardware</span>"),
       plot.svg(fmt::format("{} against footprint", kind.title)), key, source.headline, best.kernels,
-      lacking.empty() ? "" : " No formula for " + join(lacking) + ".");
+      (gaps ? " A gap is an unsteady reading." : "") +
+          (lacking.empty() ? "" : " No formula for " + join(lacking) + "."));
 }
 
 }  // namespace
@@ -196,8 +205,7 @@ Html latency_figure(const Recording& recording) {
       "<figure><h3>Load latency</h3>{}<figcaption>Timed, on a random chain of pointers. "
       "{}</figcaption></figure>\n",
       plot.svg("Latency against footprint"),
-      recording.caches.empty() ? "Timing found no cache."
-                               : "Each dashed line is where timing found a cache to end.");
+      recording.caches.empty() ? "Timing found no cache." : "Dashes mark the cache sizes found.");
 }
 
 Html miss_rate_figures(const NodeGroup& group) {

@@ -96,8 +96,9 @@ Html presets_section(const NodeGroup& group, std::string_view id) {
                  tag(name_of(fit.verdict)), fit.error ? fmt::format("{:.2f}%", 100 * *fit.error) : "–",
                  formula, join(remarks, "; "));
   }
-  auto section = unless_empty("<h3>Presets</h3>{}",
-                              wide_table({"Preset", "Verdict", "Error", "Formula and caveats"}, rows));
+  auto section =
+      unless_empty("<h3>Presets</h3>{}",
+                   wide_table({"Preset", "Verdict", "Error", "Formula and caveats"}, rows, "presets"));
   if (cards.empty()) return section;
   return section += html(
              "<h3>Measured against expected</h3><p class='key faint'>{}{}{}{}<span>Controls, which must read "

@@ -54,7 +54,7 @@ Html roofline_figure(NodeList one_machine) {
   if (slowest.value < 0.8 * ceilings.back().value) ceilings.push_back(slowest);
 
   const double peak = ceilings.front().value;
-  const double least = ceilings.back().value / slopes.front().value / 6;
+  const double least = ceilings.back().value / slopes.front().value / 4;
   Plot plot(Plot::Size::wide, Axis::logarithmic("FLOPs per byte", least, 24 * peak / slopes.back().value),
             Axis::logarithmic("GFLOP/s", least * slopes.back().value, 1.4 * peak));
   const double left = std::max(plot.x().least, plot.y().least / slopes.back().value);

@@ -1,0 +1,1 @@
+catkit_test(report LINK catkit::presets RUNS cat-report)

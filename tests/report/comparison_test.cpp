@@ -1,0 +1,145 @@
+// Which nodes cat-report calls odd, and why.
+#include "catkit/base/text.hpp"
+#include "catkit/tests/report/cluster.hpp"
+
+namespace catkit::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::Pair;
+
+/// By node, its reasons on lines.
+std::map<std::string, std::string> odd_in(const Json& report) {
+  std::map<std::string, std::string> odd;
+  for (const auto& each : report["odd"])
+    odd[each["name"]] = join(each["reasons"].get<std::vector<std::string>>(), "\n");
+  return odd;
+}
+
+/// The subjects of the differences with that standing.
+std::vector<std::string> subjects(const Json& report, const std::string& standing) {
+  std::vector<std::string> found;
+  for (const auto& each : report["differences"]) {
+    if (each["standing"] == standing) found.push_back(each["subject"]);
+  }
+  return found;
+}
+
+TEST(Comparison, NoiseMakesNoHealthyNodeOdd) {
+  for (const auto& [count, first] : {std::pair{2, 100}, {3, 200}, {4, 300}, {24, 400}}) {
+    const auto report = MadeUpCluster(count, first, count > 4 ? 4 : 12).report();
+    EXPECT_EQ(report["status"], 0) << report["differences"].dump(1);
+    ASSERT_EQ(report["groups"].size(), 1);
+    EXPECT_EQ(report["groups"][0]["nodes"].size(), count);
+    EXPECT_EQ(report["groups"][0]["fits"][0]["terms"],
+              (Json{{"DOUBLE_1", 1}, {"DOUBLE_2", 2}, {"DOUBLE_4", 4}}));
+  }
+}
+
+TEST(Comparison, NamesEachOddNodeWithItsOwnReason) {
+  MadeUpCluster cluster(12);
+  auto& nodes = cluster.nodes;
+  nodes[0].scale("DOUBLE_2", 2);  // the first file must not set the standard
+  nodes[1].scale("EXACT_0", 1.1);
+  nodes[2].scale("TIMED_1", 3);
+  for (auto& kernel : nodes[3].recording.kernels) kernel.readings[nodes[3].column("NOISY_2")] = {};
+  nodes[4].recording.machine.topology->numa_nodes[0].bytes /= 2;
+  nodes[5].recording.caches[1].bytes /= 4;
+  for (auto& cell : nodes[6].recording.characteristics) cell.value /= 2;
+  nodes[7].recording.kernels[0].status = KernelStatus::skipped;
+  const auto report = cluster.report();
+  EXPECT_EQ(report["status"], 1);
+  EXPECT_THAT(
+      odd_in(report),
+      ElementsAre(
+          Pair("node0000", AllOf(HasSubstr("PAPI_DP_OPS: the formula is wrong on 12 kernels"),
+                                 HasSubstr("DOUBLE_1 + DOUBLE_2 + 4*DOUBLE_4"),
+                                 HasSubstr("DOUBLE_2: reads 2.0"), Not(HasSubstr("PAPI_SP_OPS")))),
+          Pair("node0001", HasSubstr("EXACT_0: reads 1.1")), Pair("node0002", HasSubstr("TIMED_1: reads")),
+          Pair("node0003", "NOISY_2: missing (not-scheduled)"),
+          Pair("node0004", AllOf(HasSubstr("NUMA node 0: 32"), HasSubstr("most have 64"))),
+          Pair("node0005", HasSubstr("L2 size")), Pair("node0006", HasSubstr("GFLOP/s on one core: double")),
+          Pair("node0007", HasSubstr("99, without add/1x32/14"))));
+  EXPECT_THAT(read_file(cluster.page()), HasSubstr("8 of 12 recordings are odd"));
+}
+
+TEST(Comparison, AnEvenSplitHasNoOddNode) {
+  for (const int count : {2, 4}) {
+    MadeUpCluster cluster(count);
+    for (int i = 0; i < count / 2; ++i) cluster.nodes[i].scale("DOUBLE_4", 0);
+    const auto report = cluster.report();
+    EXPECT_EQ(report["status"], 1);
+    EXPECT_THAT(report["odd"], ::testing::IsEmpty());
+    EXPECT_THAT(subjects(report, "undecided"), ElementsAre("PAPI_DP_OPS", "DOUBLE_4"));
+    EXPECT_THAT(read_file(cluster.page()), HasSubstr("cannot tell which"));
+  }
+}
+
+TEST(Comparison, OneWildReadingIsARemarkUnlessTheSourceIsExact) {
+  MadeUpCluster cluster(3);
+  *cluster.nodes[1].recording.kernels[0].readings[cluster.nodes[1].column("SINGLE_1")].value *= 3;
+  const auto noisy = cluster.report();
+  EXPECT_EQ(noisy["status"], 0);
+  EXPECT_THAT(subjects(noisy, "remark"), ::testing::Contains("PAPI_SP_OPS"));
+
+  for (auto& node : cluster.nodes) node.recording.source = "traced";
+  cluster.nodes[2].recording.kernels = cluster.nodes[0].recording.kernels;
+  EXPECT_THAT(odd_in(cluster.report()),
+              ElementsAre(Pair("node0001", HasSubstr("wrong on 1 kernel: add/1x32/14"))));
+}
+
+TEST(Comparison, ABusyNeighbourExcusesTimings) {
+  MadeUpCluster cluster(3);
+  for (auto& node : cluster.nodes) node.recording.machine.hypervisor = "KVM";
+  for (auto& cell : cluster.nodes[0].recording.characteristics) cell.value *= cell.row == "double" ? 0.4 : 1;
+  const auto report = cluster.report();
+  EXPECT_EQ(report["status"], 0);
+  EXPECT_THAT(subjects(report, "remark"), ::testing::Contains("GFLOP/s on one core: double"));
+}
+
+TEST(Comparison, ANodeThatLostItsPmuIsOddButASecondKindOfNodeIsNot) {
+  MadeUpCluster cluster(6);
+  auto& lost = cluster.nodes[0].recording;
+  lost.source = lost.pmu = "traced";
+  lost.machine.facts["no_pmu_because"] = "the firmware hides it";
+  for (const int i : {1, 2}) {
+    cluster.nodes[i].recording.pmu = cluster.nodes[i].recording.machine.cpu_id = "newer";
+    cluster.nodes[i].scale("DOUBLE_4", 4);
+  }
+  const auto report = cluster.report();
+  EXPECT_EQ(report["groups"].size(), 3);
+  EXPECT_THAT(
+      odd_in(report),
+      ElementsAre(Pair("node0000", AllOf(HasSubstr("the firmware hides it"), HasSubstr("PMU madeup")))));
+  EXPECT_THAT(subjects(report, "remark"), ::testing::IsSupersetOf({"PAPI_DP_OPS", "DOUBLE_4"}));
+}
+
+TEST(Comparison, AFileNamedTwiceVotesOnce) {
+  MadeUpCluster cluster(2);
+  cluster.nodes[1].scale("RETIRED", 2);
+  const auto result = cluster.run({cluster.folder.path() / "in/./0.json"});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.out, HasSubstr("The 2 recordings differ; cannot tell which is odd"));
+}
+
+TEST(Comparison, NamesAnUnreadableFileAndReportsOnTheRest) {
+  MadeUpCluster cluster(3);
+  const auto cut =
+      cluster.folder.write("in/rack/cut.json", json_text(cluster.nodes[0].recording).substr(0, 5000));
+  for (const auto* other : {"in/0.toml", "in/0.csv", "in/slurm.log", "in/.hidden.json"})
+    cluster.folder.write(other, "?");
+  const auto result = cluster.run({"--json"});
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(result.err, HasSubstr(cut.string() + ":"));
+  const auto report = json_of(result);
+  ASSERT_EQ(report["unreadable"].size(), 1);
+  EXPECT_EQ(report["unreadable"][0]["file"], cut.string());
+  EXPECT_EQ(report["groups"][0]["nodes"].size(), 3);
+  EXPECT_THAT(read_file(cluster.page()), HasSubstr("cut.json"));
+}
+
+}  // namespace
+}  // namespace catkit::test
