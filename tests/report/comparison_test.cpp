@@ -91,6 +91,27 @@ TEST(Comparison, OneWildReadingIsARemarkUnlessTheSourceIsExact) {
               ElementsAre(Pair("node0001", HasSubstr("wrong on 1 kernel: add/1x32/14"))));
 }
 
+TEST(Comparison, TheFirstNodesWildReadingDoesNotSpoilTheGroupsVerdict) {
+  MadeUpCluster cluster(10, 20, 0);
+  auto& first = cluster.nodes[0];
+  *first.recording.kernels[9].readings[first.column("DOUBLE_1")].value *= 3;
+  const auto report = cluster.report();
+  EXPECT_EQ(report["status"], 0);
+  EXPECT_EQ(report["groups"][0]["fits"][0]["verdict"], "verified") << report["groups"][0].dump();
+}
+
+TEST(Comparison, StrayCountsNearTheNoiseFloorAreNotHeldToBeExact) {
+  MadeUpCluster cluster(3);
+  for (auto& node : cluster.nodes) {
+    for (auto& kernel : node.recording.kernels)
+      kernel.readings[node.column("RARE_3")] = {
+          (kernel.expect["instructions"] + kernel.name.size() % 7) / 4096, 0, Status::counted};
+  }
+  cluster.nodes[2].scale("RARE_3", 4);
+  const auto report = cluster.report();
+  EXPECT_EQ(report["status"], 0) << report["odd"].dump(1);
+}
+
 TEST(Comparison, ABusyNeighbourExcusesTimings) {
   MadeUpCluster cluster(3);
   for (auto& node : cluster.nodes) node.recording.machine.hypervisor = "KVM";

@@ -48,7 +48,8 @@ std::vector<NodeGroup> group_nodes(std::vector<Node>& nodes, const LoadOptions& 
   return groups;
 }
 
-const Node* most_typical(const NodeGroup& group, std::span<const EventSurvey> surveys) {
+/// The nodes that differ least from the rest, the very least first.
+std::vector<const Node*> most_typical(const NodeGroup& group, std::span<const EventSurvey> surveys) {
   std::map<const Node*, std::pair<int, int>> faults;  // those that are certain, then those that may be noise
   for (const auto& difference : group.differences) {
     if (difference.standing != Difference::Standing::odd) continue;
@@ -62,7 +63,20 @@ const Node* most_typical(const NodeGroup& group, std::span<const EventSurvey> su
       ++(gap.if_noisy.empty() ? possible : certain);
     }
   }
-  return *std::ranges::min_element(group.nodes, {}, [&](const Node* node) { return faults[node]; });
+  auto nodes = group.nodes;
+  std::ranges::stable_sort(nodes, {}, [&](const Node* node) { return faults[node]; });
+  const int fewest = faults[nodes[0]].first;
+  std::erase_if(nodes, [&](const Node* node) { return faults[node].first > fewest; });
+  return nodes;
+}
+
+void fit_on(const Node* node, NodeGroup& group, const LoadOptions& options) {
+  KernelNames seen;
+  group.typical = node;
+  group.observations = load_file(node->file, options, seen).observations;
+  if (group.observations.kernels.size() != node->kernels.size())
+    throw InputError({node->file}, "changed while it was being read");
+  group.fits = fit_observations(group.observations);
 }
 
 /// Each event is explained by itself, which takes seconds on a table of thousands of kernels.
@@ -86,14 +100,14 @@ void study(NodeGroup& group, const LoadOptions& options) {
     compare_timings(group.nodes, group.differences);
     surveys = survey_readings(group.nodes, options.absolute);
   }
-  group.typical = most_typical(group, surveys);
-  KernelNames seen;
-  group.observations = load_file(group.typical->file, options, seen).observations;
-  if (group.observations.kernels.size() != group.typical->kernels.size())
-    throw InputError({group.typical->file}, "changed while it was being read");
-  group.fits = fit_observations(group.observations);
+  const auto candidates = most_typical(group, surveys);
+  fit_on(candidates[0], group, options);
+  // One node's wild reading must not make the whole group's verdict approximate.
+  if (const auto* steadiest = steadiest_node(group, candidates); steadiest != group.typical)
+    fit_on(steadiest, group, options);
   group.explanations = explain_in_parts(group.observations, options);
-  compare_readings(group.nodes, surveys, group.observations, group.explanations, group.differences);
+  compare_readings(group.nodes, surveys, group.observations, group.explanations, options.absolute,
+                   group.differences);
   compare_presets(group, options);
   std::ranges::stable_sort(group.differences, {}, &Difference::kind);
 }

@@ -18,27 +18,30 @@ namespace {
 /// A search takes far longer than reading a file does.
 constexpr std::size_t most_searched = 8;
 
-/// The core rows on which a formula is right on the typical node, by NodeKernel::identity.
-using ProvenRows = std::unordered_map<std::size_t, JudgedRow>;
+/// Core rows of the typical node, by NodeKernel::identity.
+using ReplayedRows = std::unordered_map<std::size_t, JudgedRow>;
 
 /// What became of the typical node's formula on another node.
 struct Replay {
   enum class Result { holds, doubtful, fails } result = Result::holds;
   std::string text;
+  std::size_t flaws = 0;  ///< rows that it misses, or that have no steady reading
 };
 
-Replay replay(const Node& node, const Fit& fit, const ProvenRows& proven) {
+Replay replay(const Node& node, const Fit& fit, const ReplayedRows& replayed) {
   std::vector<const NodeEvent*> events;
   for (const auto& term : fit.terms) {
     events.push_back(node.event(term.name));
-    if (events.back() == nullptr) return {Replay::Result::fails, "the formula lacks " + term.name};
+    if (events.back() == nullptr)
+      return {Replay::Result::fails, "the formula lacks " + term.name, replayed.size()};
   }
   std::vector<std::string> missed;
+  std::size_t judged = 0;
   std::size_t gross = 0;
   std::size_t exercised = 0;
   for (std::size_t row = 0; row < node.kernels.size(); ++row) {
-    const auto known = proven.find(node.kernels[row].identity);
-    if (known == proven.end()) continue;
+    const auto known = replayed.find(node.kernels[row].identity);
+    if (known == replayed.end()) continue;
     double sum = 0;
     double doubt = 0;
     for (std::size_t i = 0; i < events.size(); ++i) {
@@ -47,33 +50,38 @@ Replay replay(const Node& node, const Fit& fit, const ProvenRows& proven) {
       doubt += std::abs(fit.terms[i].weight) * (spread.get() + ShortCount::precision * value.get());
     }
     if (std::isnan(sum)) continue;
+    ++judged;
     const auto& expectation = known->second;
     if (expectation.exercised()) ++exercised;
     const double excess = (std::abs(sum - expectation.expected) - doubt) / expectation.allowed;
     if (excess > 1) missed.push_back(node.kernels[row].name);
     if (excess > 2) ++gross;
   }
-  if (missed.empty())
-    return exercised > 0 ? Replay{}
-                         : Replay{Replay::Result::doubtful, "no steady readings to judge the formula by"};
+  const auto flaws = replayed.size() - judged + missed.size();
+  if (missed.empty() && exercised > 0) return {.flaws = flaws};
+  if (missed.empty()) return {Replay::Result::doubtful, "no steady readings to judge the formula by", flaws};
   // One wild row, or a few just past the tolerance, are what a healthy node shows now and then.
-  const std::size_t too_many = std::max(std::clamp<std::size_t>(exercised, 2, 3), proven.size() / 50);
+  const std::size_t too_many = std::max(std::clamp<std::size_t>(exercised, 2, 3), replayed.size() / 50);
   const bool fails = node.exact() || gross >= too_many;
-  return {
-      fails ? Replay::Result::fails : Replay::Result::doubtful,
-      fmt::format("the formula is wrong on {}: {}", count_of(missed.size(), "kernel"), first_few(missed))};
+  return {fails ? Replay::Result::fails : Replay::Result::doubtful,
+          fmt::format("the formula is wrong on {}: {}", count_of(missed.size(), "kernel"), first_few(missed)),
+          flaws};
 }
 
-std::vector<Replay> replay_on_all(const NodeGroup& group, const Fit& fit) {
+/// Whether to judge a formula also on the rows where it did not agree on the typical node.
+enum class ReplayOn { agreeing_rows, all_rows };
+
+std::vector<Replay> replay_on_all(const NodeGroup& group, const Fit& fit, ReplayOn rows) {
   std::vector<Replay> replays(group.nodes.size());
   if (fit.terms.empty()) return replays;
   const auto& observations = group.observations;
-  ProvenRows proven;
+  ReplayedRows replayed;
   for (const auto& row :
        judge(observations, *find_quantity(observations, fit.quantity), Formula::sum(fit.terms)).rows) {
-    if (row.core && row.outcome == Outcome::agrees) proven[group.typical->kernels.at(row.row).identity] = row;
+    if (row.core && (rows == ReplayOn::all_rows || row.outcome == Outcome::agrees))
+      replayed[group.typical->kernels.at(row.row).identity] = row;
   }
-  for (std::size_t i = 0; i < replays.size(); ++i) replays[i] = replay(*group.nodes[i], fit, proven);
+  for (std::size_t i = 0; i < replays.size(); ++i) replays[i] = replay(*group.nodes[i], fit, replayed);
   return replays;
 }
 
@@ -127,13 +135,22 @@ std::string outcome_text(const Fit& fit) {
   return std::string(name_of(fit.verdict)) + (fit.terms.empty() ? "" : ": " + Formula::sum(fit.terms).text());
 }
 
+const Node* steadiest_node(const NodeGroup& group, NodeList candidates) {
+  std::map<const Node*, std::size_t> flaws;
+  for (const auto& fit : group.fits) {
+    const auto replays = replay_on_all(group, fit, ReplayOn::all_rows);
+    for (std::size_t i = 0; i < replays.size(); ++i) flaws[group.nodes[i]] += replays[i].flaws;
+  }
+  return *std::ranges::min_element(candidates, {}, [&](const Node* node) { return flaws[node]; });
+}
+
 void compare_presets(NodeGroup& group, const LoadOptions& options) {
   const auto& nodes = group.nodes;
   const auto unlike = unlike_typical(group);
   auto suspects = unlike;
   std::vector<std::vector<Replay>> replays;
   for (const auto& fit : group.fits) {
-    replays.push_back(replay_on_all(group, fit));
+    replays.push_back(replay_on_all(group, fit, ReplayOn::agreeing_rows));
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       if (replays.back()[i].result == Replay::Result::fails) suspects.insert(nodes[i]);
     }
@@ -146,17 +163,18 @@ void compare_presets(NodeGroup& group, const LoadOptions& options) {
     auto weak = firm;
     weak.harmless = true;
     for (std::size_t i = 0; i < nodes.size(); ++i) {
-      auto [result, text] = replays[f][i];
+      auto [result, text, flaws] = replays[f][i];
       const auto own = std::ranges::find(searched[i], fit.quantity, &Fit::quantity);
       if (own != searched[i].end() && result != Replay::Result::holds) {
         text += "; by itself " + outcome_text(*own);
       } else if (own != searched[i].end() && own->verdict != fit.verdict) {
-        // Where nothing else sets the node apart, noise has tipped the verdict.
-        result =
-            nodes[i]->exact() || unlike.contains(nodes[i]) ? Replay::Result::fails : Replay::Result::doubtful;
+        // Unless other readings gave it another formula, noise has tipped the verdict.
+        const bool caused = unlike.contains(nodes[i]) && own->terms != fit.terms;
+        result = nodes[i]->exact() || caused ? Replay::Result::fails : Replay::Result::doubtful;
         text = outcome_text(*own);
       }
-      if (result != Replay::Result::holds) (result == Replay::Result::fails ? firm : weak).answers[i] = text;
+      if (result == Replay::Result::fails) firm.answers[i] = text;
+      if (result != Replay::Result::holds) weak.answers[i] = result == Replay::Result::doubtful ? text : "";
     }
     group.holds_on.push_back(
         fit.terms.empty() ? 0 : std::ranges::count(replays[f], Replay::Result::holds, &Replay::result));

@@ -8,6 +8,9 @@ namespace catkit {
 /// "verified: A + 2*B"
 std::string outcome_text(const Fit& fit);
 
+/// The first of `candidates` on which the group's formulas have the fewest wild or unsteady rows.
+const Node* steadiest_node(const NodeGroup& group, NodeList candidates);
+
 /// Fills in `group.holds_on`, and adds to the differences, which must hold those of events already.
 void compare_presets(NodeGroup& group, const LoadOptions& options);
 

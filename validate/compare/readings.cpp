@@ -175,9 +175,15 @@ EventSurvey survey_event(NodeList nodes, const Alignment& alignment, const std::
 
 /// Whether the event is a sum of quantities that any CPU counts exactly, as instructions are and misses are
 /// not.
-bool counts_exactly(const Explanation& explanation, const Observations& typical) {
-  return explanation.kind == Explanation::Kind::explained &&
-         std::ranges::all_of(explanation.terms, [&](const Term& term) {
+bool counts_exactly(const Explanation& explanation, const Observations& typical,
+                    std::optional<double> floor) {
+  if (explanation.kind != Explanation::Kind::explained) return false;
+  // Any tiny weight explains an event that stays near the noise floor.
+  const auto& values = find_event(typical, explanation.event)->values;
+  bool strong = false;
+  for (std::size_t row = 0; row < values.size(); ++row)
+    strong |= values[row] > 16 * floor.value_or(Tolerance().floor * typical.kernels[row].resolution);
+  return strong && std::ranges::all_of(explanation.terms, [&](const Term& term) {
            return find_quantity(typical, term.name)->tolerance.relative < exact_count.factor - 1;
          });
 }
@@ -208,10 +214,11 @@ void compare_event_lists(NodeList nodes, std::vector<Difference>& differences) {
 }
 
 void compare_readings(NodeList nodes, std::span<const EventSurvey> surveys, const Observations& typical,
-                      std::span<const Explanation> explanations, std::vector<Difference>& differences) {
+                      std::span<const Explanation> explanations, std::optional<double> floor,
+                      std::vector<Difference>& differences) {
   std::set<std::string_view> exact;
   for (const auto& each : explanations) {
-    if (counts_exactly(each, typical)) exact.insert(each.event);
+    if (counts_exactly(each, typical, floor)) exact.insert(each.event);
   }
   for (const auto& survey : surveys) {
     if (survey.gaps.empty()) continue;

@@ -30,6 +30,7 @@ void compare_event_lists(NodeList nodes, std::vector<Difference>& differences);
 
 /// Events that read differently. `explanations` are of the `typical` node's events.
 void compare_readings(NodeList nodes, std::span<const EventSurvey> surveys, const Observations& typical,
-                      std::span<const Explanation> explanations, std::vector<Difference>& differences);
+                      std::span<const Explanation> explanations, std::optional<double> floor,
+                      std::vector<Difference>& differences);
 
 }  // namespace catkit

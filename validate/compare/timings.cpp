@@ -111,8 +111,9 @@ void compare_timings(NodeList nodes, std::vector<Difference>& differences) {
       const bool excused = guests && (row.shared || nodes.size() == 2 || !by_table[row.table][i].far());
       const std::string usual = leaning.known > 0 ? baseline_of(nodes) : "";
       firm.answers.push_back(leaning.far() && !excused ? leaning.example : usual);
-      weak.answers.push_back(leaning.far() && excused ? leaning.example + "; other guests may be the cause"
-                                                      : usual);
+      weak.answers.push_back(!leaning.far() ? usual
+                             : excused      ? leaning.example + "; other guests may be the cause"
+                                            : "");
     }
     vote(nodes, firm, differences);
     vote(nodes, weak, differences);

@@ -44,7 +44,7 @@ Axis Axis::logarithmic(std::string title, double least, double most, std::string
     axis.ticks.push_back({0, std::move(zero)});
   }
   const double decades = std::log10(axis.most / axis.least);
-  const auto multiples = decades < 1     ? std::vector{1, 2, 3, 5, 7}
+  const auto multiples = decades < 1     ? std::vector{1, 2, 3, 5}
                          : decades < 2.6 ? std::vector{1, 2, 5}
                                          : std::vector{1};
   const int stride = 1 + static_cast<int>(decades / 6);

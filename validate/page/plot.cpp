@@ -81,9 +81,13 @@ Html Plot::svg(std::string_view description) const {
   if (y_.has_zero_strip())
     rectangle("band", bottom - height * Axis::zero_strip, width, height * Axis::zero_strip);
   Html grid;
+  double labelled_to = 0;
   for (const auto& tick : x_.ticks) {
     const double x = pixel({tick.value, 0}).x;
     grid += html("M{:.1f} {}v{}", x, top_margin, height);
+    const double half = 3.6 * tick.text.size();
+    if (x - half < labelled_to) continue;
+    labelled_to = x + half + 3;
     axes += html("<text x='{:.1f}' y='{}' text-anchor='middle'>{}</text>", x, bottom + 14, tick.text);
   }
   for (const auto& tick : y_.ticks) {

@@ -29,7 +29,8 @@ PlotPoint point_for(const JudgedRow& row) {
 Html fit_plot(const Observations& observations, const ObservedQuantity& quantity,
               std::vector<JudgedRow> rows) {
   // Where marks crowd, the first get the tooltips.
-  std::ranges::stable_partition(rows, [](const JudgedRow& row) { return row.outcome != Outcome::agrees; });
+  std::stable_partition(rows.begin(), rows.end(),
+                        [](const JudgedRow& row) { return row.outcome != Outcome::agrees; });
   double least = std::numeric_limits<double>::infinity();
   double most = 0;
   bool negative = false;
