@@ -1,1 +1,0 @@
-catkit_test(base LINK catkit::base)
