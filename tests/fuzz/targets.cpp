@@ -57,11 +57,12 @@ void require_round_trip(const std::string& written, Rewrite rewrite) {
 }
 
 void fuzz_formulas(std::string_view text) {
+  // Looking a name up is a hundred times slower than the rest, so only marked inputs do it.
+  if (text.starts_with('@')) return may_refuse([&] { describe_event(text.substr(1)); });
   const SysfsPmu pmu{.name = "cpu",
                      .format = {{"event", {0, 0xf000000ff}}, {"umask", {0, 0xff00}}, {"ldlat", {1, 0xffff}}}};
   may_refuse([&] { encode_terms(pmu, text); });
   may_refuse([&] { parse_breakpoint(text); });
-  may_refuse([&] { describe_event(text); });
   for (const auto hyphens : {Formula::Hyphens::join, Formula::Hyphens::subtract}) {
     may_refuse([&] {
       const auto formula = Formula::parse(text, hyphens);
