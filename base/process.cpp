@@ -4,8 +4,10 @@
 #include <fmt/core.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "catkit/base/descriptor.hpp"
@@ -20,9 +22,23 @@ std::string captured(const Descriptor& file) {
   return text;
 }
 
+void impose(pid_t child, const ProgramLimits& limits) {
+  const std::pair<decltype(RLIMIT_AS), rlim_t> bounds[] = {{RLIMIT_CORE, 0},
+                                                           {RLIMIT_CPU, limits.cpu_seconds},
+                                                           {RLIMIT_AS, limits.memory_bytes},
+                                                           {RLIMIT_FSIZE, limits.file_bytes}};
+  for (const auto& [resource, most] : bounds) {
+    rlimit limit{};
+    ::getrlimit(resource, &limit);
+    limit.rlim_cur = std::min(limit.rlim_cur, most);
+    ::prlimit(child, resource, &limit, nullptr);
+  }
+}
+
 }  // namespace
 
-ProgramResult run_program(const std::vector<std::string>& arguments) {
+ProgramResult run_program(const std::vector<std::string>& arguments,
+                          const std::optional<ProgramLimits>& limits) {
   // Files in memory never fill up as pipes do, so nothing has to drain them meanwhile.
   const Descriptor out(::memfd_create("out", MFD_CLOEXEC));
   const Descriptor err(::memfd_create("err", MFD_CLOEXEC));
@@ -43,6 +59,7 @@ ProgramResult run_program(const std::vector<std::string>& arguments) {
       out && err ? ::posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ) : EMFILE;
   ::posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw Unavailable(fmt::format("cannot run {}: {}", arguments[0], std::strerror(error)));
+  if (limits) impose(child, *limits);
 
   int status = 0;
   while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {

@@ -1,6 +1,8 @@
 // Running another program to its end, with no shell in between.
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,7 +14,14 @@ struct ProgramResult {
   std::string err;
 };
 
+struct ProgramLimits {
+  std::size_t cpu_seconds = 0;
+  std::size_t memory_bytes = 0;
+  std::size_t file_bytes = 0;  ///< of each file that it writes, and of each output stream
+};
+
 /// Looks `arguments[0]` up in PATH. Throws Unavailable if it cannot be started.
-ProgramResult run_program(const std::vector<std::string>& arguments);
+ProgramResult run_program(const std::vector<std::string>& arguments,
+                          const std::optional<ProgramLimits>& limits = {});
 
 }  // namespace catkit

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "catkit/base/user_text.hpp"
+
 namespace catkit {
 namespace {
 
@@ -97,14 +99,7 @@ std::string suggestion(std::string_view name, std::span<const std::string> valid
       least = distance;
     }
   }
-  return nearest == nullptr ? "" : "; did you mean \"" + *nearest + "\"?";
-}
-
-std::string printable(std::string_view text) {
-  std::string result(text);
-  const auto control = [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7f; };
-  std::ranges::replace_if(result, control, '?');
-  return result;
+  return nearest == nullptr ? "" : punctuation_note(name) + "; did you mean \"" + *nearest + "\"?";
 }
 
 }  // namespace catkit

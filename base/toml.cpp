@@ -9,30 +9,39 @@
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 
 namespace catkit {
 namespace {
 
 const toml::node& node_of(const void* node) { return *static_cast<const toml::node*>(node); }
 
+/// The length of the string that opens `text`, with its quotes.
+std::size_t toml_string_length(std::string_view text) {
+  const auto fence = text.substr(0, text.starts_with(std::string(3, text[0])) ? 3 : 1);
+  auto end = fence.size();
+  while (end < text.size() && !text.substr(end).starts_with(fence))
+    end += text[0] == '"' && text[end] == '\\' ? 2 : 1;
+  end = std::min(end + fence.size(), text.size());
+  // A string between triple quotes may itself end in quotes.
+  return fence.size() == 1 ? end : std::min(text.find_first_not_of(text[0], end), text.size());
+}
+
 // toml++ limits the nesting of values but not of dotted keys, which it handles by recursion.
-void refuse_deep_keys(const std::vector<std::string_view>& lines, const std::string& file) {
-  constexpr long deepest = 256;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    long dots = 0;
-    char quote = 0;
-    for (const char c : lines[i]) {
-      if (quote != 0) {
-        if (c == quote) quote = 0;
-      } else if (c == '"' || c == '\'') {
-        quote = c;
-      } else if (c == '#') {
-        break;
-      } else if (c == ',' || c == '=') {
-        dots = 0;
-      } else if (c == '.' && ++dots > deepest) {
-        throw InputError({file, static_cast<int>(i + 1)}, fmt::format("a key nests deeper than {}", deepest));
-      }
+void refuse_deep_keys(std::string_view text, const std::string& file) {
+  constexpr int deepest = 32;
+  int dots = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"' || c == '\'') {
+      i += toml_string_length(text.substr(i)) - 1;
+    } else if (c == '#') {
+      i = std::min(text.find('\n', i), text.size()) - 1;
+    } else if (c == ',' || c == '=' || c == '\n') {
+      dots = 0;
+    } else if (c == '.' && ++dots > deepest) {
+      const auto line = 1 + std::ranges::count(text.substr(0, i), '\n');
+      throw InputError({file, static_cast<int>(line)}, fmt::format("a key nests deeper than {}", deepest));
     }
   }
 }
@@ -46,16 +55,22 @@ struct Toml::Document {
   toml::table root;
 };
 
-Toml Toml::read(const std::filesystem::path& path) { return parse(read_file(path, 16 * mebibyte), path); }
+Toml Toml::read(const std::filesystem::path& path) {
+  return parse(read_text_file(path, 16 * mebibyte), path);
+}
 
 Toml Toml::parse(std::string_view text, const std::string& file) {
   auto document = std::make_shared<Document>(Document{file, std::string(without_bom(text))});
   document->lines = split(document->text, '\n');
-  refuse_deep_keys(document->lines, file);
+  refuse_deep_keys(document->text, file);
   try {
     document->root = toml::parse(document->text);
   } catch (const toml::parse_error& error) {
-    throw InputError({file, static_cast<int>(error.source().begin.line)}, error.description());
+    const auto line = std::clamp<std::size_t>(error.source().begin.line, 1, document->lines.size());
+    throw InputError({file, static_cast<int>(line)},
+                     std::string(error.description()) + punctuation_note(document->lines[line - 1]));
+  } catch (const std::bad_alloc&) {
+    throw InputError({file}, "larger than the memory that this process may use");
   }
   const toml::node* root = &document->root;
   return {std::move(document), root, "the file"};
@@ -187,7 +202,7 @@ std::vector<std::pair<std::string, Toml>> Toml::entries_at(std::string_view key)
 
 std::string toml_quoted(std::string_view text) {
   std::ostringstream out;
-  out << toml::toml_formatter(toml::value<std::string>(std::string(text)),
+  out << toml::toml_formatter(toml::value<std::string>(valid_utf8(text)),
                               toml::format_flags::allow_unicode_strings);
   return out.str();
 }
@@ -195,9 +210,16 @@ std::string toml_quoted(std::string_view text) {
 std::vector<std::filesystem::path> toml_files(const std::filesystem::path& path) {
   if (!std::filesystem::is_directory(path)) return {path};
   std::vector<std::filesystem::path> files;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(path)) {
-    const bool hidden = entry.path().filename().string().starts_with('.');
-    if (!hidden && lower(entry.path().extension().string()) == ".toml") files.push_back(entry.path());
+  constexpr int most_entries = 100'000;
+  int entries = 0;
+  for (std::filesystem::recursive_directory_iterator entry(path), end; entry != end; ++entry) {
+    if (++entries > most_entries)
+      throw InputError({path}, fmt::format("holds more than the limit of {} files", most_entries));
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();  // editors keep their copies in hidden folders
+    } else if (lower(entry->path().extension().string()) == ".toml" && !entry->is_directory()) {
+      files.push_back(entry->path());
+    }
   }
   std::ranges::sort(files);
   return files;

@@ -151,7 +151,7 @@ int Command::run(int argc, char** argv, const std::function<int()>& body) {
 }
 
 void print_json(const nlohmann::ordered_json& document) {
-  std::puts(document.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace).c_str());
+  std::puts(document.dump(2, ' ', true, nlohmann::ordered_json::error_handler_t::replace).c_str());
 }
 
 void print_text(std::string_view text) { std::fputs(printable(text).c_str(), stdout); }

@@ -16,7 +16,8 @@ namespace {
 std::string markdown_escaped(std::string_view text) {
   std::string out;
   for (const char c : printable(text)) {
-    if (std::string_view("\\`*_[]<>|&~#!@$:").find(c) != std::string_view::npos) out += '\\';
+    const bool makes_link = c == '.' && out.ends_with("www");
+    if (makes_link || std::string_view("\\`*_[]<>|&~#!@$:").find(c) != std::string_view::npos) out += '\\';
     out += c == '\n' ? ' ' : c;
   }
   return out;
