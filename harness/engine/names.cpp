@@ -100,6 +100,9 @@ std::optional<Event> bare_event(std::string_view name) {
 
 /// Whether the text ends inside `pmu/term=1`, so that a comma after it does not end the name.
 bool inside_terms(std::string_view text, std::string_view rest) {
+  constexpr std::size_t longest = 1024;  // or a long list would be searched again at each comma
+  if (text.size() > longest) return false;
+  rest = rest.substr(0, longest);
   const auto slash = text.find('/');
   if (slash == std::string_view::npos || text.find('/', slash + 1) != std::string_view::npos) return false;
   if (!is_label(trim(text.substr(0, slash))) || rest.find('/') == std::string_view::npos) return false;

@@ -16,6 +16,8 @@
 #include "catkit/components/fork.hpp"
 #include "catkit/components/gpu_sensors.hpp"
 #include "catkit/components/perf/catalog.hpp"
+#include "catkit/components/perf/probe.hpp"
+#include "catkit/harness/presets/emulation.hpp"
 #include "catkit/harness/presets/quantity.hpp"
 #include "catkit/harness/presets/standard.hpp"
 
@@ -81,7 +83,10 @@ class PresetTables {
     for (const auto* pmu : pmus)
       cores_.push_back({pmu, pmus.size() > 1 ? pmu->name : "", catalog.cpu_of(pmu).id});
     const char* setting = ::secure_getenv("CATKIT_PRESETS");
-    for (const auto path : split(setting != nullptr ? setting : "", ':')) {
+    if (setting == nullptr) return;
+    std::error_code absent;
+    const bool single = std::filesystem::is_regular_file(setting, absent);  // whatever colons its name holds
+    for (const auto path : split(setting, single ? '\0' : ':')) {
       if (!path.empty()) users_.push_back(read_table(path));
     }
   }
@@ -170,7 +175,8 @@ PresetTables& preset_tables() {
 
 bool conditions_hold(const Preset& preset) {
   if (preset.conditions.empty()) return true;
-  const auto here = host_conditions();
+  auto here = host_conditions();
+  if (preset.conditions.contains(emulator_condition)) here[emulator_condition] = hypervisor_name();
   return std::ranges::all_of(preset.conditions, [&](const auto& condition) {
     const auto found = here.find(condition.first);
     return found != here.end() && found->second == condition.second;

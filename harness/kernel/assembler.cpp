@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <gelf.h>
 
+#include <csignal>
 #include <memory>
 
 #include "catkit/base/file.hpp"
@@ -59,6 +60,12 @@ std::string first_complaint(const ProgramResult& result) {
   return fmt::format("exit status {}: {:.200}", result.status, trim(result.err));
 }
 
+bool ran_into_limit(const ProgramResult& result) {
+  const auto says = [&](std::string_view text) { return result.err.find(text) != std::string::npos; };
+  return result.status == 128 + SIGXCPU || result.status == 128 + SIGXFSZ ||
+         (result.status != 0 && (says("out of memory") || says("memory exhausted")));
+}
+
 class Assembler {
  public:
   Assembler(const std::string& program, std::span<const std::string> cpu_flags)
@@ -66,8 +73,15 @@ class Assembler {
 
   /// One call serves all the kernels. If it fails, halving the batch finds the ones at fault, and parts
   /// kernels that only share a label.
-  void fill(std::span<const Kernel* const> kernels, std::span<Assembled> results) const {
+  void fill(std::span<const Kernel* const> kernels, std::span<Assembled> results) {
     const auto outcome = invoke(kernels);
+    if (ran_into_limit(outcome)) {
+      if (kernels.size() == 1)
+        refuse(*kernels[0], "takes more time, memory or disk space than the assembler is allowed");
+      // Halving would wait for the limit at each level.
+      for (std::size_t i = 0; i < kernels.size(); ++i) fill(kernels.subspan(i, 1), results.subspan(i, 1));
+      return;
+    }
     bool whole = outcome.status == 0;
     if (whole) {
       auto sections = read_sections(read_file(object_, 1024 * mebibyte));
@@ -77,7 +91,12 @@ class Assembler {
         if (!results[i].error.empty()) whole = false;
       }
     }
-    if (whole) return;
+    if (whole) {
+      for (const auto& result : results) code_bytes_ += result.code.size();
+      if (code_bytes_ > most_machine_code)
+        refuse(*kernels.back(), "brings the machine code past the limit of 1 GiB");
+      return;
+    }
     if (kernels.size() > 1) {
       const auto half = kernels.size() / 2;
       fill(kernels.first(half), results.first(half));
@@ -88,6 +107,12 @@ class Assembler {
   }
 
  private:
+  static constexpr std::size_t most_machine_code = 1024 * mebibyte;
+
+  [[noreturn]] static void refuse(const Kernel& kernel, std::string_view cause) {
+    throw InputError(kernel.where, fmt::format("kernel \"{}\" {}", kernel.name, cause));
+  }
+
   [[nodiscard]] ProgramResult invoke(std::span<const Kernel* const> kernels) const {
     std::string source;
     for (std::size_t i = 0; i < kernels.size(); ++i)
@@ -96,11 +121,15 @@ class Assembler {
     if (program_.find("llvm-mc") != std::string::npos) {
       command.insert(command.end(), {"-filetype=obj", "-triple=" + kernels[0]->arch + "-linux-gnu"});
     }
-    return run_program(command);
+    // A few bytes of .rept or .skip can ask for any amount of each.
+    return run_program(command, ProgramLimits{.cpu_seconds = 3 + 5 * source.size() / mebibyte,
+                                              .memory_bytes = 1024 * mebibyte + 64 * source.size(),
+                                              .file_bytes = 256 * mebibyte});
   }
 
   const std::string& program_;
   std::span<const std::string> flags_;
+  std::size_t code_bytes_ = 0;
   ScratchFolder folder_;
   std::filesystem::path object_ = folder_.path() / "kernels.o";
 };

@@ -16,23 +16,28 @@ struct UntoldValue : InputError {
   using InputError::InputError;
 };
 
-template <typename Work>
-auto resolve_at(const Toml& value, Work work) {
-  int fuel = 100'000;
-  try {
-    return work(fuel);
-  } catch (const InputError& error) {
-    value.fail(error.what());
-  }
-}
-
 void spend(int& fuel, int depth) {
   if (--fuel < 0 || depth > 32) throw InputError("parameters refer to each other in a circle, or too often");
 }
 
 }  // namespace
 
+template <typename Work>
+auto Bindings::resolve_at(const Toml& value, Work work) const {
+  if (expansion_->steps > Expansion::most_steps) expansion_->check(value.where());
+  constexpr int full = 1'000'000;
+  int fuel = full;
+  try {
+    auto result = work(fuel);
+    expansion_->steps += 1 + full - fuel;
+    return result;
+  } catch (const InputError& error) {
+    value.fail(error.what());
+  }
+}
+
 void Bindings::bind(const std::string& name, const Toml& value) {
+  expansion_->steps += 1 + (name.size() + (value.is_text() ? value.text().size() : 0)) / 64;
   if (value.is_number()) {
     values_[name] = value.number();
   } else if (!value.is_table()) {
@@ -40,6 +45,7 @@ void Bindings::bind(const std::string& name, const Toml& value) {
   } else {
     bind(name, value.at("name"));
     for (const auto& [key, field] : value.entries()) {
+      ++expansion_->steps;
       if (!field.is_table() && !field.is_list()) bind(name + "." + key, field);
     }
   }
@@ -71,6 +77,7 @@ std::string Bindings::label(const std::string& name, const Toml& value) const {
 }
 
 std::string Bindings::fill(std::string_view text, int& fuel, int depth) const {
+  fuel -= static_cast<int>(text.size() / 64);
   std::string result;
   for (auto open = text.find("${"); open != std::string_view::npos; open = text.find("${")) {
     const auto close = text.find('}', open);
@@ -80,6 +87,7 @@ std::string Bindings::fill(std::string_view text, int& fuel, int depth) const {
     if (result.size() > 16 * mebibyte) throw InputError("the text grows past the limit of 16 MiB");
     text.remove_prefix(close + 1);
   }
+  fuel -= static_cast<int>(result.size() / 64);
   return result.append(text);
 }
 
@@ -95,6 +103,7 @@ std::string Bindings::lookup(const std::string& name, int& fuel, int depth) cons
 double Bindings::evaluate(std::string_view formula, int& fuel, int depth) const {
   spend(fuel, depth);
   const auto parsed = Formula::parse(fill(formula, fuel, depth), Formula::Hyphens::subtract);
+  fuel -= static_cast<int>(parsed.steps().size() / 4);
   std::vector<double> numbers;
   for (const auto& name : parsed.names()) {
     const auto bound = values_.find(name);

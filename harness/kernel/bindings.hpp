@@ -10,6 +10,7 @@
 #include <variant>
 
 #include "catkit/base/toml.hpp"
+#include "catkit/harness/kernel/expansion.hpp"
 
 namespace catkit {
 
@@ -17,6 +18,8 @@ class Bindings {
  public:
   /// Gives a name's value when it is first needed, or nothing if that cannot be told on this machine.
   using Supplier = std::function<std::optional<double>(std::string_view name)>;
+
+  explicit Bindings(Expansion& expansion) : expansion_(&expansion) {}
 
   /// Whatever is bound hides these names.
   void supply(std::span<const std::string_view> names, Supplier supplier) {
@@ -42,6 +45,11 @@ class Bindings {
   std::string lookup(const std::string& name, int& fuel, int depth) const;
   double evaluate(std::string_view formula, int& fuel, int depth) const;
 
+  /// Runs `work` on fresh fuel, charges what it used, and reports its errors at `value`.
+  template <typename Work>
+  auto resolve_at(const Toml& value, Work work) const;
+
+  Expansion* expansion_;
   std::map<std::string, std::variant<double, std::string>> values_;
   std::span<const std::string_view> supplied_;
   Supplier supplier_;

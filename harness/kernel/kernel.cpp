@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
-#include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/toml.hpp"
 #include "catkit/harness/kernel/memory_keys.hpp"
@@ -16,7 +16,9 @@ namespace {
 
 constexpr std::size_t most_kernels = 20'000;
 constexpr long most_passes = 1 << 20;
-constexpr std::size_t most_code = 256 * mebibyte;
+constexpr std::size_t most_parameters = 256;
+constexpr std::size_t most_includes = 64;
+constexpr std::size_t longest_label = 4096;
 constexpr std::array<std::string_view, 3> arch_names{"x86_64", "aarch64", "ptx"};
 constexpr std::array<std::string_view, 4> channel_names{"none", "loopback", "local", "file"};
 
@@ -54,6 +56,17 @@ std::uint64_t pass_count(const Layers& layers, std::string_view key, const Bindi
   return static_cast<std::uint64_t>(count);
 }
 
+std::size_t bytes_beside_passes(const Kernel& kernel) {
+  constexpr std::size_t entry = 96;  // of a map or a list, without its text
+  auto bytes =
+      sizeof kernel + 2 * kernel.name.size() + kernel.setup.text.size() + entry * kernel.expect.size();
+  for (const auto* list : {&kernel.features, &kernel.edges, &kernel.cpus}) {
+    for (const auto& text : *list) bytes += entry + text.size();
+  }
+  for (const auto& [name, label] : kernel.parameters) bytes += entry + name.size() + label.size();
+  return bytes;
+}
+
 struct Parameter {
   std::string name;
   std::vector<Toml> values;
@@ -62,14 +75,21 @@ struct Parameter {
 
 class KernelFile {
  public:
-  KernelFile(std::span<const Quantity> quantities, const MachineValues& machine, const Survey& survey)
-      : quantities_(quantities), survey_(survey) {
+  KernelFile(std::span<const Quantity> quantities, const MachineValues& machine, const Survey& survey,
+             Expansion& expansion)
+      : quantities_(quantities), survey_(survey), expansion_(expansion), machine_(expansion) {
+    std::set<std::string_view> tags;
+    for (const auto& quantity : quantities) tags.insert(quantity.edges.begin(), quantity.edges.end());
+    edge_tags_.assign(tags.begin(), tags.end());
     for (const auto& [name, value] : machine) machine_.bind(name, value);
   }
 
   std::vector<Kernel> read(const std::filesystem::path& file) {
     const auto document = Toml::read(file);
+    std::size_t includes = 0;
     for (const auto& included : document.items_at("include")) {
+      if (++includes > most_includes)
+        included.fail(fmt::format("more than the limit of {} includes", most_includes));
       const auto path = file.parent_path() / included.text();
       if (!std::filesystem::exists(path)) included.fail(fmt::format("there is no file {}", path.string()));
       const auto shared = Toml::read(path);
@@ -123,6 +143,9 @@ class KernelFile {
       for (const auto& entry : layer.entries_at("parameters")) {
         std::erase_if(parameters, [&](const Parameter& outer) { return outer.name == entry.first; });
         parameters.push_back(parameter(entry.first, entry.second));
+        if (parameters.size() > most_parameters)
+          entry.second.fail(fmt::format("more than the limit of {} parameters", most_parameters));
+        expansion_.steps += parameters.back().values.size();
       }
     }
     std::size_t count = 1;
@@ -130,8 +153,11 @@ class KernelFile {
     if (kernels_.size() + count > most_kernels) {
       family.fail(fmt::format("the file expands to more than the limit of {} kernels", most_kernels));
     }
-    for (std::size_t index = 0; index < count; ++index)
-      kernels_.push_back(member(layers, parameters, index, count));
+    for (std::size_t index = 0; index < count; ++index) {
+      expansion_.bytes +=
+          bytes_beside_passes(kernels_.emplace_back(member(layers, parameters, index, count)));
+      expansion_.check(family.where());
+    }
   }
 
   Kernel member(Layers layers, const std::vector<Parameter>& parameters, std::size_t index,
@@ -157,6 +183,9 @@ class KernelFile {
       const auto& label = kernel.parameters[parameters[i].name] =
           bindings.label(parameters[i].name, chosen[i]);
       if (parameters[i].listed) kernel.name += "/" + label;
+      if (label.size() > longest_label)
+        chosen[i].fail(fmt::format("a value in a kernel's name is longer than the limit of {} characters",
+                                   longest_label));
     }
     const auto required = [&](std::string_view key) {
       auto value = innermost(layers, key);
@@ -172,9 +201,13 @@ class KernelFile {
       }
     }
     for (const auto& layer : layers) {
-      for (const auto& flag : layer.items_at("requires"))
-        kernel.features.push_back(lower(bindings.text(flag)));
-      for (const auto& edge : layer.items_at("edges")) kernel.edges.push_back(edge_tag(edge));
+      for (const auto& flags : layer.items_at("requires")) {
+        auto text = lower(bindings.text(flags));
+        std::ranges::replace(text, ',', ' ');  // as one flag, "avx2, fma" would have the kernel skipped
+        for (const auto flag : words(text)) kernel.features.emplace_back(flag);
+      }
+      for (const auto& edge : layer.items_at("edges"))
+        kernel.edges.emplace_back(edge_tags_[edge.choice(edge_tags_)]);
     }
     if (const auto value = innermost(layers, "cpus")) {
       for (const auto& pattern : value->items()) kernel.cpus.push_back(pattern.text());
@@ -190,19 +223,13 @@ class KernelFile {
     return kernel;
   }
 
-  [[nodiscard]] std::string edge_tag(const Toml& value) const {
-    std::vector<std::string_view> tags;
-    for (const auto& quantity : quantities_)
-      tags.insert(tags.end(), quantity.edges.begin(), quantity.edges.end());
-    return std::string(tags[value.choice(tags)]);
-  }
-
   void write_code(const Layers& layers, const Toml& body, std::size_t index, Bindings& bindings,
                   Kernel& kernel) {
     long unroll = 1;
     if (const auto value = innermost(layers, "unroll")) {
       const auto turns = value->items();  // a list is taken in turn by the family's kernels
       if (turns.empty()) value->fail("unroll has no values");
+      expansion_.steps += turns.size() / 8;
       unroll = whole_number(bindings, turns[index % turns.size()], "unroll", most_passes);
     }
     const auto given = innermost(layers, "accumulators");
@@ -210,17 +237,19 @@ class KernelFile {
     bindings.bind("unroll", static_cast<double>(unroll));
     if (const auto setup = innermost(layers, "setup"))
       kernel.setup = {bindings.text(*setup), setup->where_text_starts()};
-    code_size_ += kernel.setup.text.size();
     const auto where = body.where_text_starts();
     for (long pass = 0; pass < unroll; ++pass) {
+      const auto before = expansion_;
       bindings.bind("pass", static_cast<double>(pass));
       bindings.bind("acc", static_cast<double>(pass % accumulators));
       kernel.passes.push_back({bindings.text(body), where});
-      code_size_ += sizeof(Code) + where.file.size() + kernel.passes.back().text.size();
-      if (code_size_ > most_code) {
-        body.fail(
-            fmt::format("the file expands to more than the limit of {} MiB of code", most_code / mebibyte));
-      }
+      expansion_.bytes += sizeof(Code) + where.file.size() + kernel.passes.back().text.size();
+      // The passes are alike, so the first shows at once what they all will take.
+      const std::size_t left = pass == 0 ? unroll : 1;
+      Expansion{before.bytes + left * (expansion_.bytes - before.bytes),
+                before.steps + left * (expansion_.steps - before.steps)}
+          .check(where);
+      if (pass == 0) kernel.passes.reserve(unroll);
     }
   }
 
@@ -228,8 +257,12 @@ class KernelFile {
                                                            const Bindings& bindings) const {
     std::map<std::string, Toml> declared;
     for (const auto& layer : layers) {
+      std::set<std::string_view> given;
       for (const auto& [key, value] : layer.entries_at("expect")) {
-        declared.insert_or_assign(named_quantity(quantities_, key, value.where()).name, value);
+        const auto& name = named_quantity(quantities_, key, value.where()).name;
+        if (!given.insert(name).second) value.fail(fmt::format("{} is given twice", name));
+        declared.insert_or_assign(name, value);
+        expansion_.steps += 1 + quantities_.size() / 64;
       }
     }
     std::map<std::string, double> expect;
@@ -244,18 +277,25 @@ class KernelFile {
 
   std::span<const Quantity> quantities_;
   const Survey& survey_;
+  Expansion& expansion_;
   Bindings machine_;
+  std::vector<std::string_view> edge_tags_;
   Layers defaults_;
   std::map<std::string, Toml> lists_;
   std::vector<Kernel> kernels_;
-  std::size_t code_size_ = 0;
 };
 
 }  // namespace
 
 std::vector<Kernel> read_kernels(const std::filesystem::path& file, std::span<const Quantity> quantities,
                                  const MachineValues& machine, const Survey& survey) {
-  return KernelFile(quantities, machine, survey).read(file);
+  Expansion expansion;
+  return read_kernels(file, quantities, machine, survey, expansion);
+}
+
+std::vector<Kernel> read_kernels(const std::filesystem::path& file, std::span<const Quantity> quantities,
+                                 const MachineValues& machine, const Survey& survey, Expansion& expansion) {
+  return KernelFile(quantities, machine, survey, expansion).read(file);
 }
 
 std::map<std::string, double> expect_per_iteration(const Kernel& kernel,

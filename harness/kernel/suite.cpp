@@ -9,6 +9,7 @@
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/toml.hpp"
+#include "catkit/harness/kernel/expansion.hpp"
 
 namespace catkit {
 namespace {
@@ -40,7 +41,11 @@ fs::path existing(const fs::path& file, const Toml& entry) {
   return fs::equivalent(path, path.lexically_normal(), ignored) ? path.lexically_normal() : path;
 }
 
-void list_suite(const fs::path& file, std::set<fs::path>& visited, std::vector<SuiteFile>& files) {
+void list_suite(const fs::path& file, std::set<fs::path>& visited, std::vector<SuiteFile>& files,
+                int depth = 0) {
+  constexpr int deepest = 64;
+  if (depth > deepest)
+    throw InputError({file}, fmt::format("suites include each other deeper than the limit of {}", deepest));
   if (!visited.insert(fs::weakly_canonical(file)).second) return;
   const auto document = Toml::read(file);
   if (const auto kernel = document.find("kernel"); kernel && kernel->is_list() && !document.find("presets")) {
@@ -49,7 +54,7 @@ void list_suite(const fs::path& file, std::set<fs::path>& visited, std::vector<S
   document.allow_keys({"name", "description", "include", "quantities", "kernels", "presets", "source",
                        "stand_in", "events", "extra_events", "rates", "costs"});
   const auto included = document.items_at("include");
-  for (const auto& entry : included) list_suite(existing(file, entry), visited, files);
+  for (const auto& entry : included) list_suite(existing(file, entry), visited, files, depth + 1);
   if (!included.empty() && !document.find("kernels") && !document.find("presets")) return;
   const auto source_at = [&](std::string_view key) {
     const auto value = document.find(key);
@@ -98,7 +103,7 @@ class SuiteReader {
   bool first_visit(const fs::path& path) { return visited_.insert(fs::weakly_canonical(path)).second; }
 
   void add_kernels(const fs::path& path) {
-    for (auto& kernel : read_kernels(path, suite_.quantities, machine_, survey_)) {
+    for (auto& kernel : read_kernels(path, suite_.quantities, machine_, survey_, expansion_)) {
       const auto [earlier, fresh] = names_.try_emplace(kernel.arch + " " + kernel.name, kernel.where);
       if (!fresh) {
         throw InputError(kernel.where, fmt::format("kernel \"{}\" is already defined at {}", kernel.name,
@@ -129,6 +134,7 @@ class SuiteReader {
   const MachineValues& machine_;
   const Survey& survey_;
   Suite suite_;
+  Expansion expansion_;
   std::set<fs::path> visited_;
   std::map<std::string, Location> names_;
 };

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "catkit/base/installation.hpp"
@@ -11,6 +12,10 @@
 
 namespace catkit {
 namespace {
+
+/// LIKWID reads 1,022 bytes at a time, and any piece that starts with a keyword opens a section. One holds
+/// Lua.
+constexpr std::size_t longest_likwid_line = 1000;
 
 const Toml& likwid_spellings() {
   static const auto spellings = Toml::read(data_folder() / "suites/presets/likwid.toml");
@@ -22,7 +27,7 @@ std::string likwid_name(const std::string& term) {
   auto name = upper(prefix == std::string::npos ? term : term.substr(prefix + 2));
   const bool plain = std::ranges::all_of(
       name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == ':' || c == '.'; });
-  if (!plain || is_raw_code(term) || std::ranges::count(name, ':') > 1)
+  if (!plain || is_raw_code(term) || std::ranges::count(name, ':') > 1 || name.size() > longest_likwid_line)
     throw InputError(
         fmt::format("LIKWID names an event with one unit mask and no modifier, unlike {}", term));
   std::ranges::replace_if(
@@ -31,6 +36,16 @@ std::string likwid_name(const std::string& term) {
     if (name.starts_with(start)) return replacement.text() + name.substr(start.size());
   }
   return name;
+}
+
+bool starts_with_likwid_keyword(std::string_view line) {
+  constexpr std::array<std::string_view, 7> keywords{"#",       "SHORT", "REQUIRE_NOHT", "EVENTSET",
+                                                     "METRICS", "LONG",  "LUA"};
+  return std::ranges::any_of(keywords, [&](auto keyword) { return line.starts_with(keyword); });
+}
+
+std::string likwid_line(const std::string& text) {
+  return printable(one_line(text).substr(0, longest_likwid_line)) + "\n";
 }
 
 /// Six on AMD's Zen and Arm's cores; every Intel core since Nehalem has four.
@@ -74,19 +89,22 @@ ExportedTable export_likwid_group(const PmuPresets& pmu) {
   std::string metrics;
   std::string details;
   export_presets(pmu, exported.notes, [&](const Preset& preset) {
+    if (starts_with_likwid_keyword(preset.name)) throw InputError("LIKWID would take its name for a keyword");
     auto tried = setting;
     auto formula = spelled_formula(preset.formula, [&](const std::string& term) {
       return counter_for(likwid_name(term), tried, general_counters(pmu));
     });
     std::erase(formula, ' ');  // LIKWID takes the last word of a line for the formula
+    if (preset.name.size() + formula.size() >= longest_likwid_line)
+      throw InputError("its line is longer than LIKWID reads");
     setting = std::move(tried);
-    metrics += fmt::format("{} {}\n", one_line(preset.name), formula);
+    metrics += likwid_line(preset.name + " " + formula);
     details +=
-        one_line(fmt::format("{} = {}. {}", preset.name, preset.formula.text(), evidence_text(preset))) +
-        "\n";
+        likwid_line(fmt::format("{} = {}. {}", preset.name, preset.formula.text(), evidence_text(preset)));
   });
   if (setting.empty()) return exported;
-  exported.text = fmt::format("SHORT Presets for {}, written by catkit\n\nEVENTSET\n", one_line(pmu.name));
+  exported.text =
+      likwid_line(fmt::format("SHORT Presets for {}, written by catkit", pmu.name)) + "\nEVENTSET\n";
   for (const auto& [counter, event] : setting) exported.text += fmt::format("{} {}\n", counter, event);
   exported.text +=
       fmt::format("\nMETRICS\nRuntime (RDTSC) [s] time\n{}\nLONG\nFormulas:\n{}", metrics, details);

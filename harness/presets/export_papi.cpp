@@ -5,6 +5,7 @@
 #include <set>
 
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/harness/presets/exporters.hpp"
 #include "catkit/harness/presets/papi_line.hpp"
 #include "catkit/harness/presets/standard.hpp"
@@ -22,6 +23,7 @@ std::vector<std::string> header_lines(const PmuPresets& pmu, std::set<std::strin
     const bool known =
         pmu.component.empty() || std::ranges::count(standard_presets().components, pmu.component) > 0;
     if (!known || trim(name).empty() || name.size() > 63 || one_line(name) != name ||
+        inert_in_spreadsheet(name) != name || plain_punctuation(name) != name ||
         name.find_first_of(",#\"';") != std::string::npos) {
       notes.push_back(fmt::format("\"{}\" is left out: PAPI cannot match a PMU by this name", line));
     } else if (!taken.insert(lower(line)).second) {

@@ -10,6 +10,7 @@
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 
 namespace catkit {
 namespace {
@@ -32,9 +33,16 @@ std::size_t bare_name_length(std::string_view text, Formula::Hyphens hyphens) {
   return length;
 }
 
+/// Finding a name, and each step of terms(), takes time in proportion to their number.
+void refuse_many_names(const std::vector<std::string>& names) {
+  constexpr std::size_t most = 1024;
+  if (names.size() > most) throw InputError(fmt::format("a formula has more than {} names", most));
+}
+
 std::size_t index_of_name(std::vector<std::string>& names, std::string_view name) {
   const std::size_t index = std::ranges::find(names, name) - names.begin();
   if (index == names.size()) names.emplace_back(name);
+  refuse_many_names(names);
   return index;
 }
 
@@ -55,7 +63,8 @@ class FormulaParser {
  private:
   [[noreturn]] void fail(std::string_view wanted) const {
     const auto place = trim(rest_).empty() ? "the end" : fmt::format("\"{:.20}\"", trim(rest_));
-    throw InputError(fmt::format("formula \"{:.80}\": expected {} at {}", text_, wanted, place));
+    throw InputError(fmt::format("formula \"{:.80}\": expected {} at {}{}", text_, wanted, place,
+                                 punctuation_note(rest_)));
   }
 
   bool take(char c) {
@@ -123,6 +132,11 @@ bool is_operand(const Formula::Step& step) {
   return step.kind == StepKind::number || step.kind == StepKind::name;
 }
 
+/// How tightly the step binds: 0 for a sum, 1 for a product, 2 for an operand.
+int binding_of(const Formula::Step& step) {
+  return is_operand(step) ? 2 : (static_cast<int>(step.kind) - static_cast<int>(StepKind::add)) / 2;
+}
+
 /// The least denominator that makes `value` whole, or 1 if there is no small one.
 double denominator_of(double value) {
   for (int denominator = 1; denominator <= 1024; ++denominator) {
@@ -136,16 +150,32 @@ double denominator_of(double value) {
 
 Formula::Formula(std::vector<std::string> names, std::vector<Step> steps)
     : names_(std::move(names)), steps_(std::move(steps)) {
-  std::size_t depth = 0;
+  refuse_many_names(names_);
+  // Brackets count as well as the stack, so that parse() takes back whatever text() gives.
+  struct Part {
+    int binding;
+    std::size_t brackets;
+  };
+  std::vector<Part> stack;
   for (const auto& step : steps_) {
     if (step.kind == StepKind::name && step.name >= names_.size()) {
       throw InputError(fmt::format("a formula uses term {}, but has only {}", step.name + 1, names_.size()));
     }
-    if (!is_operand(step) && depth < 2) throw InputError("an operator in a formula lacks an operand");
-    depth = is_operand(step) ? depth + 1 : depth - 1;
-    if (depth > deepest) throw InputError(fmt::format("a formula nests deeper than {}", deepest));
+    Part part{binding_of(step), 0};
+    if (!is_operand(step)) {
+      if (stack.size() < 2) throw InputError("an operator in a formula lacks an operand");
+      const auto left = stack.end()[-2];
+      const auto right = stack.back();
+      part.brackets = std::max(left.brackets + (left.binding < part.binding ? 1 : 0),
+                               right.brackets + (right.binding <= part.binding ? 1 : 0));
+      stack.resize(stack.size() - 2);
+    }
+    stack.push_back(part);
+    if (std::max(stack.size(), part.brackets) > deepest)
+      throw InputError(fmt::format("a formula nests deeper than {}", deepest));
   }
-  if (depth != 1) throw InputError(fmt::format("a formula leaves {} values instead of one", depth));
+  if (stack.size() != 1)
+    throw InputError(fmt::format("a formula leaves {} values instead of one", stack.size()));
 }
 
 Formula Formula::parse(std::string_view text, Hyphens hyphens) {
@@ -231,7 +261,8 @@ std::optional<std::vector<Term>> Formula::terms() const {
     if (!is_constant(right) || (!multiply && right.back() == 0)) return std::nullopt;
     for (auto& weight : left) weight = multiply ? weight * right.back() : weight / right.back();
   }
-  if (stack[0].back() != 0) return std::nullopt;
+  const auto finite = [](double weight) { return std::isfinite(weight); };
+  if (stack[0].back() != 0 || !std::ranges::all_of(stack[0], finite)) return std::nullopt;
   std::vector<Term> result;
   for (std::size_t i = 0; i < constant; ++i) result.push_back({names_[i], stack[0][i]});
   return result;
@@ -240,7 +271,7 @@ std::optional<std::vector<Term>> Formula::terms() const {
 std::string Formula::text() const {
   struct Part {
     std::string text;
-    int rank;  // 0 for a sum, 1 for a product, 2 for an operand
+    int rank;  // as from binding_of()
   };
   std::vector<Part> stack;
   for (const auto& step : steps_) {
@@ -252,7 +283,7 @@ std::string Formula::text() const {
     } else {
       constexpr std::array<std::string_view, 4> signs{" + ", " - ", "*", "/"};
       const auto sign = static_cast<int>(step.kind) - static_cast<int>(StepKind::add);
-      const int rank = sign / 2;
+      const int rank = binding_of(step);
       const auto right = std::move(stack.back());
       stack.pop_back();
       auto& left = stack.back();

@@ -9,6 +9,7 @@
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/harness/presets/papi_line.hpp"
 #include "catkit/harness/presets/standard.hpp"
 
@@ -70,8 +71,8 @@ class PapiCsvReader {
     const auto keyword = fields.empty() ? "" : upper(fields[0]);
     const bool header = keyword == "CPU" || is_component(keyword);
     const bool comment = fields.empty() || keyword.starts_with('#');
-    if (!header && !comment &&
-        (work_ += (line.size() + 256) * std::max<std::size_t>(block_.size(), 1)) > most_work)
+    const auto copies = header ? 1 : std::max<std::size_t>(block_.size(), 1);
+    if (!comment && (work_ += (line.size() + 256) * copies) > most_work)
       throw InputError(here_, "the table is larger than 64 MiB once each PMU has its own definitions");
     if (line.size() > papi_longest_line) {
       add({.rule = "line-too-long",
@@ -114,6 +115,8 @@ class PapiCsvReader {
       fault("malformed-line", fmt::format("\"{:.40}\" is not a libpfm4 PMU number", qualifier));
     } else if (pmu.name.find_first_of("\"';") != std::string::npos) {
       fault("malformed-line", "the name holds a quote or a semicolon");
+    } else if (const auto note = punctuation_note(pmu.name); !note.empty()) {
+      fault("malformed-line", "the name is not plain text" + note);
     }
     block_.insert(pmu_index(std::move(pmu)));
   }
@@ -122,6 +125,8 @@ class PapiCsvReader {
     const auto [entry, added] =
         indices_.try_emplace({pmu_key(pmu, pmu.name), pmu.pfm_number}, states_.size());
     if (added) {
+      if (states_.size() == most_table_pmus)
+        throw InputError(here_, fmt::format("the table names more than {} PMUs", most_table_pmus));
       states_.push_back({here_.line});
       parsed_.table.pmus.push_back(std::move(pmu));
     }
@@ -248,6 +253,7 @@ class PapiCsvReader {
     } else if (fields[0].starts_with('"')) {
       cause += "; PAPI takes quotes for part of a field";
     }
+    cause += punctuation_note(fields[0]);
     Finding finding{
         .rule = "malformed-line", .preset = named == fields.end() ? "" : upper(*named), .message = cause};
     if (block_.empty()) lose(finding);

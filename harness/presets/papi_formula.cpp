@@ -227,6 +227,7 @@ Formula single_term(const std::string& name) { return {{name}, {{Formula::Step::
 Formula substituted(const Formula& outer, const std::vector<Formula>& inner) {
   // Definitions that each name the one before twice would otherwise double in size with every line.
   constexpr std::size_t most_steps = 4096;
+  constexpr std::size_t most_letters = 32768;
   std::map<std::string, std::size_t> positions;
   std::vector<std::string> names;
   std::vector<Formula::Step> steps;
@@ -246,6 +247,11 @@ Formula substituted(const Formula& outer, const std::vector<Formula>& inner) {
     if (steps.size() > most_steps)
       throw InputError(fmt::format("the formula has more than {} steps", most_steps));
   }
+  std::size_t letters = 0;
+  for (const auto& step : steps)
+    letters += step.kind == Formula::Step::Kind::name ? names[step.name].size() : 0;
+  if (letters > most_letters)
+    throw InputError(fmt::format("the formula's terms have more than {} characters", most_letters));
   return {std::move(names), std::move(steps)};
 }
 

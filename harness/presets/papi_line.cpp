@@ -7,6 +7,7 @@
 #include <set>
 
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/harness/presets/standard.hpp"
 
 namespace catkit {
@@ -31,7 +32,8 @@ void take_terms(Fields& fields, PapiDefinition& definition) {
     const auto comment = fields[0].find('#');
     const auto term = trim(fields[0].substr(0, comment));
     if (!term.empty() && !is_papi_word(term))
-      throw InputError(fmt::format("other text has run into the term \"{:.100}\"", term));
+      throw InputError(
+          fmt::format("other text has run into the term \"{:.100}\"{}", term, punctuation_note(term)));
     if (!term.empty()) terms.emplace_back(term);
     if (comment != std::string_view::npos) {
       add_line_fault(definition, "trailing-comment",
@@ -119,7 +121,8 @@ void read_fields(Fields fields, PapiDefinition& definition) {
   auto& name = definition.preset.name;
   name = take("name");
   if (!is_papi_word(name))
-    throw InputError(fmt::format("other text has run into the name \"{:.100}\"", name));
+    throw InputError(
+        fmt::format("other text has run into the name \"{:.100}\"{}", name, punctuation_note(name)));
   if (is_standard_preset(name)) name = upper(name);
   auto& arithmetic = definition.arithmetic;
   arithmetic.kind = upper(take("kind, such as NOT_DERIVED"));
@@ -154,6 +157,7 @@ void append_text(std::string& line, std::string_view keyword, std::string text) 
   // The quotes only keep PAPI from trimming other punctuation; they protect no comma.
   for (char& c : text)
     c = c == ',' ? ';' : c == '"' ? '\'' : std::iscntrl(static_cast<unsigned char>(c)) != 0 ? ' ' : c;
+  text = inert_in_spreadsheet(text);
   const auto used = line.size() + keyword.size() + 4;
   if (text.empty() || used >= papi_longest_line) return;
   auto length = std::min(text.size(), papi_longest_line - used);
@@ -199,13 +203,16 @@ PapiDefinition read_papi_definition(Fields fields) {
 }
 
 std::string papi_line(const Preset& preset) {
-  if (!is_papi_word(preset.name)) throw InputError("PAPI cannot read its name");
+  const auto is_plain = [](const std::string& word) {
+    return is_papi_word(word) && inert_in_spreadsheet(word) == word;
+  };
+  if (!is_plain(preset.name)) throw InputError("PAPI cannot read its name");
   const auto arithmetic = papi_arithmetic(preset.formula);
   auto line = fmt::format("{},{},{}", is_standard_preset(preset.name) ? "PRESET" : "EVENT", preset.name,
                           arithmetic.kind);
   if (!arithmetic.formula.empty()) line += "," + arithmetic.formula;
   for (const auto& term : arithmetic.terms) {
-    if (!is_papi_word(term)) throw InputError(fmt::format("PAPI cannot read the term \"{}\"", term));
+    if (!is_plain(term)) throw InputError(fmt::format("PAPI cannot read the term \"{}\"", term));
     line += "," + term;
   }
   if (line.size() > papi_longest_line)

@@ -58,6 +58,9 @@ void read_quantities(const std::filesystem::path& path, std::vector<Quantity>& q
     for (const auto& [name, entry] : document.entries_at("quantity")) {
       entry.allow_keys({"preset", "description", "tolerance", "floor", "edges", "generic", "derived",
                         "tested_by", "loop"});
+      constexpr std::size_t most_quantities = 1000;  // they are looked up one by one
+      if (quantities.size() == most_quantities)
+        entry.fail(fmt::format("more than the limit of {} quantities", most_quantities));
       auto quantity = defaults;
       quantity.name = name;
       quantity.preset = entry.text_at("preset");

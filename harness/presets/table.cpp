@@ -8,6 +8,7 @@
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/toml.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/harness/presets/papi_csv.hpp"
 
 namespace catkit {
@@ -19,6 +20,17 @@ std::map<std::string, std::string> read_text_map(const Toml& parent, std::string
   std::map<std::string, std::string> result;
   for (const auto& [name, value] : parent.entries_at(key)) result[name] = value.text();
   return result;
+}
+
+/// `"skx, clx"` can only mean two names.
+std::vector<std::string> read_pmu_names(const Toml& block, std::string_view key) {
+  std::vector<std::string> names;
+  for (const auto& text : block.texts_at(key)) {
+    for (const auto name : split(text, ',')) {
+      if (!trim(name).empty()) names.emplace_back(trim(name));
+    }
+  }
+  return names;
 }
 
 Preset read_preset(const std::string& name, const Toml& entry) {
@@ -93,19 +105,22 @@ ParsedTable parse_toml_table(const std::filesystem::path& path) {
   ParsedTable parsed;
   constexpr std::size_t most_definitions = 250'000;  // each alias is checked with every preset of its block
   std::size_t definitions = 0;
+  std::size_t names = 0;
   for (const auto& block : document.items_at("pmu")) {
     block.allow_keys({"name", "aliases", "cpus", "core_type", "source", "component", "pfm_number",
                       "encodings", "presets"});
-    PmuPresets pmu{.name = block.at("name").text(),
-                   .aliases = block.texts_at("aliases"),
-                   .cpus = block.texts_at("cpus"),
+    PmuPresets pmu{.name = std::string(trim(block.at("name").text())),
+                   .aliases = read_pmu_names(block, "aliases"),
+                   .cpus = read_pmu_names(block, "cpus"),
                    .core_type = block.text_at("core_type"),
-                   .source = block.text_at("source"),
+                   .source = lower(trim(block.text_at("source"))),
                    .encodings = read_text_map(block, "encodings"),
                    .where = block.where(),
                    .component = lower(block.text_at("component"))};
     if (const auto number = block.find("pfm_number"))
       pmu.pfm_number = static_cast<int>(number->integer(0, 1'000'000'000));
+    if ((names += pmu.aliases.size() + 1) > most_table_pmus)
+      block.fail(fmt::format("the table names more than {} PMUs", most_table_pmus));
     parsed.table.pmus.push_back(std::move(pmu));
     for (const auto& [name, entry] : block.entries_at("presets")) add_preset(name, entry, parsed);
     const auto& added = parsed.table.pmus.back();
@@ -144,7 +159,7 @@ std::string pmu_key(const PmuPresets& pmu, std::string_view name) {
 ParsedTable parse_table(const std::filesystem::path& path) {
   const auto extension = lower(path.extension().string());
   if (extension == ".toml") return parse_toml_table(path);
-  if (extension == ".csv") return parse_papi_csv(read_file(path, 16 * mebibyte), path);
+  if (extension == ".csv") return parse_papi_csv(read_text_file(path, 16 * mebibyte), path);
   throw InputError({path}, "a preset table's name must end in .toml, or in .csv for PAPI's form");
 }
 

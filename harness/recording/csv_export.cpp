@@ -6,12 +6,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "catkit/base/user_text.hpp"
+
 namespace catkit {
 namespace {
 
-std::string text_cell(std::string text) {
-  // A spreadsheet would take it for a formula.
-  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
+std::string text_cell(std::string_view name) {
+  auto text = inert_in_spreadsheet(name);
   if (text.find_first_of(",;\"\r\n") == std::string::npos) return text;
   std::string quoted(csv_write(nullptr, 0, text.data(), text.size()), '\0');
   csv_write(quoted.data(), quoted.size(), text.data(), text.size());

@@ -4,9 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <unordered_map>
 #include <unordered_set>
@@ -14,26 +12,47 @@
 #include "catkit/base/error.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
+#include "catkit/harness/presets/quantity.hpp"
+#include "catkit/harness/recording/count_cells.hpp"
+#include "catkit/harness/recording/summary_rows.hpp"
 
 namespace catkit {
 namespace {
 
-constexpr std::string_view expect_prefix = "expect.";
 constexpr std::size_t most_table_columns = 100'000;
-constexpr double largest_table_count = 1e30;
+constexpr std::size_t longest_table_line = 16 * mebibyte;
 
-/// Removes the first line from `text` and returns it, with its line end.
-std::string_view take_table_line(std::string_view& text) {
-  std::size_t size = 0;
-  while (size < text.size() && text[size] != '\n' && text[size] != '\r') ++size;
-  const auto line = text.substr(0, size + (text.substr(size, 2) == "\r\n" ? 2 : 1));
-  text.remove_prefix(line.size());
-  return line;
+/// A name as it was meant: with no stray spaces, nor the apostrophe that keeps it text in a spreadsheet.
+std::string cell_name(std::string_view cell) {
+  std::string name(trim(plain_punctuation(cell)));
+  if (name.starts_with('\'') && inert_in_spreadsheet(name.substr(1)).starts_with('\'') &&
+      !name.starts_with("''"))
+    name.erase(0, 1);
+  return name;
+}
+
+/// What follows `expect.`, in lower case. Any other spelling of that would pass for an event that fits
+/// exactly.
+std::optional<std::string> expected_quantity(std::string_view column) {
+  const auto name = lower(column);
+  const std::size_t stem = name.starts_with("expected") ? 8 : 6;
+  if (!name.starts_with("expect") || name.find_first_of(". _:", stem) != stem) return std::nullopt;
+  return std::string(trim(name.substr(stem + 1)));
+}
+
+/// "FP64 Ops" is a shipped quantity's name, as a heading has it.
+std::string known_spelling(const std::string& quantity) {
+  auto joined = quantity;
+  std::ranges::replace_if(
+      joined, [](char c) { return c == ' ' || c == '-'; }, '_');
+  return joined != quantity && find_quantity(shipped_quantities(), joined) != nullptr ? joined : quantity;
 }
 
 /// The separator, if the line is a header and not a title above it.
 std::optional<char> header_separator(std::string_view line) {
-  const auto text = lower(line);
+  const auto text = lower(plain_punctuation(line));
+  if (text.find("kernel") == std::string::npos) return std::nullopt;
   for (const char separator : {',', ';', '\t', '|'}) {
     bool kernel = false;
     bool expectation = false;
@@ -41,18 +60,11 @@ std::optional<char> header_separator(std::string_view line) {
       cell = trim(cell);
       if (cell.size() > 1 && cell.starts_with('"')) cell = trim(cell.substr(1, cell.size() - 2));
       kernel |= cell == "kernel";
-      expectation |= cell.starts_with(expect_prefix);
+      expectation |= expected_quantity(cell).has_value();
     }
     if (kernel && expectation) return separator;
   }
   return std::nullopt;
-}
-
-/// "1,234" and "1.234" each have two readings, in a file from a country where the comma is the decimal mark.
-bool could_mark_thousands(std::string_view number, char mark) {
-  const auto at = number.find(mark);
-  return at >= 1 && at <= 3 && number[0] != '0' && number.size() == at + 4 &&
-         number.find_first_not_of("0123456789", at + 1) == std::string_view::npos;
 }
 
 /// Splits records with libcsv. Its callbacks only collect, since an exception must not cross C frames.
@@ -103,29 +115,37 @@ class RecordSplitter {
 
 class MeasurementReader {
  public:
-  MeasurementReader(const Location& where, char separator) : where_(where), separator_(separator) {}
+  MeasurementReader(const Location& where, char separator)
+      : where_(where), cells_(where, separator), commas_(separator == ',') {}
 
   void add(const RecordSplitter& record) {
     if (columns_.empty()) {
       add_header(record);
-    } else {
+    } else if (!repeats_header(record)) {
       add_row(record);
     }
   }
 
   MeasurementTable finish() {
     if (table_.kernels.empty()) fail("the table has no rows below its header");
+    if (split_number_ && uneven_) throw InputError(*split_number_);
+    cells_.finish();
     for (const auto& [i, fault] : remarks_) {
       if (!std::ranges::all_of(columns_[i].values, [](double value) { return std::isnan(value); }))
         throw InputError(fault);
       columns_[i].values.clear();
     }
     for (auto& column : columns_) {
-      if (is_expectation(column.name)) {
-        column.name = lower(trim(column.name.substr(expect_prefix.size())));
-        table_.quantities.push_back(std::move(column));
-      } else if (!column.values.empty()) {
-        table_.events.push_back(std::move(column));
+      if (column.values.empty()) continue;
+      // Such a name would reach a table that cannot be read again.
+      if (printable(column.name) != column.name || column.name.find_first_of("}\n") != std::string::npos)
+        throw InputError(header_,
+                         fmt::format("the name \"{}\" is not UTF-8, or holds a brace or a control character",
+                                     column.name));
+      if (column.quantity) {
+        table_.quantities.push_back({known_spelling(*column.quantity), std::move(column.values)});
+      } else {
+        table_.events.push_back({column.name, std::move(column.values)});
       }
     }
     if (table_.events.empty() && !remarks_.empty()) throw InputError(remarks_.begin()->second);
@@ -133,124 +153,140 @@ class MeasurementReader {
   }
 
  private:
-  static bool is_expectation(std::string_view name) {
-    return equal_ignoring_case(name.substr(0, expect_prefix.size()), expect_prefix);
-  }
+  struct Column {
+    std::string name;
+    std::optional<std::string> quantity;
+    std::vector<double> values;
+  };
 
   [[noreturn]] void fail(std::string_view cause) const { throw InputError(where_, cause); }
 
-  [[noreturn]] void fail_on_mark(std::string_view mark, std::string_view cell,
-                                 const std::string& column) const {
-    fail(fmt::format(
-        "the {} in \"{:.40}\" under {} could mark thousands or decimals; save the table with commas "
-        "between cells, decimal points and no thousands separators",
-        mark, cell, column));
-  }
-
   void add_header(const RecordSplitter& record) {
     if (record.size() > most_table_columns) fail(fmt::format("more than {} columns", most_table_columns));
+    header_ = where_;
     std::unordered_set<std::string> seen;
     bool events = false;
     for (std::size_t i = 0; i < record.size(); ++i) {
-      const std::string name(trim(record[i]));
-      columns_.push_back({name});
+      const auto name = cell_name(record[i]);
+      const auto& column = columns_.emplace_back(Column{name, expected_quantity(name)});
       if (name.empty()) continue;
       if (!seen.insert(lower(name)).second) fail(fmt::format("column \"{}\" appears twice", name));
-      if (equal_ignoring_case(name, expect_prefix)) fail("column \"expect.\" names no quantity");
+      if (column.quantity == "") fail(fmt::format("column \"{}\" names no quantity", name));
+      cells_needed_ = i + 1;
       if (equal_ignoring_case(name, "kernel")) {
         kernel_column_ = i;
       } else {
-        events |= !is_expectation(name);
-        cells_needed_ = i + 1;
+        events |= !column.quantity;
+        counted_.push_back(i);
       }
     }
+    if (!seen.contains("kernel")) fail("the header's quotes do not pair up");
     if (!events) fail("the header names no event");
-    cells_needed_ = std::max(cells_needed_, kernel_column_ + 1);
+  }
+
+  /// As when files are joined end to end.
+  [[nodiscard]] bool repeats_header(const RecordSplitter& record) const {
+    if (record.size() < cells_needed_ || cell_name(record[kernel_column_]) != columns_[kernel_column_].name)
+      return false;
+    if (std::ranges::all_of(counted_, [&](auto i) { return cell_name(record[i]) == columns_[i].name; }))
+      return true;
+    if (std::ranges::any_of(counted_,
+                            [&](auto i) { return expected_quantity(cell_name(record[i])).has_value(); }))
+      fail("a second header, with other columns; keep each table in a file of its own");
+    return false;
   }
 
   void add_row(const RecordSplitter& record) {
     if (record.size() < cells_needed_) {
       fail(fmt::format("{} cells, but the header has {}", record.size(), cells_needed_));
     }
-    std::string kernel(trim(record[kernel_column_]));
-    if (kernel.empty()) fail("the row names no kernel");
+    check_spare_cells(record);
+    auto kernel = cell_name(record[kernel_column_]);
+    if (kernel.empty()) fail("the row names no kernel; delete it if it holds units or totals");
+    row_.clear();
+    for (const auto i : counted_) row_.push_back(value_in(i, record[i]));
+    const auto kind = summaries_.classify(kernel, row_);
+    if (kind == SummaryRows::Kind::summary) return;
+    if (kind == SummaryRows::Kind::doubtful)
+      fail(fmt::format(
+          "\"{}\" is not the sum of the rows above it; delete the row, or rename it if it is a kernel",
+          kernel));
     if (const auto [first, added] = lines_.emplace(kernel, where_.line); !added) {
       fail(fmt::format("kernel \"{}\" is already on line {}; name repeats NAME/1, NAME/2 and so on", kernel,
                        first->second));
     }
     table_.kernels.push_back(std::move(kernel));
-    for (std::size_t i = 0; i < record.size(); ++i) {
-      if (i == kernel_column_) continue;
-      if (i < columns_.size() && !columns_[i].name.empty()) {
-        add_cell(i, record[i]);
-      } else if (!trim(record[i]).empty()) {
-        fail(fmt::format("cell {} is under no column name", i + 1));
-      }
+    for (std::size_t k = 0; k < counted_.size(); ++k) columns_[counted_[k]].values.push_back(row_[k]);
+  }
+
+  void check_spare_cells(const RecordSplitter& record) {
+    uneven_ = uneven_ || (width_ != 0 && record.size() != width_);
+    width_ = record.size();
+    // A bare 1,234 is two cells. Where the row ends in an empty one, only its length gives that away.
+    for (std::size_t i = 1; commas_ && !split_number_ && record.size() > columns_.size() && i < record.size();
+         ++i) {
+      const auto joined = fmt::format("{},{}", record[i - 1], record[i]);
+      if (could_mark_thousands(joined, ','))
+        split_number_.emplace(where_, fmt::format("more cells than the header has; if {} is one number, save "
+                                                  "the table with no thousands separators",
+                                                  joined));
+    }
+    // pandas and R number the rows in a first column that has no name.
+    for (std::size_t i = 1; i < record.size(); ++i) {
+      if ((i < columns_.size() && !columns_[i].name.empty()) || trim(record[i]).empty()) continue;
+      if (split_number_) throw InputError(*split_number_);
+      fail(fmt::format("cell {} is under no column name", i + 1));
     }
   }
 
   /// Text is a fault only in a column that also holds numbers. Any other is one of remarks, and is skipped.
-  void add_cell(std::size_t i, std::string_view cell) {
-    auto& column = columns_[i];
-    if (!cell.empty() && std::isalpha(static_cast<unsigned char>(cell[0])) != 0 &&
-        !is_expectation(column.name)) {
-      remarks_.try_emplace(i, where_, not_a_number(cell, column.name));
+  double value_in(std::size_t i, std::string_view cell) {
+    const auto& column = columns_[i];
+    if (cell.size() == 1 && cell[0] == '0') return 0;  // most cells of a wide table
+    if (!column.quantity && is_remark(cell)) {
+      if (!remarks_.contains(i)) remarks_.emplace(i, cells_.not_a_number(cell, column.name));
       cell = {};
     }
-    column.values.push_back(count_in(cell, column.name));
-  }
-
-  static std::string not_a_number(std::string_view cell, const std::string& column) {
-    return fmt::format("\"{:.40}\" under {} is not a plain number; leave a cell empty if it is not known",
-                       cell, column);
-  }
-
-  [[nodiscard]] double count_in(std::string_view cell, const std::string& column) const {
-    if (cell.size() == 1 && cell[0] == '0') return 0;  // most cells of a wide table
-    if (separator_ == ';' && could_mark_thousands(trim(cell), '.')) fail_on_mark("point", cell, column);
-    auto value = parse_number(cell);
-    if (!value) {
-      cell = trim(cell);
-      if (cell.empty()) return std::numeric_limits<double>::quiet_NaN();
-      value = spreadsheet_number(cell, column);
-    }
-    if (std::abs(*value) > largest_table_count) fail(fmt::format("{} under {} is too large", cell, column));
-    if (*value < 0 && is_expectation(column)) fail(fmt::format("{} under {} is negative", cell, column));
-    return *value;
-  }
-
-  /// Where a spreadsheet separates cells by something else, the comma is its decimal mark.
-  [[nodiscard]] double spreadsheet_number(std::string_view cell, const std::string& column) const {
-    std::string text(cell.substr(cell.starts_with('+') ? 1 : 0));
-    if (const auto comma = text.find(','); comma != std::string::npos) {
-      if (separator_ == ',' || could_mark_thousands(text, ',')) fail_on_mark("comma", cell, column);
-      text[comma] = '.';
-    }
-    const auto value = parse_number(text);
-    if (!value) fail(not_a_number(cell, column));
-    return *value;
+    const double value = cells_.count_in(cell, column.name);
+    if (value < 0 && column.quantity) fail(fmt::format("{} under {} is negative", cell, column.name));
+    return value;
   }
 
   const Location& where_;
-  char separator_;
-  std::vector<MeasurementTable::Column> columns_;
+  Location header_;
+  CountCells cells_;
+  bool commas_;
+  std::vector<Column> columns_;
+  std::vector<std::size_t> counted_;  ///< the columns of quantities and events
   std::size_t kernel_column_ = 0;
   std::size_t cells_needed_ = 0;
+  std::size_t width_ = 0;  ///< of the last row
+  bool uneven_ = false;
+  std::optional<InputError> split_number_;
+  std::vector<double> row_;
+  SummaryRows summaries_;
   std::unordered_map<std::string, int> lines_;
   std::map<std::size_t, InputError> remarks_;  ///< per column with text, the fault to report if it is one
   MeasurementTable table_;
 };
 
+std::string_view take_table_line(std::string_view& text, const Location& where) {
+  const auto line = take_line(text);
+  if (line.size() > longest_table_line)
+    throw InputError(
+        where, fmt::format("the line is longer than the limit of {} MiB", longest_table_line / mebibyte));
+  return line;
+}
+
 }  // namespace
 
 MeasurementTable read_measurement_table(const std::filesystem::path& path) {
-  const auto bytes = read_file(path, 1024 * mebibyte);
-  if (bytes.find('\0') != std::string::npos)
-    throw InputError({path}, "not UTF-8 text; save it as CSV in UTF-8");
+  const auto bytes = read_text_file(path, 1024 * mebibyte);
   auto text = without_bom(bytes);
   int lines = 0;
   std::optional<char> separator;
-  for (auto rest = text; !(separator = header_separator(take_table_line(rest))); text = rest, ++lines) {
+  for (auto rest = text; !(separator = header_separator(take_table_line(rest, {path, lines + 1})));
+       text = rest, ++lines) {
     if (rest.empty()) {
       throw InputError({path, 1}, R"(no header with a "kernel" column and an "expect.QUANTITY" column)");
     }
@@ -263,7 +299,7 @@ MeasurementTable read_measurement_table(const std::filesystem::path& path) {
   while (!text.empty()) {
     ++lines;
     if (whole) where.line = lines;
-    whole = record.feed(take_table_line(text));
+    whole = record.feed(take_table_line(text, where));
     if (whole && !record.blank()) reader.add(record);
   }
   if (!whole) throw InputError(where, "a quote is never closed");

@@ -9,6 +9,7 @@
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/file.hpp"
+#include "catkit/base/user_text.hpp"
 
 namespace catkit {
 
@@ -65,6 +66,7 @@ namespace {
 
 constexpr int recording_format = 1;
 constexpr int deepest_recording = 16;
+constexpr std::size_t most_readings = 100'000'000;
 
 template <typename Enum, std::size_t size>
 Enum stored_enum(const StoredValue& stored, const std::array<std::string_view, size>& names) {
@@ -177,7 +179,7 @@ static std::string compact(const StoredJson& json) {
 }
 
 Recording read_recording(const std::filesystem::path& path) {
-  const auto bytes = read_file(path, 1024 * mebibyte);
+  const auto bytes = read_text_file(path, 1024 * mebibyte);
   const auto text = without_bom(bytes);
   simdjson::dom::parser parser;
   StoredValue root{.key = "catkit_recording"};
@@ -192,6 +194,10 @@ Recording read_recording(const std::filesystem::path& path) {
     }
     Recording recording;
     load(root, recording);
+    // A silent event takes one line of the file, and a zero for each kernel in a fit.
+    if (recording.kernels.size() * (recording.events.size() + recording.dropped.size()) > most_readings)
+      throw InputError(
+          fmt::format("its kernels times its events are more than the limit of {}", most_readings));
     for (const auto& kernel : recording.kernels) {
       if (!kernel.readings.empty() && kernel.readings.size() != recording.events.size()) {
         throw InputError(fmt::format("kernel \"{}\" has {} readings for {} events", kernel.name,

@@ -3,10 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/harness/presets/emulation.hpp"
 #include "catkit/harness/presets/export.hpp"
+#include "catkit/harness/presets/papi_line.hpp"
+#include "catkit/harness/presets/papi_update.hpp"
 #include "catkit/tools/catalogue/catalogue.hpp"
 #include "catkit/tools/command/command.hpp"
 #include "catkit/validate/fit/fitted_table.hpp"
@@ -30,6 +34,82 @@ void back_up(const fs::path& path, const std::vector<std::string>& harmless) {
                             copy.string()));
 }
 
+/// The entries that came from no file, in a block for each PMU. PAPI's form holds one entry for a preset, so
+/// one that is fitted under other conditions stays out, unless it takes the place of an emulator's.
+PresetTable fitted_entries(const PresetTable& table, std::vector<std::string>& notes) {
+  using Rank = std::pair<bool, bool>;
+  const auto rank = [](const Preset* entry) {
+    return Rank(!entry->conditions.contains(emulator_condition), entry->where.line > 0);
+  };
+  const auto key = [](const PmuPresets& pmu) {
+    return fmt::format("{} {}", pmu_key(pmu, pmu.name), pmu.pfm_number.value_or(-1));
+  };
+  std::map<std::pair<std::string, std::string>, const Preset*> winners;
+  for (const auto& pmu : table.pmus) {
+    for (const auto& entry : pmu.presets) {
+      auto& winner = winners[{key(pmu), upper(entry.name)}];
+      if (winner == nullptr || rank(&entry) > rank(winner)) winner = &entry;
+    }
+  }
+  PresetTable fitted;
+  for (const auto& pmu : table.pmus) {
+    for (const auto& entry : pmu.presets) {
+      if (entry.where.line > 0) continue;
+      if (winners.at({key(pmu), upper(entry.name)}) != &entry) {
+        notes.push_back(
+            fmt::format("{} {}: kept the entry that is there, since the fit holds under other conditions or "
+                        "only in an emulator",
+                        pmu.name, entry.name));
+        continue;
+      }
+      auto block = std::ranges::find(fitted.pmus, key(pmu), key);
+      if (block == fitted.pmus.end()) {
+        block = fitted.pmus.insert(block, {.name = pmu.name,
+                                           .source = pmu.source,
+                                           .component = pmu.component,
+                                           .pfm_number = pmu.pfm_number});
+      }
+      block->presets.push_back(entry);
+      block->encodings.insert(pmu.encodings.begin(), pmu.encodings.end());
+    }
+  }
+  return fitted;
+}
+
+/// PAPI's table is kept under version control and reviewed, so only the fitted lines change.
+std::vector<std::string> edit_papi_csv(const fs::path& path, PresetTable updated) {
+  std::vector<std::string> notes;
+  updated = fitted_entries(updated, notes);
+  const auto old_text = read_file(path);
+  ExportedTable edited;
+  try {
+    edited = updated_papi_csv(old_text, updated, catalogue_for(updated));
+  } catch (const InputError& error) {
+    throw InputError({path}, error.what());
+  }
+  write_file(path, edited.text);
+  std::ranges::move(edited.notes, std::back_inserter(notes));
+  return notes;
+}
+
+/// Writes the whole table anew, after saving any text that this would lose.
+std::vector<std::string> rewrite_table(const fs::path& path, const PresetTable& table,
+                                       const std::string& old_text) {
+  const auto format = format_of(path);
+  const auto catalogue = catalogue_for(table);
+  if (const auto text = export_table(table, format, catalogue).text; !path.has_filename()) {
+    auto single = table;
+    for (const auto& preset : table.pmus[0].presets) {
+      single.pmus[0].presets = {preset};
+      const auto group = export_table(single, format).text;
+      if (!group.empty() && is_papi_word(preset.name)) back_up(path / (preset.name + ".txt"), {group});
+    }
+  } else if (!text.empty()) {
+    back_up(path, {old_text, text});
+  }
+  return write_table(table, path, catalogue);
+}
+
 }  // namespace
 
 PresetTable entries_to_keep(const fs::path& path, std::span<const std::string> inputs) {
@@ -38,6 +118,12 @@ PresetTable entries_to_keep(const fs::path& path, std::span<const std::string> i
   for (const auto& input : inputs) {
     if (fs::exists(input) && fs::equivalent(input, path))
       throw InputError({path}, "is an input, so it cannot be the output");
+  }
+  if (format == TableFormat::papi_csv) {
+    // Lines that cannot be read stay in the text. But a file that defines nothing is some other CSV.
+    auto table = parse_table(path).table;
+    if (std::ranges::any_of(table.pmus, [](const PmuPresets& pmu) { return !pmu.presets.empty(); }))
+      return table;
   }
   return can_be_read_back(format) ? read_table(path) : PresetTable{};
 }
@@ -50,21 +136,12 @@ void write_presets(const fs::path& path, PresetTable kept, std::span<const Prese
     if (!fs::exists(path) && can_be_read_back(format)) write_table(kept, path);
     return;
   }
-  const auto old_text = can_be_read_back(format) ? export_table(kept, format).text : "";
+  const bool in_place = format == TableFormat::papi_csv && !kept.pmus.empty();
+  const auto old_text = can_be_read_back(format) && !in_place ? export_table(kept, format).text : "";
   std::vector<std::string> notes;
   for (const auto& table : fitted) std::ranges::move(update_table(kept, table), std::back_inserter(notes));
-  const auto catalogue = catalogue_for(kept);
-  if (const auto text = export_table(kept, format, catalogue).text; !path.has_filename()) {
-    auto single = kept;
-    for (const auto& preset : kept.pmus[0].presets) {
-      single.pmus[0].presets = {preset};
-      const auto group = export_table(single, format).text;
-      if (!group.empty()) back_up(path / (preset.name + ".txt"), {group});
-    }
-  } else if (!text.empty()) {
-    back_up(path, {old_text, text});
-  }
-  std::ranges::move(write_table(kept, path, catalogue), std::back_inserter(notes));
+  std::ranges::move(in_place ? edit_papi_csv(path, std::move(kept)) : rewrite_table(path, kept, old_text),
+                    std::back_inserter(notes));
   for (const auto& note : notes) print_message(note);
   print_message(fmt::format("wrote {}", path.string()));
 }

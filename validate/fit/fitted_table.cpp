@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "catkit/base/text.hpp"
+#include "catkit/harness/presets/emulation.hpp"
 
 namespace catkit {
 namespace {
@@ -66,8 +67,11 @@ auto entry_named(PmuPresets& block, const std::string& name) {
                               [&](const Preset& p) { return equal_ignoring_case(p.name, name); });
 }
 
+bool is_emulated(const Preset& preset) { return preset.conditions.contains(emulator_condition); }
+
 /// The block for one entry. An entry that holds under other conditions stays, so this may add a block.
 PmuPresets& block_for(PresetTable& table, const PmuPresets& fitted, const Preset& preset) {
+  const bool emulated = is_emulated(preset);
   PmuPresets* vacant = nullptr;
   for (auto& block : table.pmus) {
     if (!same_block(block, fitted)) continue;
@@ -75,13 +79,23 @@ PmuPresets& block_for(PresetTable& table, const PmuPresets& fitted, const Preset
     if (entry == block.presets.end()) {
       if (vacant == nullptr) vacant = &block;
     } else if (entry->conditions == preset.conditions ||
-               (entry->conditions.empty() && entry->evidence < Evidence::approximate)) {
+               (!emulated && entry->conditions.empty() && entry->evidence < Evidence::approximate)) {
       return block;
+    } else if (emulated) {
+      if (vacant != nullptr) break;
+      // The first entry whose conditions hold is used, so the emulator's must come before the hardware's.
+      const PmuPresets own{.name = block.name,
+                           .aliases = block.aliases,
+                           .core_type = block.core_type,
+                           .pfm_number = block.pfm_number};
+      return *table.pmus.insert(table.pmus.begin() + (&block - table.pmus.data()), own);
     }
   }
   if (vacant != nullptr) return *vacant;
-  return table.pmus.emplace_back(
-      PmuPresets{.name = fitted.name, .aliases = fitted.aliases, .core_type = fitted.core_type});
+  return table.pmus.emplace_back(PmuPresets{.name = fitted.name,
+                                            .aliases = fitted.aliases,
+                                            .core_type = fitted.core_type,
+                                            .component = fitted.component});
 }
 
 }  // namespace
@@ -109,6 +123,8 @@ PresetTable fitted_table(const Observations& observations, std::span<const Fit> 
                   .together = fit.together,
                   .caveats = fit.caveats,
                   .conditions = observations.machine.conditions};
+    if (observations.source == "hardware" && is_emulator(observations.machine.hypervisor))
+      preset.conditions[emulator_condition] = observations.machine.hypervisor;
     if (!verified) preset.caveats.insert(preset.caveats.begin(), fit.reason);
     block.presets.push_back(std::move(preset));
     for (const auto& term : fit.terms) {
