@@ -1,1 +1,1 @@
-catkit_test(files LINK catkit::run RUNS cat-check cat-fit cat-run)
+catkit_test(files LINK catkit::run RUNS cat-check cat-fit cat-run cat-stat)
