@@ -36,6 +36,7 @@ TEST(Samples, TheSuiteAndItsQuantitiesOpenWhole) {
   const auto suite = sample_suite();
   EXPECT_EQ(suite.name, "sample");
   EXPECT_EQ(suite.extra_events.at(0).name, "*/cmask=1,inv=1/");
+  EXPECT_EQ(suite.costs.at(0).title, "pJ per shift");
   const auto& rate = suite.rates.at(0);
   EXPECT_THAT(std::tie(rate.title, rate.quantity, rate.rows, rate.columns, rate.families, rate.inverse,
                        rate.baseline),
@@ -54,7 +55,8 @@ TEST(Samples, TheSuiteAndItsQuantitiesOpenWhole) {
 
 TEST(Samples, TheKernelsOpenWhole) {
   const auto kernels = sample_suite().kernels;
-  ASSERT_EQ(kernels.size(), 5);
+  ASSERT_EQ(kernels.size(), 6);
+  EXPECT_EQ(kernels[5].channel, Channel::local);
   const auto& round = kernels[3];
   EXPECT_THAT(
       std::tie(round.name, round.arch, round.features, round.cpus, round.edges, round.float_bits,

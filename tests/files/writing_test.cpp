@@ -104,7 +104,7 @@ TEST(Updating, OnlyTheFittedLinesOfPapisCsvChange) {
       {"cpu,TOY\n" + cycles + others, "cpu,TOY\n" + cycles + fitted + others},
       {"CPU,toy\nCPU,twin\n" + old + others, "CPU,twin\n" + old + "CPU,toy\n" + fitted + others},
       {"CPU,toy\nCPU,twin\n" + old + cycles,
-       "CPU,toy\nCPU,twin\n" + cycles + "CPU,twin\n" + old + "CPU,toy\n" + fitted},
+       "CPU,toy\nCPU,twin\n" + cycles + "CPU,toy\n" + fitted + "CPU,twin\n" + old},
       {"CPU,toy\n" + old + others + "CPU,toy\n" + old + gpu, "CPU,toy\n" + fitted + others + gpu},
       {others + gpu, others + "CPU,toy\n" + fitted + gpu}};
   const Workspace here;
