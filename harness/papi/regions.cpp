@@ -1,10 +1,12 @@
 // The PAPI_hl calls. PAPI reports every visit on its own, where the engine's regions add them up.
 #include <fmt/core.h>
 
+#include <atomic>
 #include <cstring>
 #include <list>
 #include <mutex>
 #include <set>
+#include <thread>
 
 #include "catkit/base/text.hpp"
 #include "catkit/harness/engine/timers.hpp"
@@ -21,6 +23,18 @@ Set set_for_regions() {
   if (setting("PAPI_MULTIPLEX") == "1") set.events.set_options({.multiplex = true});
   return set;
 }
+
+/// Contended only at exit, so that it need not cost a mutex's fifty instructions in every region.
+class LogLock {
+ public:
+  void lock() {
+    while (held_.test_and_set(std::memory_order_acquire)) std::this_thread::yield();
+  }
+  void unlock() { held_.clear(std::memory_order_release); }
+
+ private:
+  std::atomic_flag held_;
+};
 
 class ThreadRegions {
  public:
@@ -81,7 +95,7 @@ class ThreadRegions {
     }
     const int status = set_.store(all_native_ ? growth_ : evaluate(), counts_.data());
 
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(log_lock_);
     for (const auto count : counts_) log_.counts.push_back(count);
     log_.readings.push_back(
         {region.name, region.visit, level > 1 ? static_cast<long>(open_[level - 2].visit) : -1, at_end,
@@ -92,7 +106,7 @@ class ThreadRegions {
 
   /// The thread may still be running.
   ThreadLog log() {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(log_lock_);
     log_.visits = visits_;
     return log_;
   }
@@ -130,7 +144,7 @@ class ThreadRegions {
   std::vector<Value> growth_, values_, levels_;
   std::vector<long long> counts_;
   std::set<std::string> names_;  ///< the log points to these, which never move
-  std::mutex mutex_;             ///< for the log
+  LogLock log_lock_;
   ThreadLog log_;
 };
 
@@ -142,7 +156,7 @@ struct RegionsOfProcess {
 };
 RegionsOfProcess* process_regions = nullptr;  // never freed: other threads may be in a region at exit
 
-thread_local ThreadRegions* own_regions = nullptr;
+[[gnu::tls_model("initial-exec")]] thread_local ThreadRegions* own_regions = nullptr;
 
 struct StopAtThreadExit {
   ~StopAtThreadExit() {
