@@ -6,10 +6,10 @@ library_packages=(g++ cmake libpfm4-dev libtomlplusplus-dev libfmt-dev nlohmann-
   libsimdjson-dev)
 build_packages=("${library_packages[@]}" ninja-build binutils libeigen3-dev libcli11-dev libelf-dev libzydis-dev
   libbenchmark-dev valgrind)
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev llvm
-  g++-aarch64-linux-gnu qemu-system-arm qemu-user cpio pkgconf python3 libxml2-utils linux-perf iproute2 chromium)
 deb_packages=(dpkg-dev file)
-test_packages+=("${deb_packages[@]}" git make man-db bash-completion iproute2)
+test_packages=("${deb_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev llvm g++-aarch64-linux-gnu
+  qemu-system-arm qemu-user cpio pkgconf python3 libxml2-utils linux-perf iproute2 chromium git make man-db
+  bash-completion)
 lint_packages=(clang-format clang-tidy shellcheck git)
 
 install_packages() {
