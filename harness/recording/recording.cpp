@@ -4,8 +4,9 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <nlohmann/json.hpp>
-#include <utility>
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/file.hpp"
@@ -40,9 +41,11 @@ static void load(const StoredValue& stored, std::string& value) {
 
 template <std::signed_integral T>
 static void load(const StoredValue& stored, T& value) {
-  const auto whole = stored.as<std::int64_t>("a whole number");
-  if (!std::in_range<T>(whole)) stored.refuse("a smaller number");
-  value = static_cast<T>(whole);
+  // Some tools write 2 back as 2.0.
+  const auto number = stored.as<double>("a whole number");
+  if (number != std::trunc(number)) stored.refuse("a whole number");
+  if (std::abs(number) >= std::ldexp(1.0, std::numeric_limits<T>::digits)) stored.refuse("a smaller number");
+  value = static_cast<T>(number);
 }
 
 template <typename T>

@@ -116,6 +116,19 @@ TEST(Page, ReplacesNeitherARecordingNorAnEarlierPageUnasked) {
   EXPECT_EQ(read_file(earlier), "mine");
 }
 
+TEST(Page, ReadsARecordingThatAnotherToolHasSavedAgain) {
+  const ScratchFolder folder;
+  auto recording = Json::parse(json_text(MadeUpNode(0, 0).recording));
+  const auto report_with_level = [&](double level) {
+    recording["caches"][0]["level"] = level;
+    return run_tool({"cat-report", folder.write("a.json", "\xEF\xBB\xBF" + recording.dump(1)), "-o",
+                     folder.path() / "a.html"});
+  };
+  EXPECT_EQ(report_with_level(1).status, 0);
+  EXPECT_THAT(report_with_level(1.5).err, HasSubstr("a whole number in \"level\""));
+  EXPECT_THAT(report_with_level(1e30).err, HasSubstr("a smaller number in \"level\""));
+}
+
 TEST(Page, IsNotWrittenForAFolderWithNoRecordings) {
   const ScratchFolder folder;
   const auto result = run_tool({"cat-report", folder.path(), "-o", folder.path() / "page.html"});

@@ -36,7 +36,7 @@ decltype(auto) as_markup(const T& value) {
 /// As fmt::format. `pattern` is markup; of the values, only those of type Html are.
 template <typename... Values>
 Html html(const char* pattern, const Values&... values) {
-  return {fmt::vformat(pattern, fmt::make_format_args(as_markup(values)...))};
+  return {fmt::format(fmt::runtime(pattern), as_markup(values)...)};
 }
 
 /// `content` in the place of the pattern's `{}`, or nothing if there is no content.
