@@ -25,7 +25,11 @@ double claim_of(const Surveyed& surveyed, std::size_t level) {
 
 /// The levels that timing found and can number: a missing one would shift those after it.
 std::size_t numbered_levels(const Surveyed& surveyed) {
-  const auto timed = std::max<std::size_t>(surveyed.caches.size(), 1) - 1;
+  auto timed = std::max<std::size_t>(surveyed.caches.size(), 1) - 1;
+  // A step just before the end of a survey that was cut short need not be the end of a cache.
+  if (surveyed.needed_bytes > 0 && timed > 0 &&
+      4 * surveyed.caches[timed - 1].footprint > surveyed.memory_bytes)
+    --timed;
   for (std::size_t level = 0; level < timed && timed < surveyed.claims.data_bytes.size(); ++level) {
     if (surveyed.caches[level].footprint > 3 * claim_of(surveyed, level)) return level;
   }

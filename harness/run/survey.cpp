@@ -129,13 +129,13 @@ bool needs_more(const Surveyed& found) {
   return levels >= 2 && levels - 1 < claimed.size() && found.memory_bytes < 4 * claimed.back();
 }
 
-/// The least footprint that can stand for memory. A claim that timing has not borne out can be far too large.
+/// The least footprint that can stand for memory. A claim can be far too large, so it counts up to a point.
 double least_memory(const Surveyed& found) {
   const auto& claimed = found.claims.data_bytes;
   const auto levels = found.caches.size();
   if (levels < 2) return 0;
-  const double unseen = levels - 1 < claimed.size() ? std::min<double>(4 * claimed.back(), usual_memory) : 0;
-  return std::exp2(std::ceil(std::log2(std::max(4 * found.caches[levels - 2].footprint, unseen))));
+  const double claim = claimed.empty() ? 0 : std::min<double>(4 * claimed.back(), usual_memory);
+  return std::exp2(std::ceil(std::log2(std::max(4 * found.caches[levels - 2].footprint, claim))));
 }
 
 Surveyed survey(int cpu, const RunOptions& options) {

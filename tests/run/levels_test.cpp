@@ -98,13 +98,15 @@ TEST(Levels, ShareTheMemoryLimitAmongAllCores) {
 }
 
 TEST(Levels, LetNoCachePassForMemoryWhereTooLittleWasGiven) {
-  auto surveyed = surveyed_as({32 * kib, 1 * mib, 32 * mib}, {{32 * kib, 1}, {1 * mib, 4}, {0, 12}});
+  auto surveyed =
+      surveyed_as({32 * kib, 1 * mib, 32 * mib}, {{32 * kib, 1}, {1 * mib, 4}, {6 * mib, 12}, {0, 30}});
   surveyed.memory_bytes = surveyed.memory_limit = 16 * mib;
   surveyed.needed_bytes = 128 * mib;
   EXPECT_EQ(hierarchy_of(surveyed, 64).memory_bytes, 128 * mib);
   EXPECT_GT(hierarchy_of(surveyed, 64).share_bytes, 1 * mib);
   Recording recording;
   record_survey(surveyed, recording);
+  EXPECT_EQ(recording.caches.size(), 2);
   EXPECT_EQ(std::ranges::count(recording.characteristics, "memory", &Characteristic::row), 0);
   EXPECT_THAT(recording.caveats, testing::Contains(testing::HasSubstr("ask for 640.0 MiB")));
 }
