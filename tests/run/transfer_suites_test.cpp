@@ -68,9 +68,9 @@ TEST(TransferSuites, VerifyTheirPresetsLeaveNoFileAndGiveTablesThatCount) {
 
 TEST(TransferSuites, VerifyTheirPresetsForAnUnprivilegedUserInTheGuest) {
   SKIP_WITHOUT_GUEST();
-  const auto document = json_of(run_in_guest(
-      "echo user:x:1000:1000::/tmp:/bin/sh >>/etc/passwd; chmod 1777 /tmp\n"
-      "su user -c \"PATH=$PATH cat-run net io --json -o /tmp\""));
+  const auto document =
+      json_of(run_in_guest("mkdir -p /etc; echo user:x:1000:1000::/tmp:/bin/sh >>/etc/passwd\n"
+                           "su user -c \"PATH=$PATH cat-run net io --json -o /tmp\""));
   expect_net_verified(document);
   expect_io_verified(document);
 }
