@@ -18,13 +18,14 @@ std::vector<std::string> writers_over_results(const Workspace& here) {
   here.write("faulty.csv", "CPU,x\nPRESET,PAPI_NONE,NOT_DERIVED,A\n");
   here.write("out/t.toml", "format = 1\n");
   here.write("out/t.csv", here.read("papi_events.csv"));
-  for (const std::string name : {"t.json", "t.xml", "t.md", "known.toml", "PAPI_TOT_INS.txt"})
+  for (const std::string name : {"t.json", "t.xml", "t.md", "t.html", "known.toml", "PAPI_TOT_INS.txt"})
     here.write("out/" + name, "# earlier\n");
   return {"cat-fit counts.csv -o out/t.toml",
           "cat-fit counts.csv -o out/t.csv",
           "cat-fit counts.csv -o out/t.json",
           "cat-fit counts.csv -o out/",
           "cat-check presets.toml --convert out/t.toml",
+          "cat-report recording.json -o out/t.html",
           "cat-check presets.toml --junit out/t.xml",
           "cat-check presets.toml --markdown out/t.md",
           "cat-check faulty.csv --baseline out/known.toml --accept why"};
