@@ -28,7 +28,8 @@ std::optional<EventInfo> Component::find(std::string_view name) {
 const std::filesystem::path& system_root() {
   static const std::filesystem::path root = [] {
     const char* given = ::secure_getenv("CATKIT_SYSROOT");
-    return given != nullptr && *given != '\0' ? given : "/";
+    // Absolute, since the program may change its directory.
+    return std::filesystem::absolute(given != nullptr && *given != '\0' ? given : "/");
   }();
   return root;
 }

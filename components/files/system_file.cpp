@@ -13,6 +13,7 @@
 #include "catkit/base/text.hpp"
 
 namespace catkit {
+
 SystemFile::SystemFile(std::filesystem::path path) : path_(std::move(path)), buffer_(piece_bytes + 1) {
   open();
   if (error_ == EMFILE || error_ == ENFILE)
@@ -25,11 +26,14 @@ SystemFile::SystemFile(std::filesystem::path path) : path_(std::move(path)), buf
 void SystemFile::open() {
   file_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   error_ = file_ ? 0 : errno;
+  struct stat status {};
+  if (file_ && ::fstat(file_.get(), &status) == 0) identity_ = {status.st_dev, status.st_ino};
 }
 
-void SystemFile::reopen_if_deleted() {
+void SystemFile::reopen_if_replaced() {
   struct stat status {};
-  if (::fstat(file_.get(), &status) != 0 || status.st_nlink == 0) open();
+  if (!file_ || ::stat(path_.c_str(), &status) != 0 || identity_ != Identity(status.st_dev, status.st_ino))
+    open();
 }
 
 bool SystemFile::read_on(long count) {

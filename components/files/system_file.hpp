@@ -23,10 +23,10 @@ class SystemFile {
   /// its buffer.
   /// A caller that has a turn saves time by passing it.
   [[gnu::always_inline]] bool read(const ReadTurn* turn = nullptr) {
-    // The kernel's files fail once they are gone. A copy that was deleted or replaced would keep its old
-    // text.
+    // The kernel's files fail once they are gone. A copy that was deleted, moved or replaced would keep its
+    // old text.
     if (!is_the_kernels_) [[unlikely]]
-      reopen_if_deleted();
+      reopen_if_replaced();
     const long count = read_piece(0, turn);
     if (count < 0 || count >= full_piece_bytes) [[unlikely]]
       return read_on(count);
@@ -44,13 +44,15 @@ class SystemFile {
   [[nodiscard]] bool is_the_kernels() const { return is_the_kernels_; }
 
  private:
+  using Identity = std::pair<dev_t, ino_t>;
+
   /// The kernel hands a long file out in whole lines, a page at most. No line of ours is over 512 bytes, so a
   /// piece that is less than full is the last, which saves the read that would return nothing.
   static constexpr long piece_bytes = 4096;
   static constexpr long full_piece_bytes = piece_bytes - 512;
 
   void open();
-  void reopen_if_deleted();
+  void reopen_if_replaced();
   [[gnu::always_inline]] long read_piece(long offset, const ReadTurn* turn = nullptr) {
     if (!file_) return -EBADF;
     if (turn != nullptr) return turn->read(SYS_pread64, file_.get(), &buffer_[offset], piece_bytes, offset);
@@ -61,6 +63,7 @@ class SystemFile {
 
   std::filesystem::path path_;
   Descriptor file_;
+  Identity identity_;
   bool is_the_kernels_ = false;
   int error_ = 0;
   std::vector<char> buffer_;

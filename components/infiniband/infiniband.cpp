@@ -53,9 +53,11 @@ FileEvent infiniband_event(const std::filesystem::path& folder, const std::strin
                            .unit = file.ends_with("_bytes") ? "bytes" : "",
                            .kind = !standard && is_level(file) ? EventKind::gauge : EventKind::counter},
                   .file = folder / file};
-  if (standard)
-    event.stops_at =
-        is_known && folder.filename() == "counters" ? (std::uint64_t{1} << known->bits) - 1 : UINT64_MAX;
+  // A wider counter is hardly ever caught at 2^32 - 1, so that is taken for the end of one of unknown width.
+  if (event.info.kind == EventKind::counter) {
+    const int bits = folder.filename() == "counters_ext" ? 64 : is_known ? known->bits : 32;
+    event.stops_at = UINT64_MAX >> (64 - bits);
+  }
   if (is_known && stem.ends_with("_data")) {
     // Under the file's name, programs multiply by four themselves.
     event.info.name.replace(event.info.name.find("data"), 4, "bytes");

@@ -74,6 +74,35 @@ TEST(CounterFiles, AFileThatVanishesIsUnreadableAndItsCountDoesNotResume) {
   EXPECT_THAT(shown(set.stop()), ElementsAre("3", "950"));
 }
 
+TEST(CounterFiles, ACopyThatIsMovedAwayOrRelinkedIsNotReadUnderItsOldName) {
+  RUN_IN_OWN_TREE();
+  put_line(ib_port + "port_rcv_packets", "100");
+  put_line("sys/devices/old/temp1_input", "40000");
+  put_line("sys/devices/new/temp1_input", "60000");
+  const auto chip = in_tree("sys/class/hwmon/hwmon0");
+  std::filesystem::create_directories(chip.parent_path());
+  std::filesystem::create_symlink(in_tree("sys/devices/old"), chip);
+  EventSet set({"infiniband:::mlx4_0:1:port_rcv_packets", "hwmon:::hwmon0:temp1"});
+  set.start();
+  std::filesystem::rename(in_tree("sys/class/infiniband/mlx4_0"), in_tree("sys/mlx4_0"));
+  std::filesystem::remove(chip);
+  EXPECT_THAT(shown(set.read()), ElementsAre("unreadable", "unreadable"));
+  std::filesystem::create_symlink(in_tree("sys/devices/new"), chip);
+  EXPECT_THAT(shown(set.stop()), ElementsAre("unreadable", "60"));
+}
+
+TEST(CounterFiles, APortCounterOfUnknownWidthIsSaturatedAtEitherLimit) {
+  RUN_IN_OWN_TREE();
+  put_line(ib_port + "unicast_rcv_packets", "4294967295");
+  put_line(ib_port + "../hw_counters/out_of_buffer", "4294967295");
+  put_line(ib_port + "../hw_counters/rx_bytes", "18446744073709551615");
+  put_line(ib_port + "../counters_ext/port_rcv_packets_64", "4294967295");
+  std::vector<std::string> names;
+  for (const char* name : {"unicast_rcv_packets", "out_of_buffer", "rx_bytes", "port_rcv_packets_64"})
+    names.push_back(std::string("infiniband:::mlx4_0:1:") + name);
+  EXPECT_THAT(read_once(names), ElementsAre("saturated", "saturated", "saturated", "0"));
+}
+
 TEST(CounterFiles, ACounterThatWasResetStaysUnstableAfterItCatchesUp) {
   RUN_IN_OWN_TREE();
   put_interfaces({{"eth0", 5000}, {"veth0", 10}});
