@@ -1,9 +1,13 @@
 #include "catkit/components/own_reads.hpp"
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "catkit/components/fork.hpp"
+#include <array>
+#include <cinttypes>
+#include <cstdio>
 
 namespace catkit {
 
@@ -21,11 +25,14 @@ struct ReadTurn::Reader {
   std::uint64_t edition = 0;
   ReadAccount::Entry* own = nullptr;
   ReadAccount::Entry* process = nullptr;
+  ReadTotals booked;
   int depth = 0;
+  bool loading = false;
 
   static Reader& current();
   void refresh();
   void enter(bool alone);
+  void book(ReadTotals reads);
 };
 
 std::atomic<int> open_read_accounts = 0;
@@ -37,6 +44,7 @@ std::atomic<std::uint64_t> accounts_edition = 1;  ///< grows whenever an entry c
 /// Threads that read without a pause must not keep a comparison waiting.
 constexpr pthread_rwlock_t free_turns = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 pthread_rwlock_t turns = free_turns;
+std::atomic<bool> a_thread_is_loading = false;  ///< changes within a turn
 
 [[gnu::constructor]] void free_turns_after_fork() {
   ::pthread_atfork(nullptr, nullptr, [] {
@@ -99,7 +107,15 @@ void ReadTurn::Reader::enter(bool alone) {
 ReadTurn::ReadTurn() : reader_(Reader::current()) { reader_.enter(false); }
 
 ReadTurn::ReadTurn(const ReadAccount& account) : reader_(Reader::current()) {
-  reader_.enter(account.entry_ != reader_.own);
+  const bool alone = account.entry_ != reader_.own;
+  reader_.enter(alone);
+  // Loading is booked when it ends. It may wait for the polling thread, which may wait for a turn, so this
+  // one is given up meanwhile. The bound is for a signal handler that holds up the loading itself.
+  for (int naps = 0; alone && a_thread_is_loading && !nested() && naps < 10'000; ++naps) {
+    ::pthread_rwlock_unlock(&turns);
+    ::usleep(1000);
+    ::pthread_rwlock_wrlock(&turns);
+  }
 }
 
 ReadTurn::~ReadTurn() {
@@ -107,19 +123,52 @@ ReadTurn::~ReadTurn() {
   --reader_.depth;
 }
 
-void ReadTurn::record(long result) const {
-  reader_.refresh();  // an account may have been opened while this turn waited
-  for (auto* entry : {reader_.own, reader_.process}) {
+inline void ReadTurn::Reader::book(ReadTotals reads) {
+  refresh();  // an account may have been opened while this turn waited
+  booked.bytes += reads.bytes;
+  booked.calls += reads.calls;
+  for (auto* entry : {own, process}) {
     if (entry == nullptr) continue;
-    if (result > 0) entry->bytes += result;
-    ++entry->calls;
+    entry->bytes += reads.bytes;
+    entry->calls += reads.calls;
   }
+}
+
+void ReadTurn::record(long result) const {
+  reader_.book({result > 0 ? static_cast<std::uint64_t>(result) : 0, 1});
 }
 
 long read_in_turn(long number, long file, void* buffer, long size, long offset) {
   return ReadTurn().read(number, file, buffer, size, offset);
 }
 
-bool ReadTurn::nested() const { return reader_.depth > 1; }
+bool ReadTurn::nested() const { return reader_.depth > 1 || reader_.loading; }
+
+OwnLoading::OwnLoading() {
+  if (open_read_accounts == 0 || a_thread_is_loading) return;
+  counts_ = Descriptor(::open("/proc/thread-self/io", O_RDONLY | O_CLOEXEC));
+  if (!counts_) return;
+  const ReadTurn turn;
+  a_thread_is_loading = turn.reader_.loading = true;
+  before_ = unbooked(turn);
+}
+
+OwnLoading::~OwnLoading() {
+  if (!counts_) return;
+  const ReadTurn turn;
+  const auto after = unbooked(turn);
+  turn.reader_.book({after.bytes - before_.bytes, after.calls - before_.calls});
+  a_thread_is_loading = turn.reader_.loading = false;
+}
+
+ReadTotals OwnLoading::unbooked(const ReadTurn& turn) const {
+  const auto booked = turn.reader_.booked;  // the kernel's text leaves out the read that fetches it
+  std::array<char, 512> text{};
+  turn.read(SYS_pread64, counts_.get(), text.data(), text.size() - 1, 0);
+  ReadTotals all;
+  if (std::sscanf(text.data(), "rchar: %" SCNu64 " wchar: %*s syscr: %" SCNu64, &all.bytes, &all.calls) != 2)
+    return before_;
+  return {all.bytes - booked.bytes, all.calls - booked.calls};
+}
 
 }  // namespace catkit

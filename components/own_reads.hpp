@@ -1,10 +1,11 @@
-// Accounts of the read calls that catkit makes to fetch counts, which the io component takes off the
-// kernel's.
+// Accounts of the read calls that catkit makes itself, which the io component takes off the kernel's.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
 
+#include "catkit/base/descriptor.hpp"
+#include "catkit/components/fork.hpp"
 #include "catkit/components/system_call.hpp"
 
 namespace catkit {
@@ -50,14 +51,33 @@ class ReadTurn {
     record(result);
     return result;
   }
-  /// It began inside another of this thread's turns, as it can in a signal handler.
+  /// It began inside another of this thread's turns or its loading, as it can in a signal handler.
   [[nodiscard]] bool nested() const;
 
  private:
+  friend class OwnLoading;
   struct Reader;
   void record(long result) const;
 
   Reader& reader_;
+};
+
+/// Holds the CatalogLock, and books all that this thread reads meanwhile as catkit's own: event lists, preset
+/// tables, and whatever libraries read as they load. It asks the kernel how much that was.
+class OwnLoading {
+ public:
+  OwnLoading();
+  OwnLoading(const OwnLoading&) = delete;
+  OwnLoading& operator=(const OwnLoading&) = delete;
+  ~OwnLoading();
+
+ private:
+  /// The kernel's counts for this thread, less those that are booked.
+  [[nodiscard]] ReadTotals unbooked(const ReadTurn& turn) const;
+
+  CatalogLock lock_;
+  Descriptor counts_;  ///< empty if no account is open, or inside another of these
+  ReadTotals before_;
 };
 
 extern std::atomic<int> open_read_accounts;

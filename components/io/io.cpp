@@ -1,4 +1,4 @@
-// The io component: a thread's or process's I/O from /proc, less the reads that catkit makes to fetch counts.
+// The io component: a thread's or process's I/O from /proc, less the reads that catkit makes itself.
 #include <fmt/core.h>
 
 #include <algorithm>

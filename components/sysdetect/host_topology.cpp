@@ -11,7 +11,7 @@
 #include <memory>
 
 #include "catkit/base/vendor_library.hpp"
-#include "catkit/components/fork.hpp"
+#include "catkit/components/own_reads.hpp"
 #include "catkit/components/perf/catalog.hpp"
 
 namespace catkit {
@@ -196,7 +196,7 @@ Topology read_topology(GpuSearch search) {
 }  // namespace
 
 const Topology& host_topology(GpuSearch search) {
-  const CatalogLock lock;
+  const OwnLoading loading;
   // Never freed, since reports use them at exit.
   static const Topology* whole = nullptr;
   static const Topology* without_gpus = nullptr;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "catkit/base/text.hpp"
+#include "catkit/components/own_reads.hpp"
 
 // The linker's names for the start of this library and the end of its code.
 extern "C" [[gnu::visibility("hidden")]] char __ehdr_start[], __etext[];
@@ -91,11 +92,11 @@ void EventSet::open_part(const RegisteredComponent& component, bool statistics,
   } catch (const Refused& refusal) {
     refuse_for(selection_, refusal);
   }
-  parts_.push_back(std::move(part));
+  parts_.insert(parts_.begin(), std::move(part));
 }
 
 void EventSet::open() {
-  const CatalogLock lock;
+  const OwnLoading loading;
   generation_ = direct_generation_ = 0;
   running_ = false;
   direct_ = nullptr;
@@ -116,10 +117,10 @@ void EventSet::open() {
     requests[*native] = request;
   }
   // perf is first in the registry. It starts last and stops first, so that it does not count the others'
-  // work.
-  for (const auto& component : components()) {
-    open_part(component, false, requests);
-    open_part(component, true, requests);
+  // work. It opens last too, or the polling thread that they start would inherit its events.
+  for (auto component = components().rbegin(); component != components().rend(); ++component) {
+    open_part(*component, true, requests);
+    open_part(*component, false, requests);
   }
 
   bool direct = parts_.size() == 1 && narrowed_.empty() && natives.size() == size();

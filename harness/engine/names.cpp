@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "catkit/base/text.hpp"
-#include "catkit/components/fork.hpp"
+#include "catkit/components/own_reads.hpp"
 #include "catkit/harness/engine/qualifiers.hpp"
 
 namespace catkit {
@@ -141,7 +141,7 @@ std::span<const EventInfo> rates() {
 }
 
 Event describe_event(std::string_view name) {
-  const CatalogLock lock;
+  const OwnLoading loading;
   name = trim(name);
   constexpr std::size_t longest = 65536;
   if (name.empty()) throw InputError("an event's name is empty");
@@ -178,7 +178,7 @@ Event describe_event(std::string_view name) {
 }
 
 std::vector<EventInfo> list_events(const RegisteredComponent& component) {
-  const CatalogLock lock;
+  const OwnLoading loading;
   auto events = component.get().events();
   for (auto& event : events) event.name = component.full_name(event.name);
   return events;

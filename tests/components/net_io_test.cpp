@@ -50,6 +50,24 @@ TEST(NetAndIo, AreBothExactInOneSetWithPerfEventsAndBesideAnotherSet) {
   });
 }
 
+TEST(NetAndIo, WhatCatkitLoadsToOpenAnotherSetIsNotCounted) {
+  RUN_IN_OWN_TREE();  // for a process that has loaded nothing yet
+  for (const char* top : {"proc", "sys"})
+    std::filesystem::create_symlink(std::string("/") + top, in_tree(top));
+  KnownIo io;
+  EventSet thread({"io:::rchar", "io:::syscr"});
+  EventSet process({"io:::rchar", "io:::syscr"}, {.scope = {.target = Target::process}});
+  thread.start();
+  process.start();
+  io();
+  const EventSet other({"page-faults", "sysdetect:::cpus", "net:::lo:rx:bytes"});
+  try_events({"PAPI_TOT_INS"}, {});
+  list_events(find_component("perf"));
+  io();
+  EXPECT_THAT(shown(thread.stop()), ElementsAre("2000", "2"));
+  EXPECT_THAT(shown(process.stop()), ElementsAre("2000", "2"));
+}
+
 TEST(NetAndIo, EventsOfOneFileShareOneRead) {
   in_own_network([] {
     EventSet set(
@@ -103,6 +121,28 @@ TEST(NetAndIo, AProcessIsExactWhileOtherThreadsReadCounters) {
   done = true;
   idle.join();
   busy.join();
+}
+
+TEST(NetAndIo, AProcessIsExactWhileThreadsComeOpenSetsAndGo) {
+  KnownIo io;
+  EventSet process({"io:::rchar"}, {.scope = {.target = Target::process}});
+  twice([&](bool checked) {
+    process.start();
+    int wrong = 0;
+    for (int i = 0; i < 20; ++i) {
+      std::atomic<bool> done = false;
+      const std::jthread visitor([&] {
+        try_events({"page-faults"}, {.scope = {.target = Target::cpu}});  // it reads which CPUs are online
+        io();
+        done = true;
+      });
+      while (!done) wrong += process.read()[0].integer().value_or(1) % 1000 != 0 ? 1 : 0;
+    }
+    const auto values = shown(process.stop());
+    if (!checked) return;
+    EXPECT_EQ(wrong, 0);
+    EXPECT_THAT(values, ElementsAre("20000"));
+  });
 }
 
 TEST(NetAndIo, ScopesThatTheKernelDoesNotKeepAreRefused) {
