@@ -50,14 +50,13 @@ FileEvent zone_energy(const EnergyZone& zone) {
   if (zone.folder.empty()) return event;
   event.file = zone.folder / "energy_uj";
   event.divisor = 1e6;
-  event.never_still = zone.domain == "package";
+  event.never_still = zone.domain == "package" || zone.domain == "dram";
   event.raw_unit = "uJ";
   event.wraps_at =
       parse_unsigned(read_attribute(zone.folder / "max_energy_range_uj").value_or("")).value_or(0);
   event.if_denied =
       "only root may by default. Run as root, have root make the energy_uj files readable, or allow the "
-      "power PMU "
-      "with `sysctl kernel.perf_event_paranoid=0`";
+      "power PMU with `sysctl kernel.perf_event_paranoid=0`";
   return event;
 }
 
@@ -152,8 +151,9 @@ class EnergyComponent final : public FileComponent {
 
 std::vector<EnergyZone> metered_zones() {
   auto zones = powercap_zones();
+  // Other drivers' zones may meter only power. RAPL's stay, or a total would silently leave one out.
   std::erase_if(zones, [](const EnergyZone& zone) {
-    return SystemFile(zone.folder / "energy_uj").error() == ENOENT;  // some meter only power
+    return zone.domain.empty() && !is_present(zone.folder / "energy_uj");
   });
   const auto readable = [](const EnergyZone& zone) {
     return read_attribute(zone.folder / "energy_uj").has_value();

@@ -50,11 +50,14 @@ std::string papi_zone(const EnergyZone& zone) {
 
 void add_papi_settings(const EnergyZone& zone, std::vector<FileEvent>& events) {
   const auto add = [&](std::string_view name, const std::string& setting) {
-    auto event = energy_events().look_up(fmt::format("{}:{}:raw", zone.name, setting));
-    if (!event) return;
-    event->info.formula = "energy:::" + event->info.name;
-    event->info.name = fmt::format("{}:{}", name, papi_zone(zone));
-    events.push_back({event->info});
+    const auto& known = energy_events().known();
+    const auto event = std::ranges::find(known, zone.name + ":" + setting,
+                                         [](const FileEvent& each) { return each.info.name; });
+    if (event == known.end()) return;
+    auto info = unscaled(*event).info;
+    info.formula = fmt::format("energy:::{}:raw", info.name);
+    info.name = fmt::format("{}:{}", name, papi_zone(zone));
+    events.push_back({std::move(info)});
   };
   add("MAX_ENERGY_RANGE_UJ", "range");
   for (std::size_t i = 0; i < std::min<std::size_t>(zone.constraints.size(), 2); ++i) {

@@ -3,25 +3,21 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <string>
+#include <optional>
 #include <string_view>
 
-#include "catkit/base/descriptor.hpp"
+#include "catkit/components/energy/guardian.hpp"
 
 namespace catkit {
 
 /// Holds a limit, which binds every process on the zone, and puts the old one back when it is destroyed or
-/// the process exits. If the process is killed or calls exec, a small guardian process does that a moment
-/// later. A forked child does not share it.
+/// the process ends, however that is, or calls exec. A forked child does not share it.
 class PowerLimit {
  public:
   /// `name` is a zone, such as `package0`, for its first limit, or a limit's event, such as
   /// `energy:::package0:limit:short_term`. Throws InputError for the name or the number, and Refused if the
   /// limit may not be set or another PowerLimit, in any process, holds it.
   PowerLimit(std::string_view name, double watts);
-  PowerLimit(const PowerLimit&) = delete;
-  PowerLimit& operator=(const PowerLimit&) = delete;
-  ~PowerLimit();
 
   void set(double watts);
   [[nodiscard]] double old_watts() const;
@@ -29,12 +25,9 @@ class PowerLimit {
   [[nodiscard]] bool enforced() const;
 
  private:
-  void restore() noexcept;
-
   std::filesystem::path file_;
   std::uint64_t old_microwatts_ = 0;
-  Descriptor lock_;
-  Descriptor guardian_;  ///< empty once there is nothing to restore
+  std::optional<Guardian> guardian_;
 };
 
 /// Whether it is the full name of an event that reads a power limit.

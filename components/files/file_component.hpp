@@ -24,8 +24,6 @@ class FileComponent : public Component {
 
   /// A recent scan, second names included.
   const std::vector<FileEvent>& known();
-  /// Takes any letter case, and `NAME:raw`.
-  std::optional<FileEvent> look_up(std::string_view name);
 
  protected:
   virtual std::vector<FileEvent> scan() = 0;
@@ -35,6 +33,9 @@ class FileComponent : public Component {
   std::vector<FileEvent> resolve(std::span<const EventRequest> events);
 
  private:
+  /// Takes any letter case, and `NAME:raw`.
+  std::optional<FileEvent> look_up(std::string_view name);
+
   std::string name_;
   std::string if_empty_;
   std::vector<FileEvent> known_;

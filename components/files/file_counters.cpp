@@ -12,9 +12,9 @@
 namespace catkit {
 namespace {
 
-/// The nanoseconds within which an energy counter cannot go all the way round. No RAPL zone draws 5 kW, and
-/// the smallest real range is 65 kJ, which makes 13 s. The floor is for a range that is not known.
-std::int64_t time_without_wrap(std::uint64_t microjoules) {
+/// The nanoseconds within which an energy counter cannot move this far. No RAPL zone draws 5 kW, and the
+/// smallest real range is 65 kJ, which makes 13 s. The floor is for a range that is not known.
+std::int64_t least_time_for(std::uint64_t microjoules) {
   constexpr double most_watts = 5000;
   return static_cast<std::int64_t>(
       std::clamp(static_cast<double>(microjoules) / most_watts * 1e3, 5e8, 1e18));
@@ -22,11 +22,13 @@ std::int64_t time_without_wrap(std::uint64_t microjoules) {
 
 /// Far more often than it must be, so that a busy machine loses nothing.
 std::chrono::nanoseconds poll_period(std::uint64_t microjoules) {
-  return std::chrono::nanoseconds(std::min<std::int64_t>(time_without_wrap(microjoules) / 50, 100'000'000));
+  return std::chrono::nanoseconds(std::min<std::int64_t>(least_time_for(microjoules) / 50, 100'000'000));
 }
 
 /// Nanoseconds. RAPL moves about once a millisecond.
 constexpr std::int64_t longest_standstill = 50'000'000;
+/// Nanoseconds by which even a slow meter's number is not out of date.
+constexpr std::int64_t meter_lag = 1'000'000'000;
 
 /// Unlike the steady clock, it runs on while the machine is suspended.
 std::int64_t time_since_boot() {
@@ -99,12 +101,16 @@ void FileCounters::Channel::advance(std::uint64_t number, Interval time) {
   if (event.stops_at && (number == *event.stops_at || number == UINT64_MAX)) status = Status::saturated;
   number -= deducted;
   if (last != number) still_since = time.to;
-  if (must_move && time.from - still_since > longest_standstill) status = Status::unsupported;
+  if (is_live && event.never_still && time.from - still_since > longest_standstill)
+    status = Status::unsupported;
   if (last && event.info.kind == EventKind::counter) {
     // Right across the end of 64 bits too.
     auto step = static_cast<std::int64_t>(number - *last + (number < *last ? range : 0));
-    const bool unseen = event.wraps_at && time.to - last_time > time_without_wrap(range);
-    if (step < 0 || unseen || __builtin_mul_overflow(step, event.multiplier, &step) ||
+    const bool unseen = event.wraps_at && time.to - last_time > least_time_for(range);
+    // A meter starts again after a suspend, too. A copy's numbers keep to no clock.
+    const bool was_reset =
+        is_live && number < *last && range != 0 && least_time_for(step) > time.to - last_time + meter_lag;
+    if (step < 0 || unseen || was_reset || __builtin_mul_overflow(step, event.multiplier, &step) ||
         __builtin_add_overflow(growth, step, &growth))
       lose(Status::unstable);
   }
@@ -129,7 +135,7 @@ FileCounters::FileCounters(std::span<const FileEvent> events) {
   for (const auto& event : events) {
     Channel channel{.row = add_row(event.file, event.row, event.column), .event = event};
     if (!event.fault_file.empty()) channel.fault_row = add_row(event.fault_file, "", 0);
-    channel.must_move = event.never_still && files_[rows_[channel.row].file].is_the_kernels();
+    channel.is_live = files_[rows_[channel.row].file].is_the_kernels();
     channels_.push_back(std::move(channel));
     if (!event.wraps_at) continue;
     wraps_ = true;

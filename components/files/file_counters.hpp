@@ -60,7 +60,7 @@ class FileCounters : public Counters {
     std::optional<std::uint64_t> last;  ///< the last good number
     std::int64_t last_time = 0;
     std::int64_t still_since = 0;
-    bool must_move = false;
+    bool is_live = false;  ///< the file is the kernel's, not a copy
     std::int64_t growth = 0;
     Status lost = Status::counted;
     /// What zero() goes on from; the poller may have sampled since the read.

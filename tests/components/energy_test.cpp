@@ -1,6 +1,4 @@
 // Energy across wraps and through the PMU, and power limits that come back however the program ends.
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -8,6 +6,7 @@
 #include <csignal>
 #include <thread>
 
+#include "catkit/base/descriptor.hpp"
 #include "catkit/components/poller.hpp"
 #include "catkit/tests/components/trees.hpp"
 
@@ -21,6 +20,12 @@ void await_polls(std::chrono::milliseconds period) {
   std::atomic<int> ticks = 0;
   const Poll poll(period, [&] { ++ticks; });
   while (ticks < 2) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+}
+
+/// The checks that only real meters pass are made on the kernel's own files, so one of those stands in.
+void link_to_kernel(const std::string& path, const std::string& target) {
+  std::filesystem::remove(in_tree(path));
+  std::filesystem::create_symlink(target, in_tree(path));
 }
 
 std::string limit_in_the_end() {
@@ -58,15 +63,52 @@ TEST(Energy, IsUnstableIfTheProcessWasStoppedForAsLongAsAWrapCouldTake) {
   EXPECT_EQ(shown(set.stop())[1], "unreadable") << "that is past its range";
 }
 
-TEST(Energy, APackageWhoseCounterStandsStillHasNoValue) {
+TEST(Energy, APackageOrItsMemoryHasNoValueIfItsCounterStandsStill) {
   RUN_IN_OWN_TREE();
-  put_zone(rapl_zone + "0", "package-0");
-  std::filesystem::remove(in_tree(rapl_zone + "0/energy_uj"));
-  std::filesystem::create_symlink("/proc/sys/kernel/pid_max", in_tree(rapl_zone + "0/energy_uj"));
-  EventSet set({"energy:::package0"});
+  for (const auto& [entry, name] : {std::pair("0", "package-0"), {"0:0", "dram"}, {"0:1", "uncore"}}) {
+    put_zone(rapl_zone + entry, name);
+    link_to_kernel(rapl_zone + entry + "/energy_uj", "/proc/sys/kernel/pid_max");
+  }
+  EventSet set({"energy:::package0", "energy:::dram", "energy:::package0:uncore"});
   set.start();
   ::usleep(60'000);
-  EXPECT_THAT(shown(set.stop()), ElementsAre("unsupported"));
+  EXPECT_THAT(shown(set.stop()), ElementsAre("unsupported", "unsupported", "0")) << "a GPU can be off";
+}
+
+TEST(Energy, AMeterThatWasResetHasNotWrapped) {
+  RUN_IN_OWN_TREE();
+  put_zone(rapl_zone + "0", "psys");
+  link_to_kernel(rapl_zone + "0/energy_uj", "/proc/self/comm");
+  ::prctl(PR_SET_NAME, "262142328850");
+  EventSet set({"energy:::psys"});
+  set.start();
+  ::prctl(PR_SET_NAME, "9000000");
+  EXPECT_THAT(shown(set.lap()), ElementsAre("10"));
+  ::prctl(PR_SET_NAME, "1000");
+  EXPECT_THAT(shown(set.stop()), ElementsAre("unstable")) << "a wrap would be 262 kJ in a moment";
+}
+
+TEST(Energy, ATotalHasNoValueIfOneOfItsMetersIsMissing) {
+  RUN_IN_OWN_TREE();
+  put_zone(rapl_zone + "0", "package-0");
+  put_zone(rapl_zone + "1", "package-1");
+  std::filesystem::remove(in_tree(rapl_zone + "1/energy_uj"));
+  EXPECT_THAT(trial_of("energy:::packages"),
+              testing::AllOf(testing::StartsWith("unsupported"), HasSubstr("intel-rapl:1/energy_uj")));
+  EXPECT_EQ(trial_of("energy:::package0"), "counted: ");
+}
+
+TEST(Energy, ThePollingThreadIsNoPartOfTheProcessThatItsSetCounts) {
+  if (::geteuid() != 0) GTEST_SKIP() << "context switches are counted in the kernel";
+  RUN_IN_OWN_TREE();
+  put_zone(rapl_zone + "0", "package-0");
+  EventSet set({"context-switches", "energy:::package0"},
+               {.scope = {.target = Target::process, .mode = Mode::both}});
+  std::atomic<int> ticks = 0;
+  const Poll poll(std::chrono::microseconds(200), [&] { ++ticks; });
+  set.start();
+  for (const int first = ticks; ticks < first + 200;) ::usleep(100'000);
+  EXPECT_LT(set.stop()[0].integer().value_or(200), 100);
 }
 
 TEST(Energy, TotalsTakeEachJouleOnce) {
@@ -148,23 +190,52 @@ TEST(PowerLimits, ComeBackOnAnErrorAndAreHeldByOneAtATime) {
 TEST(PowerLimits, ComeBackAtExitAndOnAnySignal) {
   RUN_IN_OWN_TREE();
   put_zone(rapl_zone + "0", "package-0");
-  for (const int signal : {0, SIGINT, SIGTERM, SIGKILL}) {
+  for (const int signal : {0, SIGINT, SIGHUP, SIGKILL, SIGTERM, SIGTERM, SIGTERM, SIGTERM, SIGKILL}) {
     const int child = ::fork();
     if (child == 0) {
       ::setpgid(0, 0);
-      std::signal(SIGINT, SIG_DFL);
-      ::flock(Descriptor(::open(in_tree(package_limit).c_str(), O_RDONLY)).get(),
-              LOCK_SH);  // awaits the last guardian
-      const PowerLimit limit("package0", 50);
-      if (line_in(package_limit) != "50000000") ::_exit(1);
-      if (signal != 0) ::kill(0, signal);
-      std::exit(0);
+      for (const int ignored : {SIGINT, SIGHUP}) std::signal(ignored, SIG_DFL);
+      PowerLimit limit("package0", 50);
+      if (line_in(package_limit) != "50000000" || limit.old_watts() != 125) ::_exit(1);
+      if (signal == 0) std::exit(0);
+      std::thread([signal] { ::pthread_kill(::pthread_self(), signal); }).detach();
+      while (true) limit.set(60);
     }
     int status = -1;
     ::waitpid(child, &status, 0);
     EXPECT_EQ(status, signal);
-    EXPECT_EQ(signal == 0 ? line_in(package_limit) : limit_in_the_end(), "125000000") << signal;
+    if (signal == SIGKILL) continue;  // the next holder waits for the guardian
+    EXPECT_EQ(line_in(package_limit), "125000000") << "by the time that signal " << signal << " has ended it";
   }
+  EXPECT_EQ(limit_in_the_end(), "125000000");
+}
+
+TEST(PowerLimits, LeaveTheProgramItsSignalsAndItsStandardStreams) {
+  RUN_IN_OWN_TREE();
+  put_zone(rapl_zone + "0", "package-0");
+  static std::atomic<int> handled = 0;
+  std::signal(SIGINT, [](int) { ++handled; });
+  {
+    const Descriptor output(::dup(STDOUT_FILENO));
+    ::close(STDOUT_FILENO);
+    const PowerLimit limit("package0", 50);
+    const auto written = ::write(STDOUT_FILENO, "7\n", 2);
+    ::dup2(output.get(), STDOUT_FILENO);
+    EXPECT_EQ(written, -1);
+    std::raise(SIGINT);
+    EXPECT_EQ(handled, 1);
+    EXPECT_EQ(line_in(package_limit), "50000000");
+  }
+  EXPECT_EQ(std::signal(SIGTERM, SIG_DFL), SIG_DFL);
+}
+
+TEST(PowerLimits, OneThatTheKernelStoresAsAnotherNumberIsRefused) {
+  RUN_IN_OWN_TREE();
+  put_zone(rapl_zone + "0", "package-0");
+  link_to_kernel(package_limit, fmt::format("/proc/{}/coredump_filter", ::getpid()));  // it keeps 9 bits
+  put_line(package_limit, "3");
+  EXPECT_THAT([] { PowerLimit("package0", 4000); }, testing::ThrowsMessage<Refused>(HasSubstr("4000 W")));
+  EXPECT_EQ(line_in(package_limit), "00000003");
 }
 
 TEST(PowerLimits, CatStatSetsOneOnlyWhenAskedAndOnlyWhileItCounts) {
