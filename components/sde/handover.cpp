@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdlib>
 #include <sstream>
 
@@ -101,8 +102,10 @@ bool append_line(const std::string& file, std::string_view line) {
 
 /// Allocates nothing, since it also runs in the child of a fork.
 bool note_beginning(const std::string& file) {
-  std::array<char, 32> line{};
-  return append_line(file, {line.data(), fmt::format_to(line.data(), "began {}\n", ::getpid())});
+  std::array<char, 32> line{"began "};
+  char* end = std::to_chars(std::ranges::find(line, '\0'), &line.back(), ::getpid()).ptr;
+  *end++ = '\n';
+  return append_line(file, {line.data(), end});
 }
 
 std::vector<std::unique_ptr<Counters>> start_requested(const std::filesystem::path& folder) {
