@@ -50,7 +50,7 @@ class PapiCsvReader {
                  "no CPU or event matches; save the file with LF line ends"});
       }
       text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
-      read_line(line);
+      read_line(valid_utf8(line));  // or two names could become one only when they are written
     }
     return std::move(parsed_);
   }

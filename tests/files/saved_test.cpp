@@ -81,7 +81,8 @@ TEST(SavedFiles, Utf16AndTypesetPunctuationAreNamed) {
 
 TEST(SavedFiles, ATableInAnotherEncodingConvertsToValidToml) {
   const Workspace here;
-  here.write("t.csv", replaced(here.read("papi_events.csv"), "Taken", "\xB5ops"));
+  here.write("t.csv", replaced(here.read("papi_events.csv"), "Taken",
+                               "\xB5ops,NOTE,\"[if \xE4=1] [if \xF6=1] rare\""));
   EXPECT_EQ(here.run("cat-check t.csv --convert t.toml && cat-check t.toml").status, 0);
   EXPECT_THAT(here.read("t.toml"), testing::HasSubstr("\"?ops\""));
 }
