@@ -4,8 +4,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "catkit/base/text.hpp"
+#include "catkit/components/makeup.hpp"
 #include "catkit/components/perf/sysfs_pmu.hpp"
 #include "catkit/components/registry.hpp"
 
@@ -24,6 +26,49 @@ bool opens_on_pmu(const EnergyZone& zone) {
     return false;
   }
 }
+
+/// Cores and GPUs can be switched off.
+bool always_draws_power(const EnergyZone& zone) {
+  return zone.domain == "package" || zone.domain == "dram" || zone.domain == "psys";
+}
+
+/// One meter of the PMU, under the rule of FileEvent::never_still. Only time spent counting is judged.
+class MovingMeter final : public Counters {
+ public:
+  explicit MovingMeter(std::unique_ptr<Counters> meter) : meter_(std::move(meter)) {}
+
+  void start() override {
+    meter_->start();
+    joules_ = 0;
+    since_ = Clock::now();
+    until_ = Clock::time_point::max();
+  }
+  void zero() override {
+    meter_->zero();
+    joules_ = 0;
+  }
+  void stop() override {
+    until_ = Clock::now();
+    meter_->stop();
+  }
+  void read(std::span<Value> values) override {
+    still_for_ += std::min(Clock::now(), until_) - since_;
+    meter_->read(values);
+    since_ = std::min(Clock::now(), until_);
+    const auto joules = values[0].number();
+    if (joules != std::exchange(joules_, joules) || !joules) still_for_ = {};
+    if (still_for_.count() > longest_standstill) values[0] = Value::missing(Status::unsupported);
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::unique_ptr<Counters> meter_;
+  std::optional<double> joules_;
+  Clock::time_point since_;
+  Clock::time_point until_;
+  std::chrono::nanoseconds still_for_{};
+};
 
 /// Each package's meter is on a CPU of its own, so each event has counters of its own.
 class SeparateCounters final : public Counters {
@@ -50,7 +95,7 @@ FileEvent zone_energy(const EnergyZone& zone) {
   if (zone.folder.empty()) return event;
   event.file = zone.folder / "energy_uj";
   event.divisor = 1e6;
-  event.never_still = zone.domain == "package" || zone.domain == "dram";
+  event.never_still = always_draws_power(zone);
   event.raw_unit = "uJ";
   event.wraps_at =
       parse_unsigned(read_attribute(zone.folder / "max_energy_range_uj").value_or("")).value_or(0);
@@ -94,7 +139,7 @@ void add_domain_total(const std::vector<EnergyZone>& zones, std::string_view dom
   if (!terms.empty()) events.push_back({std::move(total)});
 }
 
-class EnergyComponent final : public FileComponent {
+class EnergyComponent final : public FileComponent, public Overlapping {
  public:
   EnergyComponent()
       : FileComponent(
@@ -115,6 +160,20 @@ class EnergyComponent final : public FileComponent {
     return std::make_unique<SeparateCounters>(std::move(parts));
   }
 
+  Makeup makeup_of(std::string_view name) override {
+    if (name.ends_with(":raw")) return {{std::string(name.substr(0, name.rfind(':')))}};
+    known();
+    const auto whole = std::ranges::find(zones_, name, &EnergyZone::name);
+    if (whole == zones_.end()) return {};
+    Makeup makeup{.has_more = true};
+    for (const auto& zone : zones_) {
+      // Memory is listed under its package, but metered apart from it.
+      const bool in_package = zone.name.starts_with(whole->name + ":") && zone.domain != "dram";
+      if (whole->domain == "psys" ? zone.domain != "psys" : in_package) makeup.parts.push_back(zone.name);
+    }
+    return makeup;
+  }
+
  private:
   [[nodiscard]] bool is_essential(const FileEvent& event) const override {
     return event.info.formula.empty() && event.info.kind == EventKind::counter;
@@ -124,7 +183,9 @@ class EnergyComponent final : public FileComponent {
     const auto zone = std::ranges::find(zones_, name, &EnergyZone::name);
     try {
       if (zone == zones_.end()) throw Refused(Status::unsupported, {}, "it is no longer there");
-      return open_on_pmu(*zone);
+      auto meter = open_on_pmu(*zone);
+      if (always_draws_power(*zone)) meter = std::make_unique<MovingMeter>(std::move(meter));
+      return meter;
     } catch (const Refused& refusal) {
       throw Refused(refusal.status(), {full_name}, fmt::format("{}: {}", full_name, refusal.what()));
     }

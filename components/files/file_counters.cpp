@@ -25,8 +25,6 @@ std::chrono::nanoseconds poll_period(std::uint64_t microjoules) {
   return std::chrono::nanoseconds(std::min<std::int64_t>(least_time_for(microjoules) / 50, 100'000'000));
 }
 
-/// Nanoseconds. RAPL moves about once a millisecond.
-constexpr std::int64_t longest_standstill = 50'000'000;
 /// Nanoseconds by which even a slow meter's number is not out of date.
 constexpr std::int64_t meter_lag = 1'000'000'000;
 

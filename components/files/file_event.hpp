@@ -10,6 +10,9 @@
 
 namespace catkit {
 
+/// Nanoseconds for which a meter that is `never_still` may be. RAPL moves about once a millisecond.
+inline constexpr std::int64_t longest_standstill = 50'000'000;
+
 struct FileEvent {
   EventInfo info;  ///< with a formula, the rest is not used
   std::filesystem::path file;

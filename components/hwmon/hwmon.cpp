@@ -6,6 +6,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/files/file_component.hpp"
+#include "catkit/components/makeup.hpp"
 
 namespace catkit {
 namespace {
@@ -114,13 +115,19 @@ FileEvent hwmon_event(const HwmonChip& chip, const HwmonSensor& sensor) {
           .if_denied = "run as root, or have root make that file readable"};
 }
 
-class HwmonComponent final : public FileComponent {
+class HwmonComponent final : public FileComponent, public Overlapping {
  public:
   HwmonComponent()
       : FileComponent(
             "hwmon",
             "/sys/class/hwmon has no sensor; virtual machines seldom have any, and a real one may need "
             "`modprobe coretemp` or `modprobe k10temp`") {}
+
+  Makeup makeup_of(std::string_view name) override {
+    constexpr std::string_view average = "_average";
+    if (!name.ends_with(average)) return {};
+    return {{std::string(name.substr(0, name.size() - average.size()))}};
+  }
 
  private:
   std::vector<FileEvent> scan() override {

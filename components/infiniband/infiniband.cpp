@@ -5,6 +5,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/files/file_component.hpp"
+#include "catkit/components/makeup.hpp"
 
 namespace catkit {
 namespace {
@@ -87,9 +88,14 @@ void add_port(const std::filesystem::path& folder, const std::string& device, co
   }
 }
 
-class InfinibandComponent final : public FileComponent {
+class InfinibandComponent final : public FileComponent, public Overlapping {
  public:
   InfinibandComponent() : FileComponent("infiniband", "/sys/class/infiniband has no device with counters") {}
+
+  Makeup makeup_of(std::string_view name) override {
+    if (name.ends_with("_64")) return {};
+    return {{std::string(name) + "_64"}};
+  }
 
  private:
   std::vector<FileEvent> scan() override {

@@ -105,6 +105,12 @@ std::unique_ptr<Counters> SdeComponent::open_statistics(std::span<const EventReq
   return is_this_process(options.scope) ? Component::open_statistics(events, options) : open(events, options);
 }
 
+Makeup SdeComponent::makeup_of(std::string_view name) {
+  const std::scoped_lock lock(table_mutex);
+  const auto* source = source_of(name);
+  return source != nullptr ? Makeup{source->members} : Makeup{};
+}
+
 }  // namespace catkit::sde
 
 namespace catkit {

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "catkit/components/component.hpp"
+#include "catkit/components/makeup.hpp"
 #include "catkit/components/sde/slots.hpp"
 
 namespace catkit::sde {
 
 /// The events belong to the whole process, whichever of its threads a scope names.
-class SdeComponent final : public Component {
+class SdeComponent final : public Component, public Overlapping {
  public:
   explicit SdeComponent(Watch::Removal removal) : removal_(removal) {}
 
@@ -18,6 +19,7 @@ class SdeComponent final : public Component {
   std::unique_ptr<Counters> open(std::span<const EventRequest> events, const CountOptions& options) override;
   std::unique_ptr<Counters> open_statistics(std::span<const EventRequest> events,
                                             const CountOptions& options) override;
+  Makeup makeup_of(std::string_view name) override;
 
  private:
   Watch::Removal removal_;

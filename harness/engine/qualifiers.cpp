@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "catkit/base/text.hpp"
+#include "catkit/components/makeup.hpp"
 
 namespace catkit {
 namespace {
@@ -69,19 +72,62 @@ Event over_interval(Event event, EventKind statistic, std::string_view name) {
   return event;
 }
 
+/// In full names.
+Makeup makeup_of_event(const EventInfo& event) {
+  if (!event.formula.empty()) return {Formula::parse(event.formula).names()};
+  const auto [component, bare] = split_prefix(event.name);
+  auto* overlapping = dynamic_cast<Overlapping*>(&component->get());
+  auto makeup = overlapping != nullptr ? overlapping->makeup_of(bare) : Makeup{};
+  for (auto& part : makeup.parts) part = component->full_name(part);
+  return makeup;
+}
+
+/// The events that match, less those that only total or restate others of them.
+std::vector<EventInfo> instances_of(const RegisteredComponent& component, std::string_view pattern) {
+  const auto wanted = lower(pattern);
+  std::vector<EventInfo> instances;
+  std::set<std::string> names;
+  for (auto& listed : component.get().events()) {
+    if (!matches_pattern(wanted, lower(listed.name))) continue;
+    listed.name = component.full_name(listed.name);
+    names.insert(listed.name);
+    instances.push_back(std::move(listed));
+  }
+  std::erase_if(instances, [&](const EventInfo& event) {
+    const auto [parts, has_more] = makeup_of_event(event);
+    const auto matched = [&](const std::string& part) { return names.contains(part); };
+    return !has_more && !parts.empty() && std::ranges::all_of(parts, matched);
+  });
+  return instances;
+}
+
+void require_disjoint(std::span<const EventInfo> instances, std::string_view name) {
+  std::map<std::string, const EventInfo*> counted_by;
+  for (const auto& instance : instances) {
+    for (std::vector pending{instance}; !pending.empty();) {
+      const auto event = std::move(pending.back());
+      pending.pop_back();
+      const auto [entry, is_new] = counted_by.emplace(event.name, &instance);
+      if (entry->second != &instance)
+        refuse_statistic(name, fmt::format("{} and {} overlap, so part would count twice; narrow the pattern",
+                                           entry->second->name, instance.name));
+      if (!is_new) continue;
+      for (auto& part : makeup_of_event(event).parts) pending.push_back({.name = std::move(part)});
+    }
+  }
+}
+
 std::optional<Event> across_instances(std::string_view pattern, EventKind across, std::string_view name) {
   const auto of_each = take_qualifier(pattern);
   const auto [component, bare] = split_prefix(pattern);
-  const auto wanted = lower(bare);
+  const auto instances = instances_of(*component, bare);
+  if (instances.empty()) return std::nullopt;
+  const auto& first = instances.front();
   Event result{.component = component, .across = across};
-  std::optional<EventInfo> first;
-  for (auto& listed : component->get().events()) {
-    if (!matches_pattern(wanted, lower(listed.name))) continue;
-    listed.name = component->full_name(listed.name);
-    if (!first) first = listed;
-    if (listed.unit != first->unit || listed.kind != first->kind || listed.has_samples != first->has_samples)
-      refuse_statistic(name, fmt::format("{} and {} are not of one kind and unit", first->name, listed.name));
-    Event instance{std::move(listed), component};
+  for (const auto& listed : instances) {
+    if (listed.unit != first.unit || listed.kind != first.kind || listed.has_samples != first.has_samples)
+      refuse_statistic(name, fmt::format("{} and {} are not of one kind and unit", first.name, listed.name));
+    Event instance{listed, component};
     const bool sampled = instance.kind == EventKind::gauge ? across != EventKind::sum : instance.has_samples;
     if (of_each || sampled) instance = over_interval(std::move(instance), of_each.value_or(across), name);
     const bool adds_up = instance.kind == EventKind::counter && !is_extreme(across);
@@ -89,9 +135,9 @@ std::optional<Event> across_instances(std::string_view pattern, EventKind across
     result.kind = keeps_kind ? instance.kind : EventKind::summary;
     result.instances.push_back(std::move(instance.name));
   }
-  if (!first) return std::nullopt;
+  if (!is_extreme(across)) require_disjoint(instances, name);
   result.name = name;
-  result.unit = first->unit;
+  result.unit = first.unit;
   result.description = fmt::format("The {} of {}", name_of(across), join(result.instances));
   return result;
 }

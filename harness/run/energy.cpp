@@ -8,6 +8,7 @@
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/components/files/file_event.hpp"
 #include "catkit/harness/engine/event_set.hpp"
 #include "catkit/harness/run/counted_group.hpp"
 #include "catkit/harness/run/isolation.hpp"
@@ -24,10 +25,16 @@ constexpr double energy_run_ns = 50e6;
 constexpr double steady_power = 0.05;
 
 RecordedEvent opened_meter(const std::string& name) {
-  const EventSet set({name});
+  EventSet set({name});
   const auto& event = set.events()[0];
   if (event.unit != "J" || event.kind != EventKind::counter)
     throw InputError(fmt::format("{} does not count joules", name));
+  // One meter without a number would void the readings of the others.
+  set.start();
+  std::this_thread::sleep_for(std::chrono::nanoseconds(longest_standstill * 6 / 5));
+  if (const auto status = set.stop()[0].status(); status != Status::counted)
+    throw Unavailable(
+        fmt::format("{} {}", name, status == Status::unsupported ? "stands still" : "cannot be read"));
   return {event.name};
 }
 

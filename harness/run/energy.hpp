@@ -8,7 +8,7 @@
 namespace catkit {
 
 /// The events that were named, or else the packages' energy and, where it is metered, the memory's.
-/// Throws Unavailable, with the reason, where there is no RAPL or it is denied.
+/// Throws Unavailable, with the reason, where there is no RAPL, or it is denied or stands still.
 std::vector<RecordedEvent> energy_meters(const RunPlan& plan);
 
 /// Records the joules of the fastest kernel in each cell of the suite's costs, or of all if it has none.

@@ -63,24 +63,26 @@ TEST(Energy, IsUnstableIfTheProcessWasStoppedForAsLongAsAWrapCouldTake) {
   EXPECT_EQ(shown(set.stop())[1], "unreadable") << "that is past its range";
 }
 
-TEST(Energy, APackageOrItsMemoryHasNoValueIfItsCounterStandsStill) {
+TEST(Energy, APackageItsMemoryOrThePlatformHasNoValueIfItsCounterStandsStill) {
   RUN_IN_OWN_TREE();
-  for (const auto& [entry, name] : {std::pair("0", "package-0"), {"0:0", "dram"}, {"0:1", "uncore"}}) {
+  for (const auto& [entry, name] :
+       {std::pair("0", "package-0"), {"0:0", "dram"}, {"0:1", "uncore"}, {"1", "psys"}}) {
     put_zone(rapl_zone + entry, name);
     link_to_kernel(rapl_zone + entry + "/energy_uj", "/proc/sys/kernel/pid_max");
   }
-  EventSet set({"energy:::package0", "energy:::dram", "energy:::package0:uncore"});
+  EventSet set({"energy:::package0", "energy:::dram", "energy:::psys", "energy:::package0:uncore"});
   set.start();
   ::usleep(60'000);
-  EXPECT_THAT(shown(set.stop()), ElementsAre("unsupported", "unsupported", "0")) << "a GPU can be off";
+  EXPECT_THAT(shown(set.stop()), ElementsAre("unsupported", "unsupported", "unsupported", "0"))
+      << "a GPU can be off";
 }
 
 TEST(Energy, AMeterThatWasResetHasNotWrapped) {
   RUN_IN_OWN_TREE();
-  put_zone(rapl_zone + "0", "psys");
+  put_zone(rapl_zone + "0", "uncore");
   link_to_kernel(rapl_zone + "0/energy_uj", "/proc/self/comm");
   ::prctl(PR_SET_NAME, "262142328850");
-  EventSet set({"energy:::psys"});
+  EventSet set({"energy:::uncore"});
   set.start();
   ::prctl(PR_SET_NAME, "9000000");
   EXPECT_THAT(shown(set.lap()), ElementsAre("10"));
@@ -139,6 +141,8 @@ TEST(Energy, ComesFromThePowerPmuWherePowercapIsDeniedOrAbsent) {
   put_line(pmu + "events/energy-pkg", "event=0x00");
   put_line(pmu + "events/energy-pkg.scale", "1e-7");
   put_line(pmu + "events/energy-pkg.unit", "Joules");
+  // Its dummy event stands in for meters that stand still.
+  for (const auto* event : {"ram", "psys", "gpu"}) put_line(pmu + "events/energy-" + event, "event=0x09");
   put_line("sys/devices/system/cpu/online", "0");
   put_line("sys/devices/system/cpu/cpu0/topology/physical_package_id", "0");
   const auto expect_100_watts = [](const std::vector<std::string>& names) {
@@ -154,6 +158,16 @@ TEST(Energy, ComesFromThePowerPmuWherePowercapIsDeniedOrAbsent) {
     return shown(values);
   };
   expect_100_watts({"energy:::packages", "rapl:::PACKAGE_ENERGY:PACKAGE0"});
+
+  EventSet still(
+      {"energy:::package0:dram", "energy:::psys", "energy:::package0:uncore", "energy:::package0"});
+  for (int interval = 0; interval < 3; ++interval) {
+    still.start();
+    ::usleep(20'000);
+    still.stop();
+  }
+  EXPECT_THAT(shown(still.read().first(3)), ElementsAre("unsupported", "unsupported", "0"));
+  EXPECT_GE(still.read()[3].number(), 1.9);
 
   put_zone(rapl_zone + "0", "package-0");
   ::chmod(in_tree(rapl_zone + "0/energy_uj").c_str(), 0400);

@@ -178,6 +178,52 @@ TEST(SensorStatistics, CoverTheIntervalAndTheInstancesUnderEitherName) {
   EXPECT_EQ(set.stop()[0].status(), Status::unreadable);
 }
 
+std::string why_refused(const std::string& name) {
+  try {
+    return describe_event(name).description;
+  } catch (const InputError& error) {
+    return error.what();
+  }
+}
+
+TEST(SensorStatistics, APatternCountsNothingTwice) {
+  RUN_IN_OWN_TREE();
+  const std::pair<std::string, std::string> zones[] = {
+      {"0", "package-0"}, {"0:0", "core"}, {"0:1", "dram"}, {"1", "package-1"}, {"2", "psys"}};
+  for (const auto& [entry, name] : zones) put_zone(rapl_zone + entry, name);
+  put_line("sys/class/hwmon/hwmon0/name", "meter");
+  for (const std::string file : {"power1_input", "power1_average", "power2_average"})
+    put_line("sys/class/hwmon/hwmon0/" + file, "7000000");
+  const std::string port = "sys/class/infiniband/qib0/ports/1/";
+  const std::string words[] = {port + "counters/port_xmit_data", port + "counters_ext/port_xmit_data_64"};
+  for (const auto& file : words) put_line(file, "0");
+  EventSet set{"energy:::package*:sum", "energy:::package*:max", "hwmon:::*:power*:sum",
+               "infiniband:::*:*:port_xmit_bytes*:sum"};
+  set.start();
+  std::fstream(in_tree(rapl_zone + "0/energy_uj")) << "3000000";
+  std::fstream(in_tree(rapl_zone + "1/energy_uj")) << "5000000";
+  for (const auto& file : words) put_line(file, "25");
+  EXPECT_THAT(shown(set.stop()), ElementsAre("8", "5", "14", "100"));
+  for (const auto* name : {"energy:::p*:sum", "powercap:::ENERGY_UJ:*:sum", "rapl:::*:PACKAGE0:mean"})
+    EXPECT_THAT(why_refused(name), HasSubstr("would count twice")) << name;
+  for (const auto* name : {"energy:::p*:max", "rapl:::PACKAGE_ENERGY:*:sum"})
+    EXPECT_THAT(why_refused(name), testing::StartsWith("The ")) << name;
+}
+
+TEST_F(Statistics, APatternLeavesOutAGroupOfItsOwnMatches) {
+  const auto a = library.counter("n_a");
+  const auto b = library.counter("n_b");
+  const auto other = library.counter("other");
+  for (const auto* member : {"n_a", "n_b"}) library.add_to_group("n_all", EventKind::sum, member);
+  EventSet set{"sde:::s::n_*:sum", "sde:::s::n_al*:sum"};
+  set.start();
+  a.add(1);
+  b.add(4);
+  EXPECT_THAT(shown(set.stop()), ElementsAre("5", "5"));
+  library.add_to_group("n_all", EventKind::sum, "other");
+  EXPECT_THAT(why_refused("sde:::s::n_*:sum"), HasSubstr("n_a and sde:::s::n_all overlap"));
+}
+
 TEST(SensorStatistics, EachOfCatStatsIntervalsHasItsOwnPeak) {
   RUN_IN_OWN_TREE();
   put_two_sensors();

@@ -93,6 +93,20 @@ TEST(EnergySuite, GivesNoCostOnAMeterThatStandsStill) {
   EXPECT_EQ(json_of(result)["characteristics"], Json::array());
 }
 
+TEST(EnergySuite, GoesOnWithoutAMemoryMeterThatIsAFake) {
+  SKIP_UNLESS_X86();
+  const ScratchFolder root;
+  add_package(root);
+  // Only a file of the kernel's is held to moving.
+  const auto dram = root.write("sys/class/powercap/intel-rapl:0:0/name", "dram\n").parent_path();
+  std::filesystem::create_symlink("/proc/sys/kernel/pid_max", dram / "energy_uj");
+  const OwnSuite suite(x86_kernel("none", "nop", "instructions = 1", "requires = [\"absent\"]\n"),
+                       "source = \"energy\"\npresets = []\n");
+  const auto events = read_recording(json_of(run_with_root(suite, root))["recording"]).events;
+  ASSERT_EQ(events.size(), 1);
+  EXPECT_EQ(events[0].name, "energy:::packages");
+}
+
 TEST(EnergyCosts, AboveIdleLeaveOutWhatTheMachineDrawsAnyway) {
   // 4 operations in 2 ns at 50 W, of which 30 W are idle power.
   const Recording recording{.events = {{"meter"}},
