@@ -183,10 +183,13 @@ void AcrossInstances::add(const Value& instance) {
   if (instance.status() == Status::no_samples && pooled) return;
   if (!instance.has_number() && failure_ == Status::counted) failure_ = instance.status();
   if (instance.running_share() < least_run_.running_share()) least_run_ = instance;
+  all_integers_ = all_integers_ && instance.is_integer();
   all_pooled_ = all_pooled_ && pooled;
   all_counters_ = all_counters_ && instance.kind() == EventKind::counter;
   all_gauges_ = all_gauges_ && instance.kind() == EventKind::gauge;
   total_ += pooled ? instance : Value::of_sample(statistic_, instance);
+  // PAPI's callers must know the type beforehand, so it cannot be that of whichever instance wins.
+  if (!all_integers_) total_ = total_.times_factor(1);
 }
 
 Value AcrossInstances::value() const {

@@ -26,6 +26,7 @@ class AcrossInstances {
   Value total_;
   Value least_run_ = Value::of_integer(0);
   Status failure_ = Status::counted;
+  bool all_integers_ = true;
   bool all_pooled_ = true;
   bool all_counters_ = true;
   bool all_gauges_ = true;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -74,7 +75,7 @@ class HandedCounters final : public Counters {
       const auto totals = handed_values(file_, requests_.size(), scope_);
       for (std::size_t i = 0; totals && i < values.size(); ++i) values[i] = (*totals)[own_[i]];
     } catch (const InputError&) {
-      // The command removed the file, so the values stay unreadable.
+      // A process removed the file, so the values stay unreadable.
     }
   }
 
@@ -94,10 +95,13 @@ struct Commission {
 };
 std::atomic<Commission*> commission = nullptr;  // never freed: threads may record while the process exits
 
-/// One write with O_APPEND, so that the lines of several processes do not mix.
+/// One write with O_APPEND, so that the lines of several processes do not mix. With no descriptor or space
+/// left it removes the file, or the other processes' values would pass for the total.
 bool append_line(const std::string& file, std::string_view line) {
   const Descriptor opened(::open(file.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-  return opened && write_all(opened, line);
+  if (opened && write_all(opened, line)) return true;
+  ::unlink(file.c_str());
+  return false;
 }
 
 /// Allocates nothing, since it also runs in the child of a fork.

@@ -201,19 +201,21 @@ std::uint64_t zero_sde(std::string_view event) {
   return found->second.resets;
 }
 
-Value write_sde(std::string_view event, long long bits, const Value& current) {
+bool is_sde_writable(std::string_view event) {
   const std::scoped_lock lock(sde_mutex);
-  if (const auto* entry = registered_entry(event); entry != nullptr && entry->writable != nullptr) {
-    with_number_type(entry->number_type, [&]<typename Number>(Number*) {
-      auto number = std::is_integral_v<Number> ? static_cast<Number>(bits)
-                                               : static_cast<Number>(std::bit_cast<double>(bits));
-      __atomic_store(static_cast<Number*>(entry->writable), &number, __ATOMIC_RELAXED);
-    });
-  } else {
-    require(current.kind() != EventKind::gauge, PAPI_ENOSUPP,
-            "only a variable that is PAPI_SDE_RW can be set");
-  }
-  return current.is_integer() ? Value::of_integer(bits) : Value::of_real(std::bit_cast<double>(bits));
+  const auto* entry = registered_entry(event);
+  return entry != nullptr && entry->writable != nullptr;
+}
+
+void write_sde(std::string_view event, long long bits) {
+  const std::scoped_lock lock(sde_mutex);
+  const auto* entry = registered_entry(event);
+  if (entry == nullptr || entry->writable == nullptr) return;
+  with_number_type(entry->number_type, [&]<typename Number>(Number*) {
+    auto number = std::is_integral_v<Number> ? static_cast<Number>(bits)
+                                             : static_cast<Number>(std::bit_cast<double>(bits));
+    __atomic_store(static_cast<Number*>(entry->writable), &number, __ATOMIC_RELAXED);
+  });
 }
 
 extern "C" {
@@ -335,6 +337,7 @@ int papi_sde_reset_recorder(void* recorder) {
 int papi_sde_create_counting_set(papi_handle_t library, const char* event, void** set) {
   return create_entry(library, event, SdeEntry::Type::counting_set, set,
                       [&](SdeLibrary& own, SdeEntry& entry) {
+                        entry.elements.clear();  // an old handle may have been used since it was unregistered
                         own.events.values(event, EventKind::gauge, sde::AtExit::readable, [&entry] {
                           return Value::of_integer(entry.elements.distinct(), EventKind::gauge);
                         });

@@ -18,7 +18,8 @@ std::optional<long long> sde_value(std::string_view event, std::uint64_t resets_
 bool is_sde_address(std::string_view event);
 /// Counting goes on from zero, which empties a counting set.
 std::uint64_t zero_sde(std::string_view event);
-/// Sets a variable that allows it, and returns the value that counting goes on from.
-Value write_sde(std::string_view event, long long bits, const Value& current);
+bool is_sde_writable(std::string_view event);
+/// Sets a variable that allows it.
+void write_sde(std::string_view event, long long bits);
 
 }  // namespace catkit::papi

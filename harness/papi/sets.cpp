@@ -1,6 +1,5 @@
 #include "catkit/harness/papi/sets.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <array>
@@ -8,8 +7,6 @@
 #include "catkit/harness/engine/timers.hpp"
 #include "catkit/harness/papi/codes.hpp"
 #include "catkit/harness/papi/components.hpp"
-#include "catkit/harness/papi/power_limits.hpp"
-#include "catkit/harness/papi/sde.hpp"
 #include "catkit/harness/papi/threads.hpp"
 
 namespace catkit::papi {
@@ -50,45 +47,6 @@ int with_counts(Body body) {
   });
 }
 
-std::optional<long long> whole_number(const Value& value, const Form& form) {
-  if (!value.has_number()) return std::nullopt;
-  if (form.software_defined && !value.is_integer())
-    return std::bit_cast<long long>(value.number().value_or(0));
-  return (form.factor != 1 ? value.times_factor(form.factor) : value).integer();
-}
-
-/// Nothing if the count was not taken.
-std::optional<long long> number_for(const Set& set, std::size_t position, const Value& value) {
-  const auto& member = set.members[position];
-  if (member.form.software_defined) {
-    if (const auto own = sde_value(set.events.events()[position].name, member.resets_seen, value)) return own;
-  }
-  return whole_number(value, member.form);
-}
-
-int report_lost(const Event& event, const Value& value) {
-  char cause[PAPI_2MAX_STR_LEN];  // nothing is allocated, since this may be a signal handler
-  const auto written =
-      fmt::format_to_n(cause, sizeof cause, "{:.200} is {}", event.name, name_of(value.status()));
-  return record_failure(PAPI_ECLOST, {cause, written.out});
-}
-
-bool has_factors(const Set& set) {
-  return std::ranges::any_of(set.members, [](const Member& member) { return member.form.factor != 1; });
-}
-
-/// The usual case, with no loop: every value is a whole count, taken throughout.
-template <std::size_t Size>
-[[gnu::flatten]] int store_exact(const Set& set, const Value* values, long long* out) noexcept {
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i < Size; ++i) {
-    if (values[i].status() != Status::counted || !values[i].is_integer()) [[unlikely]]
-      return store_converted(set, values, out);
-    out[i] = values[i].integer().value_or(not_counted);
-  }
-  return PAPI_OK;
-}
-
 int for_each_event(int (*call)(int, int), int set, const int* events, int number) {
   return guarded([&] {
     require(events != nullptr && number > 0, PAPI_EINVAL, "there are no events");
@@ -112,13 +70,6 @@ std::uint64_t thread_serial() {
   thread_local std::uint64_t serial = 0;
   if (serial == 0) serial = ++threads_seen;
   return serial;
-}
-
-Form form_of(const Event& event) {
-  // Whole joules, watts, volts and amperes are too coarse; these are the units of PAPI's own components.
-  if (event.unit == "J" || event.unit == "Joules") return {"nJ", 1e9};
-  if (event.unit == "W" || event.unit == "V" || event.unit == "A") return {"m" + event.unit, 1e3};
-  return {.unit = event.unit, .software_defined = component_name(component_of(event)) == "sde"};
 }
 
 void Set::assign(int index) {
@@ -152,63 +103,6 @@ void Set::add(int code) {
 
 std::size_t Set::position_of(int code) const {
   return std::ranges::find(members, code, &Member::code) - members.begin();
-}
-
-[[gnu::noinline]] int store_converted(const Set& set, const Value* values, long long* out) noexcept {
-  int status = PAPI_OK;
-  for (std::size_t i = 0; i < set.members.size(); ++i) {
-    const auto number = number_for(set, i, values[i]);
-    out[i] = number.value_or(not_counted);
-    if (!number) status = report_lost(set.events.events()[i], values[i]);
-  }
-  return status;
-}
-
-void Set::choose_storer() {
-  constexpr std::array by_size{store_converted, store_exact<1>, store_exact<2>,
-                               store_exact<3>,  store_exact<4>, store_exact<5>,
-                               store_exact<6>,  store_exact<7>, store_exact<8>};
-  const auto software_defined = [](const Member& member) { return member.form.software_defined; };
-  const bool plain = !has_factors(*this) && std::ranges::none_of(members, software_defined);
-  storer = members.size() < by_size.size() && plain ? by_size[members.size()] : store_converted;
-}
-
-void Set::note_zero() {
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    if (members[i].form.software_defined) members[i].resets_seen = zero_sde(events.events()[i].name);
-  }
-}
-
-void Set::restart_members() {
-  for (auto& member : members) member.accumulated = Value::of_integer(0);
-  note_zero();
-}
-
-int Set::accumulate(long long* totals) {
-  const bool running = events.running();
-  const auto values = running ? events.lap() : events.read();
-  int status = PAPI_OK;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const auto& form = members[i].form;
-    // The caller's totals have no room for a mean's weight, and a zero there is no minimum.
-    const bool is_kept = is_statistic(values[i].kind()) || is_statistic(members[i].accumulated.kind());
-    members_have_state = members_have_state || is_kept;
-    const auto value = is_kept ? members[i].accumulated += values[i] : values[i];
-    const auto number = number_for(*this, i, value);
-    if (!number) {
-      status = report_lost(events.events()[i], value);
-    } else if (value.kind() != EventKind::counter ||
-               (form.software_defined && is_sde_address(events.events()[i].name))) {
-      totals[i] = *number;
-    } else if (form.software_defined && !values[i].is_integer()) {
-      totals[i] = std::bit_cast<long long>(std::bit_cast<double>(totals[i]) + std::bit_cast<double>(*number));
-    } else {
-      totals[i] = static_cast<long long>(static_cast<unsigned long long>(totals[i]) + *number);
-    }
-  }
-  if (!running) events.reset();
-  note_zero();
-  return status;
 }
 
 Set& set_of(int handle) {
@@ -403,17 +297,7 @@ int PAPI_reset(int set) {
 
 int PAPI_write(int set, long long* values) {
   return with_counts([&] {
-    auto& own = counted_set(set, values);
-    if (write_power_limits(own, values)) return PAPI_OK;
-    require(!has_factors(own), PAPI_ENOSUPP, "energy and power cannot be written");
-    std::vector<Value> written;
-    for (std::size_t i = 0; i < own.members.size(); ++i) {
-      written.push_back(own.members[i].form.software_defined && own.events.running()
-                            ? write_sde(own.events.events()[i].name, values[i], own.events.read()[i])
-                            : Value::of_integer(values[i]));
-    }
-    own.events.write(written);
-    own.note_zero();
+    counted_set(set, values).write(values);
     return PAPI_OK;
   });
 }

@@ -57,6 +57,8 @@ struct Set {
   void choose_storer();
   /// Adds the values so far to `totals`, and goes on from zero.
   int accumulate(long long* totals);
+  /// Counting goes on from the values, and power limits and variables that allow it are set.
+  void write(const long long* values);
   /// Call it when the set is started or reset.
   void restart() {
     if (members_have_state) [[unlikely]]

@@ -1,4 +1,6 @@
 // Software-defined events in the engine, cat-stat and Google Benchmark.
+#include <sde_lib.h>
+
 #include <thread>
 
 #include "catkit/tests/benchmark/reports.hpp"
@@ -147,6 +149,17 @@ TEST(Sde, AGroupCombinesWhatItsMembersCountedInTheInterval) {
   EXPECT_THAT(shown(set.read()), ElementsAre("unreadable", "unreadable", "unreadable"));
 }
 
+TEST(Sde, ACountingSetThatIsMadeAgainIsEmpty) {
+  auto* library = papi_sde_init("again");
+  void* elements = nullptr;
+  papi_sde_create_counting_set(library, "s", &elements);
+  papi_sde_shutdown(library);
+  papi_sde_counting_set_insert(elements, 1, 1, "x", 0);
+  papi_sde_create_counting_set(library, "s", &elements);
+  EXPECT_THAT(read_once({"sde:::again::s"}), ElementsAre("0"));
+  papi_sde_shutdown(library);
+}
+
 TEST(Sde, AnotherProcessIsRefused) {
   EXPECT_THAT(trial_of("sde:::a::b", {.target = Target::process, .id = ::getppid()}),
               testing::StartsWith("unsupported: sde:::a::b: a software-defined event can be read only"));
@@ -180,6 +193,12 @@ TEST(SdeInCatStat, WhatWasNotHandedOverIsAStatusWithAReason) {
   EXPECT_THAT(values_in(report["counts"]), ElementsAre("30"));
   for (const auto& interval : report["intervals"])
     EXPECT_TRUE(report["intervals"].size() == 1 || interval["counts"][0]["value"].is_null()) << interval;
+}
+
+TEST(SdeInCatStat, AProcessThatCannotReportSpoilsTheTotal) {
+  const auto* script = R"("$0"; trap "" XFSZ; ulimit -f 0; "$0")";
+  EXPECT_THAT(values_in(stat_of("sde:::solver::steps", {"--", "sh", "-c", script, sde_workload()})["counts"]),
+              ElementsAre("unreadable"));
 }
 
 TEST(SdeInCatStat, AVariableOnTheStackIsReadOnlyIfItIsUnregisteredInTime) {

@@ -135,6 +135,40 @@ TEST_F(PapiSde, WritingSetsOnlyAVariableThatAllowsIt) {
   EXPECT_EQ(tolerance, 0.125);
 }
 
+TEST_F(PapiSde, AWriteThatIsRefusedSetsNothing) {
+  static int setting = 1;
+  static int level = 2;
+  papi_sde_register_counter(library, "setting", PAPI_SDE_RW | PAPI_SDE_INSTANT, PAPI_SDE_int, &setting);
+  papi_sde_register_counter(library, "level", PAPI_SDE_RO | PAPI_SDE_INSTANT, PAPI_SDE_int, &level);
+  start({"setting", "level"});
+  values = {8, 9};
+  EXPECT_EQ(PAPI_write(set, values.data()), PAPI_ENOSUPP);
+  EXPECT_THAT(read(), testing::ElementsAre(1, 2));
+}
+
+TEST_F(PapiSde, AGroupWithARealMemberIsRealWhicheverWins) {
+  static int whole = 5;
+  static double real = 0.5;
+  papi_sde_register_counter(library, "whole", PAPI_SDE_INSTANT, PAPI_SDE_int, &whole);
+  papi_sde_register_counter(library, "real", PAPI_SDE_INSTANT, PAPI_SDE_double, &real);
+  for (const auto* member : {"real", "whole"}) {
+    papi_sde_add_counter_to_group(library, member, "most", PAPI_SDE_MAX);
+    papi_sde_add_counter_to_group(library, member, "least", PAPI_SDE_MIN);
+  }
+  start({"most", "least"});
+  EXPECT_THAT(read(), testing::ElementsAre(bits(5), bits(0.5)));
+}
+
+TEST_F(PapiSde, AStatisticThatLostItsFirstLapStaysLost) {
+  void* recorder = nullptr;
+  papi_sde_create_recorder(library, "r", sizeof(double), papi_sde_compare_double, &recorder);
+  start({"r:sum"});
+  for (const double sample : {std::numeric_limits<double>::infinity(), 1.0}) {
+    papi_sde_record(recorder, sizeof sample, &sample);
+    EXPECT_EQ(PAPI_accum(set, values.data()), PAPI_ECLOST);
+  }
+}
+
 TEST_F(PapiSde, ACountingSetListsWhatIsLeftInIt) {
   void* elements = nullptr;
   papi_sde_create_counting_set(library, "s", &elements);

@@ -68,9 +68,8 @@ std::string why_not_handed_over(const Count& count) {
   if (count.value.status() != Status::unreadable) return "";
   return count.event.name +
          ": a process that has software-defined events did not hand this one over. It was killed, forked, "
-         "left by "
-         "exec or _exit, is still running or uses another version of catkit; or it exited with a variable on "
-         "the stack or heap still registered";
+         "left by exec or _exit, is still running, had no descriptor or disk space left, or uses another "
+         "version of catkit; or it exited with a variable on the stack or heap still registered";
 }
 
 /// The set of those events that can be counted, and a row for every event.

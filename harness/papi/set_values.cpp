@@ -1,0 +1,141 @@
+// An event set's values as the long long that PAPI's callers read, accumulate and write.
+#include <fmt/core.h>
+
+#include <array>
+
+#include "catkit/harness/papi/components.hpp"
+#include "catkit/harness/papi/power_limits.hpp"
+#include "catkit/harness/papi/sde.hpp"
+#include "catkit/harness/papi/sets.hpp"
+
+namespace catkit::papi {
+namespace {
+
+std::optional<long long> whole_number(const Value& value, const Form& form) {
+  if (!value.has_number()) return std::nullopt;
+  if (form.software_defined && !value.is_integer())
+    return std::bit_cast<long long>(value.number().value_or(0));
+  return (form.factor != 1 ? value.times_factor(form.factor) : value).integer();
+}
+
+/// Nothing if the count was not taken.
+std::optional<long long> number_for(const Set& set, std::size_t position, const Value& value) {
+  const auto& member = set.members[position];
+  if (member.form.software_defined) {
+    if (const auto own = sde_value(set.events.events()[position].name, member.resets_seen, value)) return own;
+  }
+  return whole_number(value, member.form);
+}
+
+int report_lost(const Event& event, const Value& value) {
+  char cause[PAPI_2MAX_STR_LEN];  // nothing is allocated, since this may be a signal handler
+  const auto written =
+      fmt::format_to_n(cause, sizeof cause, "{:.200} is {}", event.name, name_of(value.status()));
+  return record_failure(PAPI_ECLOST, {cause, written.out});
+}
+
+bool has_factors(const Set& set) {
+  return std::ranges::any_of(set.members, [](const Member& member) { return member.form.factor != 1; });
+}
+
+/// The usual case, with no loop: every value is a whole count, taken throughout.
+template <std::size_t Size>
+[[gnu::flatten]] int store_exact(const Set& set, const Value* values, long long* out) noexcept {
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < Size; ++i) {
+    if (values[i].status() != Status::counted || !values[i].is_integer()) [[unlikely]]
+      return store_converted(set, values, out);
+    out[i] = values[i].integer().value_or(not_counted);
+  }
+  return PAPI_OK;
+}
+
+}  // namespace
+
+Form form_of(const Event& event) {
+  // Whole joules, watts, volts and amperes are too coarse; these are the units of PAPI's own components.
+  if (event.unit == "J" || event.unit == "Joules") return {"nJ", 1e9};
+  if (event.unit == "W" || event.unit == "V" || event.unit == "A") return {"m" + event.unit, 1e3};
+  return {.unit = event.unit, .software_defined = component_name(component_of(event)) == "sde"};
+}
+
+[[gnu::noinline]] int store_converted(const Set& set, const Value* values, long long* out) noexcept {
+  int status = PAPI_OK;
+  for (std::size_t i = 0; i < set.members.size(); ++i) {
+    const auto number = number_for(set, i, values[i]);
+    out[i] = number.value_or(not_counted);
+    if (!number) status = report_lost(set.events.events()[i], values[i]);
+  }
+  return status;
+}
+
+void Set::choose_storer() {
+  constexpr std::array by_size{store_converted, store_exact<1>, store_exact<2>,
+                               store_exact<3>,  store_exact<4>, store_exact<5>,
+                               store_exact<6>,  store_exact<7>, store_exact<8>};
+  const auto software_defined = [](const Member& member) { return member.form.software_defined; };
+  const bool plain = !has_factors(*this) && std::ranges::none_of(members, software_defined);
+  storer = members.size() < by_size.size() && plain ? by_size[members.size()] : store_converted;
+}
+
+void Set::note_zero() {
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    if (members[i].form.software_defined) members[i].resets_seen = zero_sde(events.events()[i].name);
+  }
+}
+
+void Set::restart_members() {
+  for (auto& member : members) member.accumulated = Value::of_integer(0);
+  note_zero();
+}
+
+int Set::accumulate(long long* totals) {
+  const bool running = events.running();
+  const auto values = running ? events.lap() : events.read();
+  int status = PAPI_OK;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto& form = members[i].form;
+    // The caller's totals have no room for a mean's weight, and a zero there is no minimum.
+    const bool is_kept = is_statistic(events.events()[i].kind) || is_statistic(values[i].kind()) ||
+                         is_statistic(members[i].accumulated.kind());
+    members_have_state = members_have_state || is_kept;
+    const auto value = is_kept ? members[i].accumulated += values[i] : values[i];
+    const auto number = number_for(*this, i, value);
+    if (!number) {
+      status = report_lost(events.events()[i], value);
+    } else if (value.kind() != EventKind::counter ||
+               (form.software_defined && is_sde_address(events.events()[i].name))) {
+      totals[i] = *number;
+    } else if (form.software_defined && !values[i].is_integer()) {
+      totals[i] = std::bit_cast<long long>(std::bit_cast<double>(totals[i]) + std::bit_cast<double>(*number));
+    } else {
+      totals[i] = static_cast<long long>(static_cast<unsigned long long>(totals[i]) + *number);
+    }
+  }
+  if (!running) events.reset();
+  note_zero();
+  return status;
+}
+
+void Set::write(const long long* values) {
+  if (write_power_limits(*this, values)) return;
+  require(!has_factors(*this), PAPI_ENOSUPP, "energy and power cannot be written");
+  require(events.running(), PAPI_ENOTRUN, "cannot write an event set that is not running");
+  const auto now = events.read();
+  std::vector<Value> written;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const bool own = members[i].form.software_defined;
+    require(!own || now[i].kind() != EventKind::gauge || is_sde_writable(events.events()[i].name),
+            PAPI_ENOSUPP, "only a variable that is PAPI_SDE_RW can be set");
+    written.push_back(own && !now[i].is_integer() ? Value::of_real(std::bit_cast<double>(values[i]))
+                                                  : Value::of_integer(values[i]));
+  }
+  // Only now, so that a refusal changes nothing.
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    if (members[i].form.software_defined) write_sde(events.events()[i].name, values[i]);
+  }
+  events.write(written);
+  note_zero();
+}
+
+}  // namespace catkit::papi
