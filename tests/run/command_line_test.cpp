@@ -136,6 +136,15 @@ TEST_F(Destination, TheUsersDataFolderStandsInAndIsNamed) {
   EXPECT_THAT(result.err, HasSubstr("the files go to " + recording.parent_path().string()));
 }
 
+TEST_F(Destination, TheResultsFolderItselfIsTheLastResort) {
+  std::filesystem::remove(suite_.path("results"));
+  suite_.folder().write("results/traced", "");
+  const auto result = run("results/traced");
+  const std::filesystem::path recording = json_of(result)["recording"].get<std::string>();
+  EXPECT_TRUE(std::filesystem::exists(suite_.path("results") / recording.filename()));
+  EXPECT_THAT(result.err, HasSubstr("the files go to results"));
+}
+
 TEST_F(Destination, WithNowhereToWriteNothingIsMeasured) {
   // Measuring begins by running the assembler, which would be another error.
   for (const auto& result :

@@ -36,11 +36,13 @@ OutputFolder make_output_folder(const std::string& asked, const std::string& pmu
   const auto error = make_writable_folder(folder);
   if (!error) return {folder};
   const auto cause = "cannot write there: " + error.message();
-  if (const auto data = user_data_folder(); asked.empty() && !data.empty()) {
-    // Not catkit/results: with ~/.local as the prefix, that holds the shipped tables.
-    const auto own = data / "catkit/runs" / pmu;
-    if (!make_writable_folder(own))
-      return {own, fmt::format("{}: {}; the files go to {}", folder.string(), cause, own.string())};
+  // Not catkit/results: with ~/.local as the prefix, that holds the shipped tables.
+  const auto data = user_data_folder();
+  const auto runs = data.empty() ? data : data / "catkit/runs";
+  // One of the last two took files before the run, when its PMU was not known.
+  for (const auto& other : {runs.empty() ? runs : runs / pmu, std::filesystem::path("results"), runs}) {
+    if (asked.empty() && !other.empty() && !make_writable_folder(other))
+      return {other, fmt::format("{}: {}; the files go to {}", folder.string(), cause, other.string())};
   }
   throw InputError({folder}, cause + "; name another folder with -o");
 }

@@ -12,7 +12,8 @@ struct OutputFolder {
 };
 
 /// Makes a folder that takes files: `asked`, or if that is empty, results/`pmu` in the current folder, or
-/// failing that one in the user's data folder. Throws InputError if there is none.
+/// failing that one in the user's data folder, or the folder above either. Throws InputError if there is
+/// none.
 OutputFolder make_output_folder(const std::string& asked, const std::string& pmu = "");
 
 }  // namespace catkit
