@@ -49,7 +49,10 @@ TEST(Cluster, TheDocumentedJobChecksANodeOfARealSlurm) {
   // The second job's suite does not exist, which stands for a node that fails.
   const auto script = "cd \"$1\"; PATH=$2:$PATH\n" + blocks[1] + R"sh(sbatch check-nodes.sh absent
 until [ "$(squeue --noheader --states=completed,failed | wc -l)" = 2 ]; do sleep 0.2; done
-squeue --noheader --states=all --format='job %i %T')sh";
+squeue --noheader --states=all --format='job %i %T'
+scontrol update nodename=node1 state=drain reason=test
+)sh" + blocks[1].substr(0, blocks[1].find('\n')) +
+                      " || echo \"$nodes usable\"";
   const auto result = run_program({source_path("scripts/slurm"), build_path("slurm-root"), "timeout", "300",
                                    "bash", "-ec", script, "bash", folder.path(), build_path("bin")});
   if (result.status == 77) GTEST_SKIP() << result.err;
@@ -69,6 +72,7 @@ squeue --noheader --states=all --format='job %i %T')sh";
   EXPECT_THAT(text_of("catkit-1.html"), testing::HasSubstr("node1"));
   EXPECT_THAT(Json::parse(text_of("catkit-1.json")).dump(), testing::HasSubstr("node1"));
 
+  EXPECT_THAT(result.out, testing::HasSubstr("0 usable")) << "a job would wait for a drained node for ever";
   EXPECT_THAT(result.out, testing::HasSubstr("job 2 FAILED"));
   EXPECT_THAT(text_of("catkit-2.log"), testing::HasSubstr("node1: cat-run exited 2"));
 }
