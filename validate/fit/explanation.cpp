@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <set>
+#include <unordered_map>
 
 #include "catkit/validate/fit/judgement.hpp"
 #include "catkit/validate/fit/search.hpp"
@@ -54,7 +55,11 @@ class Explainer {
         traits_(traits_of(observations)),
         columns_(quantity_columns(observations)) {
     target_.tolerance.relative = options.relative.value_or(target_.tolerance.relative);
+    target_.tolerance.floor = event_floor(observations);
     target_.absolute = options.absolute;
+    std::unordered_map<std::string_view, std::size_t> firsts;
+    for (const auto& kernel : observations.kernels)
+      families_.push_back(firsts.try_emplace(kernel.family, families_.size()).first->second);
     for (const auto& quantity : observations.quantities) {
       target_.edges.insert(target_.edges.end(), quantity.edges.begin(), quantity.edges.end());
     }
@@ -63,10 +68,12 @@ class Explainer {
   Explanation explain(const ObservedEvent& event) {
     Explanation result{.event = event.name};
     target_.expected = event.values;
+    fires_.resize(event.values.size());
     std::vector<std::size_t> core;
     std::vector<std::size_t> edge;
     std::size_t read = 0;
     for (std::size_t row = 0; row < event.values.size(); ++row) {
+      fires_[row] = event.values[row] > allowance(observations_, target_, row);
       if (!std::isnan(event.values[row])) ++read;
       if (is_usable(event, row))
         (edge_of(observations_.kernels[row], target_) == nullptr ? core : edge).push_back(row);
@@ -89,9 +96,7 @@ class Explainer {
   }
 
  private:
-  [[nodiscard]] bool fires(std::size_t row) const {
-    return target_.expected[row] > allowance(observations_, target_, row);
-  }
+  [[nodiscard]] bool fires(std::size_t row) const { return fires_[row]; }
   [[nodiscard]] std::size_t firing(std::span<const std::size_t> rows) const {
     return std::ranges::count_if(rows, [&](std::size_t row) { return fires(row); });
   }
@@ -103,8 +108,8 @@ class Explainer {
     for (const auto& trait : traits_) {
       Confinement confinement{&trait};
       for (const auto row : rows) {
-        if (confinement.values.size() <= most && !trait[row].empty() && fires(row))
-          confinement.values.insert(trait[row]);
+        if (fires(row) && !trait[row].empty()) confinement.values.insert(trait[row]);
+        if (confinement.values.size() > most) break;
       }
       const auto outside = [&](std::size_t row) {
         return !trait[row].empty() && !confinement.values.contains(trait[row]);
@@ -222,15 +227,18 @@ class Explainer {
   }
 
   [[nodiscard]] std::string where_it_fires(std::span<const std::size_t> rows) const {
-    std::set<std::string> loud;
-    std::set<std::string> all;
+    std::vector<bool> loud(families_.size());
+    std::vector<std::string> names;
     for (const auto row : rows) {
-      all.insert(observations_.kernels[row].family);
-      if (fires(row)) loud.insert(observations_.kernels[row].family);
+      if (!fires(row) || loud[families_[row]]) continue;
+      loud[families_[row]] = true;
+      names.push_back(observations_.kernels[row].family);
     }
-    if (loud.size() == all.size() && firing(rows) > observations_.kernels.size() / 2)
+    if (firing(rows) > families_.size() / 2 &&
+        std::ranges::all_of(rows, [&](std::size_t row) -> bool { return loud[families_[row]]; }))
       return "fires on every family of kernels";
-    return "fires on " + first_few(std::vector(loud.begin(), loud.end()));
+    std::ranges::sort(names);
+    return "fires on " + first_few(names);
   }
 
   /// Names the edges at which the terms mislead. Outside its kind of kernel, a confined event is rightly
@@ -255,7 +263,9 @@ class Explainer {
   const Observations& observations_;
   std::vector<Trait> traits_;
   std::vector<ObservedEvent> columns_;
-  ObservedQuantity target_;  ///< the event being explained, in the role of a quantity
+  std::vector<std::size_t> families_;  ///< per row, the first row of its family
+  ObservedQuantity target_;            ///< the event being explained, in the role of a quantity
+  std::vector<bool> fires_;            ///< per row, whether that is above the noise floor
 };
 
 }  // namespace
@@ -264,6 +274,14 @@ std::string_view name_of(Explanation::Kind kind) {
   constexpr std::array<std::string_view, 5> names{"explained", "approximate", "unexplained", "silent",
                                                   "unsteady"};
   return names[static_cast<std::size_t>(kind)];
+}
+
+double event_floor(const Observations& observations) {
+  std::optional<double> highest;
+  for (const auto& quantity : observations.quantities) {
+    if (quantity.requested) highest = std::max(highest.value_or(0), quantity.tolerance.floor);
+  }
+  return std::min(highest.value_or(Tolerance().floor), Tolerance().floor);
 }
 
 std::vector<Explanation> explain_events(const Observations& observations, const LoadOptions& options) {

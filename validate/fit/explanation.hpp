@@ -22,6 +22,10 @@ struct Explanation {
 
 std::string_view name_of(Explanation::Kind kind);
 
+/// The noise floor of an event whose meaning is not known, in counts of a whole run. It is the default one,
+/// unless every quantity to fit has a lower one, as what the operating system counts has.
+double event_floor(const Observations& observations);
+
 /// One for each event. Of `options`, only the tolerances matter.
 std::vector<Explanation> explain_events(const Observations& observations, const LoadOptions& options = {});
 /// The same for some of its events.
