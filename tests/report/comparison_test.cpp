@@ -8,6 +8,7 @@ namespace {
 using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using ::testing::Key;
 using ::testing::Not;
 using ::testing::Pair;
 
@@ -136,6 +137,85 @@ TEST(Comparison, ANodeThatLostItsPmuIsOddButASecondKindOfNodeIsNot) {
       odd_in(report),
       ElementsAre(Pair("node0000", AllOf(HasSubstr("the firmware hides it"), HasSubstr("PMU madeup")))));
   EXPECT_THAT(subjects(report, "remark"), ::testing::IsSupersetOf({"PAPI_DP_OPS", "DOUBLE_4"}));
+}
+
+TEST(Comparison, NodesThatLostTheirPmuAreOddEvenIfMostDid) {
+  MadeUpCluster cluster(3);
+  for (const int i : {0, 1}) cluster.nodes[i].recording.source = cluster.nodes[i].recording.pmu = "traced";
+  cluster.nodes[1].recording.kernels = cluster.nodes[0].recording.kernels;
+  EXPECT_THAT(odd_in(cluster.report()), ElementsAre(Key("node0000"), Key("node0001")));
+}
+
+TEST(Comparison, ASecondPmuOnOneCpuHasItsOwnOddNode) {
+  MadeUpCluster cluster(7);
+  for (const int i : {0, 1, 2}) cluster.nodes[i].recording.pmu = "renamed";
+  cluster.nodes[1].scale("RETIRED", 2);
+  const auto report = cluster.report();
+  EXPECT_THAT(odd_in(report), ElementsAre(Key("node0001")));
+  EXPECT_THAT(subjects(report, "remark"), ::testing::Contains("counters for flops"));
+}
+
+TEST(Comparison, ASlightlyWrongFirstNodeDoesNotSpeakForItsGroup) {
+  MadeUpCluster cluster(12, 0, 0);
+  cluster.nodes[0].scale("RETIRED", 1.025);
+  const auto report = cluster.report();
+  EXPECT_THAT(odd_in(report), ElementsAre(Key("node0000")));
+  EXPECT_EQ(report["groups"][0]["fits"][3]["terms"], (Json{{"RETIRED", 1}}));
+}
+
+TEST(Comparison, ANodeThatCannotBeJudgedIsNotPassed) {
+  MadeUpCluster cluster(5);
+  cluster.nodes[0].recording.quantities.clear();
+  for (auto& kernel : cluster.nodes[1].recording.kernels)
+    kernel.readings[cluster.nodes[1].column("RETIRED")].status = Status::unstable;
+  const auto report = cluster.report();
+  EXPECT_THAT(odd_in(report), ElementsAre(Pair("node0000", HasSubstr("without PAPI_DP_OPS")),
+                                          Pair("node0001", HasSubstr("PAPI_TOT_INS: no steady readings"))));
+  EXPECT_EQ(report["groups"][0]["fits"].size(), 4);
+}
+
+TEST(Comparison, SaysHowManyNodesItCouldCompare) {
+  MadeUpCluster cluster(3);
+  cluster.nodes[0].recording.suite = "other";
+  EXPECT_THAT(cluster.run().out, HasSubstr("No odd node among 2 recordings; 1 more had no peer"));
+
+  for (auto& node : cluster.nodes) node.recording.kernels.clear();
+  const auto result = cluster.run();
+  EXPECT_EQ(result.status, 3);
+  EXPECT_THAT(result.out, AllOf(HasSubstr("Cannot tell"), Not(HasSubstr("No odd node"))));
+}
+
+TEST(Comparison, TheOperatingSystemsFewCountsAreNotNoise) {
+  MadeUpCluster cluster(3, 0, 1);
+  for (auto& node : cluster.nodes) {
+    node.recording.source = node.recording.pmu = "software";
+    for (auto& quantity : node.recording.quantities) quantity.tolerance.floor = 0.01;
+    for (auto& kernel : node.recording.kernels) kernel.resolution = 10;
+  }
+  cluster.nodes[2].scale("EXACT_0", 1.5);
+  const auto report = cluster.report();
+  EXPECT_THAT(odd_in(report), ElementsAre(Pair("node0002", HasSubstr("EXACT_0: reads 1.5"))));
+  for (const auto& event : report["groups"][0]["events"]) EXPECT_NE(event["verdict"], "silent") << event;
+}
+
+TEST(Comparison, TablesThatShareNoKernelAreEachFitted) {
+  const ScratchFolder folder;
+  folder.write("in/a.csv", "kernel,expect.loads,A\nx/1,1000,1000\nx/2,2000,2000\n");
+  folder.write("in/b.csv", "kernel,expect.loads,A\ny/1,3000,3000\ny/2,5000,5000\n");
+  const auto result =
+      run_tool({"cat-report", folder.path() / "in", "-o", folder.path() / "page.html", "--json"});
+  EXPECT_EQ(result.status, 0);
+  EXPECT_EQ(json_of(result)["groups"].size(), 2);
+}
+
+TEST(Comparison, FitsTablesThatComeThroughPipes) {
+  const ScratchFolder folder;
+  const auto table =
+      folder.write("a.csv", "kernel,expect.loads,A\nx/1,1000,1000\ny/2,2000,2000\nz/2,700,700\n");
+  const auto result = run_program({"bash", "-c", R"("$0" <(cat "$1") <(cat "$1") -o "$1.html" --json)",
+                                   build_path("bin/cat-report"), table});
+  EXPECT_EQ(result.status, 0) << result.err;
+  EXPECT_EQ(json_of(result)["groups"][0]["fits"][0]["holds_on"], 2);
 }
 
 TEST(Comparison, AFileNamedTwiceVotesOnce) {

@@ -48,7 +48,8 @@ int run_report(const ReportRequest& request, bool json) {
   } else {
     print_text(comparison_text(comparison) + "Report: " + path + "\n");
   }
-  return !messages.empty() ? exit_bad_input : comparison.differs() ? exit_wrong : exit_ok;
+  if (!messages.empty()) return exit_bad_input;
+  return comparison.differs() ? exit_wrong : comparison.inconclusive() ? exit_undecided : exit_ok;
 }
 
 }  // namespace

@@ -16,37 +16,56 @@ using GroupList = std::vector<const NodeGroup*>;
 
 std::string counters_text(const NodeGroup& group) {
   const auto& header = group.typical->header;
-  return header.source == "hardware"
-             ? "the PMU " + header.pmu
-             : fmt::format("the source \"{}\" on {}", header.source, header.machine.cpu_id);
+  if (header.source == "hardware") return "the PMU " + header.pmu;
+  return fmt::format("the source \"{}\"{} on {}", header.source,
+                     header.pmu == header.source ? "" : " as " + header.pmu, header.machine.cpu_id);
 }
 
-/// A node whose PMU is hidden falls back to a stand-in, and so leaves the group that would show it up.
-/// Several nodes with another CPU are a second kind of node, and a hybrid CPU is in two groups by right.
+/// The group that this one's nodes would be in, were they like their kind. It can be their own.
+const NodeGroup* home_of(const NodeGroup* group, const GroupList& suite) {
+  const auto& header = group->typical->header;
+  auto kind = suite;
+  std::erase_if(kind, [&](const NodeGroup* other) {
+    return other->typical->header.machine.cpu_id != header.machine.cpu_id;
+  });
+  const auto counting = std::ranges::find(kind, "hardware", [](const NodeGroup* other) {
+    return std::string_view(other->typical->header.source);
+  });
+  const auto* home = counting != kind.end() ? *counting : kind[0];
+  return kind.size() == 1 && group->nodes.size() == 1 && suite[0]->nodes.size() > 1 ? suite[0] : home;
+}
+
+/// A node whose PMU is hidden falls back to a stand-in, and so leaves the group that would show it up,
+/// however many others do. Several nodes with another CPU or PMU are a second kind of node, and a hybrid CPU
+/// is in two groups by right.
 void find_strays(const GroupList& suite, std::vector<Difference>& differences) {
   for (const auto* group : suite) {
+    const auto* home = home_of(group, suite);
     const auto& header = group->typical->header;
-    const auto same_cpu = std::ranges::find_if(suite, [&](const NodeGroup* other) {
-      return other->typical->header.machine.cpu_id == header.machine.cpu_id;
-    });
-    const auto* home = *same_cpu == group && group->nodes.size() == 1 ? suite[0] : *same_cpu;
-    if (header.source == "imported" || home->nodes.size() <= group->nodes.size()) continue;
-    if (home->typical->header.machine.core_type != header.machine.core_type && home == *same_cpu &&
-        header.source == home->typical->header.source)
+    const auto& usual = home->typical->header;
+    if (home == group || header.source == "imported") continue;
+    const bool same_source = header.source == usual.source;
+    if (same_source && header.machine.cpu_id == usual.machine.cpu_id &&
+        header.machine.core_type != usual.machine.core_type)
       continue;
+    const bool lost = !same_source && usual.source == "hardware";
+    const bool outnumbered = home->nodes.size() > group->nodes.size();
+    // One host may well have been measured in both ways.
     std::set<std::string_view> hosts;
     for (const auto* node : home->nodes) hosts.insert(node->header.machine.host);
     auto strays = group->nodes;
     std::erase_if(strays, [&](const Node* node) {
-      return hosts.size() > 1 && hosts.contains(node->header.machine.host);
+      return (hosts.size() > 1 || !outnumbered) && hosts.contains(node->header.machine.host);
     });
     if (strays.empty()) continue;
     auto text = counters_text(*group);
-    if (const auto why = header.machine.facts.find("no_pmu_because"); why != header.machine.facts.end())
+    if (const auto why = header.machine.facts.find("no_pmu_because");
+        lost && why != header.machine.facts.end())
       text += ", because " + why->second;
+    const bool odd = lost || (outnumbered && (!same_source || group->nodes.size() == 1));
     differences.push_back({Difference::Kind::source,
                            "counters for " + header.suite,
-                           Difference::Standing::odd,
+                           odd ? Difference::Standing::odd : Difference::Standing::remark,
                            {{counters_text(*home), home->nodes}, {text, std::move(strays)}}});
   }
 }

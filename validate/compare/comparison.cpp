@@ -9,7 +9,6 @@
 #include "catkit/validate/compare/parallel.hpp"
 #include "catkit/validate/compare/presets.hpp"
 #include "catkit/validate/compare/readings.hpp"
-#include "catkit/validate/fit/loading.hpp"
 
 namespace catkit {
 namespace {
@@ -22,6 +21,18 @@ std::vector<std::string> group_key(const Node& node, const LoadOptions& options)
   if (header.source != "imported" || !options.pmu.empty()) return key;
   for (const auto& event : node.events) key.push_back(event.name);
   return key;
+}
+
+/// By a kernel's name, the first table of the suite that it is in.
+using TableSuites = std::map<std::string_view, std::string>;
+
+/// Tables that share no kernel have nothing to compare, and each needs its own fits shown.
+std::string suite_of_table(const Node& table, TableSuites& suites) {
+  const auto shared = std::ranges::find_if(
+      table.kernels, [&](const NodeKernel& kernel) { return suites.contains(kernel.name); });
+  auto suite = shared == table.kernels.end() ? table.file : suites[shared->name];
+  for (const auto& kernel : table.kernels) suites.try_emplace(kernel.name, suite);
+  return suite;
 }
 
 void name_nodes(const std::vector<Node*>& nodes) {
@@ -37,7 +48,12 @@ void name_nodes(const std::vector<Node*>& nodes) {
 
 std::vector<NodeGroup> group_nodes(std::vector<Node>& nodes, const LoadOptions& options) {
   std::map<std::vector<std::string>, std::vector<Node*>> members;
-  for (auto& node : nodes) members[group_key(node, options)].push_back(&node);
+  TableSuites suites;
+  for (auto& node : nodes) {
+    auto key = group_key(node, options);
+    if (node.header.source == "imported") key.push_back(suite_of_table(node, suites));
+    members[std::move(key)].push_back(&node);
+  }
   std::vector<NodeGroup> groups;
   for (auto& [key, list] : members) {
     name_nodes(list);
@@ -71,11 +87,8 @@ std::vector<const Node*> most_typical(const NodeGroup& group, std::span<const Ev
 }
 
 void fit_on(const Node* node, NodeGroup& group, const LoadOptions& options) {
-  KernelNames seen;
   group.typical = node;
-  group.observations = load_file(node->file, options, seen).observations;
-  if (group.observations.kernels.size() != node->kernels.size())
-    throw InputError({node->file}, "changed while it was being read");
+  group.observations = node->observations(options);
   group.fits = fit_observations(group.observations);
 }
 
@@ -100,8 +113,13 @@ void study(NodeGroup& group, const LoadOptions& options) {
     compare_timings(group.nodes, group.differences);
     surveys = survey_readings(group.nodes, options.absolute);
   }
-  const auto candidates = most_typical(group, surveys);
+  auto candidates = most_typical(group, surveys);
   fit_on(candidates[0], group, options);
+  // A counter can be off by too little to stand out among the events, and by enough to change a formula.
+  if (auto others = dissenting_nodes(group, candidates); !others.empty()) {
+    candidates = std::move(others);
+    fit_on(candidates[0], group, options);
+  }
   // One node's wild reading must not make the whole group's verdict approximate.
   if (const auto* steadiest = steadiest_node(group, candidates); steadiest != group.typical)
     fit_on(steadiest, group, options);
@@ -118,10 +136,11 @@ std::vector<OddNode> odd_nodes(const Comparison& comparison) {
     const auto& usual = difference->sides[0].text;
     const bool plain = usual == baseline_of({}) || difference->kind == Difference::Kind::preset ||
                        difference->kind == Difference::Kind::event;
+    const auto* who = difference->kind == Difference::Kind::source ? "; others have " : "; most have ";
     for (const auto& side : std::span(difference->sides).subspan(1)) {
       for (const auto* node : side.nodes)
         reasons[node].push_back(
-            fmt::format("{}: {}{}", difference->subject, side.text, plain ? "" : "; most have " + usual));
+            fmt::format("{}: {}{}", difference->subject, side.text, plain ? "" : who + usual));
     }
   }
   std::vector<OddNode> odd;
@@ -139,7 +158,7 @@ std::string title_of(const NodeGroup& group) {
     return group.nodes.size() == 1 ? group.typical->name : "tables like " + group.typical->name;
   const auto& core_type = header.machine.core_type;
   return fmt::format("{} on {}{}", header.suite,
-                     header.source == "hardware" ? header.pmu : header.source + " " + header.machine.cpu_id,
+                     header.source == "hardware" ? header.pmu : header.pmu + " " + header.machine.cpu_id,
                      core_type.empty() ? "" : " (" + core_type + ")");
 }
 
@@ -154,6 +173,17 @@ std::vector<const Difference*> Comparison::differences(Difference::Standing stan
   add(between_groups);
   return found;
 }
+
+std::size_t Comparison::compared() const {
+  std::size_t total = 0;
+  for (const auto& group : groups) {
+    const auto count = group.nodes.size() - std::ranges::count_if(group.nodes, &Node::blank);
+    if (count > 1) total += count;
+  }
+  return total;
+}
+
+bool Comparison::inconclusive() const { return groups[0].nodes.size() > 1 && compared() == 0 && !differs(); }
 
 bool Comparison::differs() const {
   return !odd.empty() || !differences(Difference::Standing::undecided).empty();

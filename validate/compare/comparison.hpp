@@ -40,6 +40,10 @@ struct Comparison {
 
   /// Those of every group and between groups that have this standing.
   [[nodiscard]] std::vector<const Difference*> differences(Difference::Standing standing) const;
+  /// The nodes that have readings, and a peer in their group that has too.
+  [[nodiscard]] std::size_t compared() const;
+  /// Whether there are nodes that should agree, but nothing to tell it by.
+  [[nodiscard]] bool inconclusive() const;
   /// Whether nodes that should agree do not.
   [[nodiscard]] bool differs() const;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <map>
 #include <set>
 
@@ -64,15 +65,18 @@ NamedTexts settings_of(const Recording& recording) {
   return texts;
 }
 
-Ballot kernels_run(NodeList nodes) {
+/// Each node answers with how many names its `list` has, and which of them are not the usual ones.
+template <typename List, typename Name>
+Ballot list_ballot(NodeList nodes, Ballot ballot, List list, Name name_of_item) {
   std::vector<std::set<std::string_view>> ran(nodes.size());
   std::map<std::string_view, std::size_t> runs;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    for (const auto& kernel : nodes[i]->kernels)
-      runs[kernel.name] += ran[i].insert(kernel.name).second ? 1 : 0;
+    for (const auto& item : nodes[i]->*list) {
+      const std::string_view name = std::invoke(name_of_item, item);
+      runs[name] += ran[i].insert(name).second ? 1 : 0;
+    }
   }
   std::erase_if(runs, [&](const auto& entry) { return entry.second == nodes.size(); });
-  Ballot ballot{Difference::Kind::kernels, "kernels that ran"};
   for (const auto& names : ran) {
     std::vector<std::string> lacking;
     std::vector<std::string> extra;
@@ -93,7 +97,12 @@ void compare_machines(NodeList nodes, std::vector<Difference>& differences) {
   vote_on_each(nodes, identity_of, false, differences);
   vote_on_each(nodes, topology_of, false, differences);
   vote_on_each(nodes, settings_of, true, differences);
-  vote(nodes, kernels_run(nodes), differences);
+  vote(nodes,
+       list_ballot(nodes, {Difference::Kind::kernels, "kernels that ran"}, &Node::kernels, &NodeKernel::name),
+       differences);
+  vote(nodes,
+       list_ballot(nodes, {Difference::Kind::preset, "presets asked for"}, &Node::presets, std::identity{}),
+       differences);
 }
 
 }  // namespace catkit

@@ -5,7 +5,7 @@
 
 namespace catkit {
 
-/// CPUs, topology, settings, and which kernels ran.
+/// CPUs, topology, settings, which kernels ran, and for which presets.
 void compare_machines(NodeList nodes, std::vector<Difference>& differences);
 
 /// Caches and rates, as timing found them.

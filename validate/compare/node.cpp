@@ -6,6 +6,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/validate/compare/parallel.hpp"
+#include "catkit/validate/fit/explanation.hpp"
 #include "catkit/validate/fit/loading.hpp"
 #include "catkit/validate/fit/problem.hpp"
 
@@ -76,6 +77,10 @@ NodeEvent shortened(const ObservedEvent& event) {
 Node node_of(const std::string& file, LoadedFile loaded) {
   const auto& observations = loaded.observations;
   Node node{.file = file, .header = std::move(loaded.recording), .kernels = kernels_of(observations)};
+  node.floor = event_floor(observations);
+  for (const auto& quantity : observations.quantities) {
+    if (quantity.requested) node.presets.push_back(quantity.preset.empty() ? quantity.name : quantity.preset);
+  }
   auto& header = node.header;
   header.source = observations.source;
   header.pmu = observations.pmu;
@@ -95,16 +100,28 @@ Node node_of(const std::string& file, LoadedFile loaded) {
       header.dropped.push_back({event.name, event.statuses[0]});
     }
   }
+  if (std::error_code gone; !fs::is_regular_file(file, gone))
+    node.piped = std::make_shared<Observations>(std::move(loaded.observations));
   return node;
 }
 
 }  // namespace
+
+Observations Node::observations(const LoadOptions& options) const {
+  if (piped) return *piped;
+  KernelNames seen;
+  auto whole = load_file(file, options, seen).observations;
+  if (whole.kernels.size() != kernels.size()) throw InputError({file}, "changed while it was being read");
+  return whole;
+}
 
 const NodeEvent* Node::event(std::string_view event_name) const {
   const auto found = std::ranges::lower_bound(events, event_name, {},
                                               [](const auto& each) { return std::string_view(each.name); });
   return found != events.end() && found->name == event_name ? &*found : nullptr;
 }
+
+bool Node::blank() const { return events.empty() && (!presets.empty() || header.characteristics.empty()); }
 
 bool Node::exact() const { return header.source == "traced" || header.source == "simulated"; }
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -54,13 +55,20 @@ struct NodeKernel {
 struct Node {
   std::string name;  ///< its host, or its file where that does not tell it from the rest of its group
   std::string file;
-  Recording header;                 ///< without its kernels and events
-  std::vector<NodeKernel> kernels;  ///< those that ran
-  std::vector<std::string> failed;  ///< those that should have
-  std::vector<NodeEvent> events;    ///< those that were read on some kernel, sorted by name
+  Recording header;                  ///< without its kernels and events
+  std::vector<NodeKernel> kernels;   ///< those that ran
+  std::vector<std::string> failed;   ///< those that should have
+  std::vector<NodeEvent> events;     ///< those that were read on some kernel, sorted by name
+  std::vector<std::string> presets;  ///< the quantities that it was run for, by preset where there is one
+  double floor = 0;                  ///< as event_floor gives
+  std::shared_ptr<const Observations> piped;  ///< kept only of an input that cannot be read again
 
+  /// All that its file holds.
+  [[nodiscard]] Observations observations(const LoadOptions& options) const;
   /// Null if it has no readings of that event.
   [[nodiscard]] const NodeEvent* event(std::string_view event_name) const;
+  /// Whether it lacks what it was run for: counts, or else, as with energy, characteristics.
+  [[nodiscard]] bool blank() const;
   /// Whether its source is free of noise, as a trace is.
   [[nodiscard]] bool exact() const;
   /// Whether its run said that other work disturbed the core.

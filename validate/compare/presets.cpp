@@ -8,7 +8,6 @@
 
 #include "catkit/validate/compare/parallel.hpp"
 #include "catkit/validate/fit/judgement.hpp"
-#include "catkit/validate/fit/loading.hpp"
 #include "catkit/validate/fit/wording.hpp"
 #include "catkit/validate/report/fit_summary.hpp"
 
@@ -39,6 +38,7 @@ Replay replay(const Node& node, const Fit& fit, const ReplayedRows& replayed) {
   std::size_t judged = 0;
   std::size_t gross = 0;
   std::size_t exercised = 0;
+  std::size_t unsteady = 0;
   for (std::size_t row = 0; row < node.kernels.size(); ++row) {
     const auto known = replayed.find(node.kernels[row].identity);
     if (known == replayed.end()) continue;
@@ -49,9 +49,10 @@ Replay replay(const Node& node, const Fit& fit, const ReplayedRows& replayed) {
       sum += fit.terms[i].weight * value.get();
       doubt += std::abs(fit.terms[i].weight) * (spread.get() + ShortCount::precision * value.get());
     }
+    const auto& expectation = known->second;
+    if (std::isnan(sum) && expectation.exercised()) ++unsteady;
     if (std::isnan(sum)) continue;
     ++judged;
-    const auto& expectation = known->second;
     if (expectation.exercised()) ++exercised;
     const double excess = (std::abs(sum - expectation.expected) - doubt) / expectation.allowed;
     if (excess > 1) missed.push_back(node.kernels[row].name);
@@ -59,7 +60,12 @@ Replay replay(const Node& node, const Fit& fit, const ReplayedRows& replayed) {
   }
   const auto flaws = replayed.size() - judged + missed.size();
   if (missed.empty() && exercised > 0) return {.flaws = flaws};
-  if (missed.empty()) return {Replay::Result::doubtful, "no steady readings to judge the formula by", flaws};
+  if (missed.empty()) {
+    // A counter that never settles cannot be used, whatever it would count. Other kernels are no such fault.
+    const bool fails = fit.verdict == Verdict::verified && unsteady >= 3 && !node.disturbed();
+    return {fails ? Replay::Result::fails : Replay::Result::doubtful,
+            "no steady readings to judge the formula by", flaws};
+  }
   // One wild row, or a few just past the tolerance, are what a healthy node shows now and then.
   const std::size_t too_many = std::max(std::clamp<std::size_t>(exercised, 2, 3), replayed.size() / 50);
   const bool fails = node.exact() || gross >= too_many;
@@ -109,8 +115,7 @@ std::vector<std::vector<Fit>> own_fits(const NodeGroup& group, const std::set<co
   }
   std::vector<std::vector<Fit>> fits(group.nodes.size());
   for_each_index(chosen.size(), [&](std::size_t i) {
-    KernelNames seen;
-    fits[chosen[i]] = fit_observations(load_file(group.nodes[chosen[i]]->file, options, seen).observations);
+    fits[chosen[i]] = fit_observations(group.nodes[chosen[i]]->observations(options));
   });
   return fits;
 }
@@ -133,6 +138,22 @@ Ballot counted_together(NodeList nodes, const Fit& fit) {
 
 std::string outcome_text(const Fit& fit) {
   return std::string(name_of(fit.verdict)) + (fit.terms.empty() ? "" : ": " + Formula::sum(fit.terms).text());
+}
+
+std::vector<const Node*> dissenting_nodes(const NodeGroup& group, NodeList candidates) {
+  for (const auto& fit : group.fits) {
+    const auto replays = replay_on_all(group, fit, ReplayOn::agreeing_rows);
+    std::set<const Node*> against;
+    for (std::size_t i = 0; i < replays.size(); ++i) {
+      if (replays[i].result != Replay::Result::holds) against.insert(group.nodes[i]);
+    }
+    if (2 * against.size() <= replays.size()) continue;
+    std::vector<const Node*> nodes;
+    std::ranges::copy_if(candidates, std::back_inserter(nodes),
+                         [&](const Node* node) { return against.contains(node); });
+    if (!nodes.empty()) return nodes;
+  }
+  return {};
 }
 
 const Node* steadiest_node(const NodeGroup& group, NodeList candidates) {

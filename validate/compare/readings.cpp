@@ -17,7 +17,7 @@ struct Strictness {
   double factor;
   double floor;  ///< in counts of a whole run
 };
-constexpr Strictness exact_count{1.03, 100};
+constexpr double exact_factor = 1.03;              // with twice the floor that explains events
 constexpr Strictness repeatable_count{1.25, 800};  // such as cycles, where the nodes otherwise agree closely
 constexpr Strictness noisy_count{2, 800};
 constexpr Strictness guest_count{3, 800};
@@ -154,7 +154,7 @@ EventSurvey survey_event(NodeList nodes, const Alignment& alignment, const std::
   const auto loose = strictness_of_unknown(nodes, consensus);
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     if (columns[i] == nullptr) continue;
-    GapTally exact(exact_count, floor);
+    GapTally exact({exact_factor, 2 * nodes[i]->floor}, floor);
     GapTally noisy(loose, floor);
     bool compared = false;
     for (std::size_t row = 0; row < nodes[i]->kernels.size(); ++row) {
@@ -180,11 +180,14 @@ bool counts_exactly(const Explanation& explanation, const Observations& typical,
   if (explanation.kind != Explanation::Kind::explained) return false;
   // Any tiny weight explains an event that stays near the noise floor.
   const auto& values = find_event(typical, explanation.event)->values;
+  const double counts = event_floor(typical);
+  // The operating system's counts have no noise for a weight to explain, and its runs are short.
+  const double margin = typical.source == "software" ? 2 : 16;
   bool strong = false;
   for (std::size_t row = 0; row < values.size(); ++row)
-    strong |= values[row] > 16 * floor.value_or(Tolerance().floor * typical.kernels[row].resolution);
+    strong |= values[row] > margin * floor.value_or(counts * typical.kernels[row].resolution);
   return strong && std::ranges::all_of(explanation.terms, [&](const Term& term) {
-           return find_quantity(typical, term.name)->tolerance.relative < exact_count.factor - 1;
+           return find_quantity(typical, term.name)->tolerance.relative < exact_factor - 1;
          });
 }
 

@@ -81,9 +81,10 @@ SourceNote source_note(const Recording& recording) {
   if (source == "software")
     return {false, "Software counts, not a PMU's",
             "The operating system counted these. They say nothing about the CPU's events."};
-  const auto* what = source == "traced"      ? "A tracer made them, by decoding each instruction. "
-                     : source == "simulated" ? "Callgrind's cache and branch models made them. "
-                                             : "";
+  const auto* what = source == "traced" ? "A tracer made them, by decoding each instruction. "
+                     : recording.machine.facts.contains("callgrind_caches")
+                         ? "Callgrind's cache and branch models made them. "
+                         : "";
   return {false, fmt::format("Stand-in counts ({}), not hardware", source),
           fmt::format("{}They say nothing about the CPU's events.", what)};
 }
@@ -95,7 +96,12 @@ std::string comparison_headline(const Comparison& comparison) {
     return fmt::format("{} of {} {} odd", comparison.odd.size(), recordings,
                        comparison.odd.size() == 1 ? "is" : "are");
   if (undecided) return fmt::format("The {} differ; cannot tell which is odd", recordings);
-  return comparison.groups[0].nodes.size() > 1 ? "No odd node among " + recordings : "";
+  if (comparison.inconclusive()) return "Cannot tell whether the nodes agree, because they have no readings";
+  const auto compared = comparison.compared();
+  if (compared == 0) return {};
+  const auto others = comparison.nodes.size() - compared;
+  return fmt::format("No odd node among {}{}", count_of(compared, "recording"),
+                     others == 0 ? "" : fmt::format("; {} more had no peer or no readings", others));
 }
 
 std::string some_nodes(NodeList nodes) { return first_few(names_of(nodes)); }
@@ -103,10 +109,12 @@ std::string some_nodes(NodeList nodes) { return first_few(names_of(nodes)); }
 std::string comparison_text(const Comparison& comparison) {
   constexpr std::size_t most = 20;
   auto text = first_lines(comparison.groups, most, "", [](const NodeGroup& group) {
-    return fmt::format("{}: {}, {} of {} verified. {}", title_of(group),
-                       count_of(group.nodes.size(), "recording"),
-                       std::ranges::count(group.fits, Verdict::verified, &Fit::verdict),
-                       count_of(group.fits.size(), "preset"), source_note(group.typical->header).headline);
+    return fmt::format(
+        "{}: {}, {} of {} verified{}{}. {}", title_of(group), count_of(group.nodes.size(), "recording"),
+        std::ranges::count(group.fits, Verdict::verified, &Fit::verdict),
+        count_of(group.fits.size(), "preset"), group.nodes.size() > 1 ? " on " + group.typical->name : "",
+        group.typical->header.interrupted ? " before the run was interrupted" : "",
+        source_note(group.typical->header).headline);
   });
   if (const auto headline = comparison_headline(comparison); !headline.empty()) text += headline + "\n";
   text += first_lines(comparison.odd, most, "  ", [](const OddNode& odd) {

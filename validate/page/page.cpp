@@ -60,7 +60,10 @@ Html top_banners(const Comparison& comparison) {
   if (const auto headline = comparison_headline(comparison); !headline.empty()) {
     std::vector<const Node*> odd;
     std::ranges::transform(comparison.odd, std::back_inserter(odd), &OddNode::node);
-    banners += banner(comparison.differs() ? "bad" : "good", headline, html("{}", some_nodes(odd)));
+    banners += banner(comparison.differs()        ? "bad"
+                      : comparison.inconclusive() ? "caution"
+                                                  : "good",
+                      headline, html("{}", some_nodes(odd)));
   }
   if (comparison.unreadable.empty()) return banners;
   std::vector<std::string> messages;

@@ -68,10 +68,15 @@ Html roofline_figure(NodeList one_machine) {
                fmt::format("{}, {}: {} GFLOP/s", roof.row, roof.column, figure_text(roof.value)), "c0",
                Plot::Anchor::end);
   }
+  double start = left;
   for (const auto& roof : slopes) {
+    // Of two lines that lie close, the second has its label further along.
+    const bool crowded = &roof != slopes.data() && (&roof - 1)->value < 1.8 * roof.value;
+    start = crowded && start == left ? 5 * left : left;
     const std::array ends{PlotPoint{left, left * roof.value}, PlotPoint{peak / roof.value, peak}};
     plot.line(ends, "c1");
-    plot.label_along(ends[0], ends[1], fmt::format("{} {} GB/s", roof.row, figure_text(roof.value)), "c1");
+    plot.label_along({start, start * roof.value}, ends[1],
+                     fmt::format("{} {} GB/s", roof.row, figure_text(roof.value)), "c1");
   }
   return html(
       "<figure><h3>Roofline of one core</h3>{}<figcaption>Timed: the best FLOP rates, and the best rate of "
