@@ -1,3 +1,5 @@
+#include <random>
+
 #include "catkit/tests/fit/toy_pmu.hpp"
 
 namespace catkit::test {
@@ -32,6 +34,31 @@ TEST(Verdict, TiesGoToTheGenericEventThenTheSteadierOne) {
   EXPECT_EQ(fit["terms"], Json({{"RETIRED", 1}}));
   EXPECT_THAT(fit["alternatives"],
               testing::UnorderedElementsAre(Json({{"CYCLES", 1}}), Json({{"STEADY", 1}})));
+}
+
+TEST(Verdict, NoiseIsNotAveragedAwayOverCopiesOfAnEvent) {
+  for (unsigned seed = 1; seed <= 10; ++seed) {
+    std::mt19937 random(seed);
+    std::normal_distribution noise(1.0, 0.0005);
+    ToyPmu pmu;
+    pmu.remove_event("RETIRED");
+    for (int copy = 0; copy < 70; ++copy) {
+      pmu.add_event(fmt::format("COPY_{}", copy),
+                    [&](ToyWork work) { return (1 + copy % 4) * work.instructions * noise(random); });
+    }
+    for (auto& kernel : pmu.recording.kernels) kernel.resolution = 1e-6;
+    const auto fit = pmu.fit(1);
+    EXPECT_EQ(fit["verdict"], "verified");
+    EXPECT_EQ(fit["terms"].size(), 1) << fit["terms"];
+  }
+}
+
+TEST(Verdict, ADeniedGenericEventLeavesItsQuantityUndetermined) {
+  ToyPmu pmu;
+  pmu.remove_event("RETIRED");
+  EXPECT_EQ(pmu.fit(1)["verdict"], "not-expressible");
+  pmu.recording.dropped.push_back({"instructions", Status::denied});
+  EXPECT_EQ(pmu.fit(1)["verdict"], "undetermined");
 }
 
 TEST(Verdict, SubtractsAndDivides) {

@@ -9,6 +9,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/component.hpp"
+#include "catkit/validate/fit/wording.hpp"
 #include "catkit/validate/report/fit_summary.hpp"
 
 namespace catkit {
@@ -56,10 +57,10 @@ std::string kernel_tally(const Recording& recording) {
 std::string event_tally(const Recording& recording) {
   if (recording.groups.empty() && recording.dropped.empty()) return "";
   const auto passes = recording.machine.facts.find("passes");  // a GPU's counterpart of groups
-  auto text = fmt::format("Events: {} recorded in {}", recording.events.size(),
-                          passes != recording.machine.facts.end()
-                              ? passes->second + " passes"
-                              : fmt::format("{} groups", recording.groups.size()));
+  auto text =
+      fmt::format("Events: {} recorded in {}", recording.events.size(),
+                  passes != recording.machine.facts.end() ? passes->second + " passes"
+                                                          : count_of(recording.groups.size(), "group"));
   std::map<Status, int> dropped;
   for (const auto& event : recording.dropped) ++dropped[event.status];
   for (const auto& [status, count] : dropped) {

@@ -121,6 +121,25 @@ class Chooser {
     });
   }
 
+  /// The share of the tolerance that it uses on each of these rows where something is counted, ascending.
+  static std::vector<double> errors_of(const Finalist& finalist, std::span<const std::size_t> rows) {
+    std::vector<double> errors{0};
+    for (const auto& row : finalist.formula.judgement.rows) {
+      if (row.outcome == Outcome::agrees && std::ranges::binary_search(rows, row.row) && row.exercised())
+        errors.push_back(std::abs(row.measured - row.expected) / row.allowed);
+    }
+    std::ranges::sort(errors);
+    return errors;
+  }
+
+  /// A mean of n noisy copies of an event is closer by the root of n, and no truer for it. So the blunt
+  /// formula must be off somewhere by far more than the noise that the sharp one implies.
+  static bool only_averages(const Finalist& sharp, const Finalist& blunt, std::span<const std::size_t> rows) {
+    const auto errors = errors_of(sharp, rows);
+    const double noise = errors[errors.size() / 2] * std::sqrt(sharp.formula.terms.size());
+    return sharp.faults == blunt.faults && errors_of(blunt, rows).back() < 20 * noise;
+  }
+
   /// A formula can pass merely because the tolerance hides what it lacks. If another is right on the same
   /// rows to a twentieth of that tolerance, it is the true one, even if it is longer.
   void sharpen() {
@@ -134,8 +153,9 @@ class Chooser {
     if (assess(problem, best.candidate.terms).misses.empty()) return;
     auto blunt = std::exchange(finalists_, {});
     add(extend_formula(problem, best.candidate.terms));
-    std::erase_if(finalists_,
-                  [&](const Finalist& each) { return !std::ranges::includes(best.faults, each.faults); });
+    std::erase_if(finalists_, [&](const Finalist& each) {
+      return !std::ranges::includes(best.faults, each.faults) || only_averages(each, best, rows);
+    });
     if (finalists_.empty()) finalists_ = std::move(blunt);
   }
 

@@ -130,7 +130,8 @@ std::vector<std::string> edge_caveats(const Observations& observations, const Qu
 }
 
 /// Why there is no formula: the nearest one, and which events were and were not tried.
-void refuse(Fit& fit, const Observations& observations, const Choice& choice, const Coverage& coverage) {
+void refuse(Fit& fit, const Observations& observations, const ObservedQuantity& quantity,
+            const Choice& choice, const Coverage& coverage) {
   const auto& events = choice.events;
   auto untried = events.unusable;
   for (const auto& event : observations.uncounted) untried.push_back(event.name);
@@ -138,6 +139,8 @@ void refuse(Fit& fit, const Observations& observations, const Choice& choice, co
   fit.verdict = Verdict::undetermined;
   if (tried == 0) {
     fit.reason = "no event gave steady readings on its kernels";
+  } else if (std::ranges::count(untried, quantity.generic) > 0) {
+    fit.reason = fmt::format("its usual event, {}, gave no readings", quantity.generic);
   } else if (coverage.kernels < enough_kernels && !events.candidates.empty()) {
     fit.reason = fmt::format("no simple formula fits, and {} cannot show more",
                              count_of(coverage.kernels, "distinct kernel"));
@@ -269,7 +272,7 @@ Fit fit_quantity(const Observations& observations, const ObservedQuantity& quant
     adopt(fit, observations, quantity, choice, *best);
     apply_recounts(fit, observations);
   } else {
-    refuse(fit, observations, choice, coverage);
+    refuse(fit, observations, quantity, choice, coverage);
   }
   if (observations.source == "imported") fit.undetermined = never_fired(observations, quantity, fit);
   if (const auto gap = gap_in(observations, quantity, coverage, fit); !gap.empty()) {

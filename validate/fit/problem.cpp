@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <set>
 #include <unordered_map>
 
 #include "catkit/validate/fit/fraction.hpp"
@@ -129,12 +128,12 @@ Agreement tally_rows(const Problem& problem, std::span<const double> excess, Can
     }
   }
   if (unusable.empty()) return agreement;
-  std::set<std::size_t> settled;
+  std::vector<bool> settled(std::ranges::max(problem.rows, {}, &Problem::Row::original).original + 1);
   for (std::size_t i = 0; i < excess.size(); ++i) {
-    if (!std::isnan(excess[i])) settled.insert(problem.rows[i].original);
+    if (!std::isnan(excess[i])) settled[problem.rows[i].original] = true;
   }
   for (const auto i : unusable) {
-    if (settled.contains(problem.rows[i].original)) continue;
+    if (settled[problem.rows[i].original]) continue;
     ++candidate.unsettled;
     candidate.cost += problem.rows[i].share * unsettled_bits;
   }
