@@ -122,8 +122,8 @@ void time_and_trace(Run& run) {
   const bool as_source = run.plan.source == "traced";
   const auto work = [&](const Runnable& kernel, Program& program) {
     const double nanoseconds = time_iteration(program);
-    const auto traced =
-        trace(run.suite.kernels[kernel.index], program, run.suite.quantities, run.options.trace_steps);
+    const auto traced = trace(run.suite.kernels[kernel.index], program, run.suite.quantities,
+                              run.options.trace_steps, still_alive);
     return pack(std::vector{FirstRun{nanoseconds, traced.outcome, program.memory().page_bytes()}}) +
            pack(as_source ? traced_readings(traced, run.recording.events) : std::vector<Reading>{}) +
            traced.reason;

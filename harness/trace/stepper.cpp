@@ -18,6 +18,7 @@ struct Stepping {
   std::size_t budget;
   unsigned masks_offset;  // in the XSAVE area; 0 without AVX-512
   std::vector<Step> steps;
+  void (*on_step)();
 };
 
 Stepping* stepping = nullptr;
@@ -39,6 +40,7 @@ void on_trap(int /*signal*/, siginfo_t* /*info*/, void* raw) {
   const auto* address = reinterpret_cast<const std::byte*>(registers[REG_RIP]);
   auto& steps = stepping->steps;
   if (steps.empty() && address != stepping->loop.data()) return;
+  if (stepping->on_step != nullptr) stepping->on_step();
   if (steps.size() <= stepping->budget) steps.push_back({address, saved_masks(context)});
   const bool spent = steps.size() > stepping->budget;
   if (spent || address == stepping->loop.data() + stepping->loop.size()) registers[REG_EFL] &= ~trap_flag;
@@ -46,8 +48,9 @@ void on_trap(int /*signal*/, siginfo_t* /*info*/, void* raw) {
 
 }  // namespace
 
-std::vector<Step> step_through(Program& program, std::uint64_t iterations, std::size_t budget) {
-  Stepping state{program.loop(), budget, 0, {}};
+std::vector<Step> step_through(Program& program, std::uint64_t iterations, std::size_t budget,
+                               void (*on_step)()) {
+  Stepping state{program.loop(), budget, 0, {}, on_step};
   state.steps.reserve(budget + 1);  // the handler must not allocate
   unsigned size = 0;
   unsigned unused = 0;
@@ -70,6 +73,8 @@ std::vector<Step> step_through(Program& program, std::uint64_t iterations, std::
 
 #else
 
-std::vector<catkit::Step> catkit::step_through(Program&, std::uint64_t, std::size_t) { return {}; }
+std::vector<catkit::Step> catkit::step_through(Program&, std::uint64_t, std::size_t, void (*)()) {
+  return {};
+}
 
 #endif

@@ -18,6 +18,8 @@ struct Step {
 
 /// Runs `iterations` and returns the steps from the loop's start, up to and with the first one after its end.
 /// Past `budget` steps the rest runs unseen. Takes over SIGTRAP meanwhile; gives no steps on AArch64.
-std::vector<Step> step_through(Program& program, std::uint64_t iterations, std::size_t budget);
+/// `on_step` runs in that handler.
+std::vector<Step> step_through(Program& program, std::uint64_t iterations, std::size_t budget,
+                               void (*on_step)() = nullptr);
 
 }  // namespace catkit

@@ -101,8 +101,8 @@ Trace judge_trace(const Kernel& kernel, std::span<const Iteration> iterations,
   return result;
 }
 
-Trace trace(const Kernel& kernel, Program& program, std::span<const Quantity> quantities,
-            std::size_t budget) {
+Trace trace(const Kernel& kernel, Program& program, std::span<const Quantity> quantities, std::size_t budget,
+            void (*on_step)()) {
   if (host_arch != "x86_64") return {.reason = "the tracer steps x86 only"};
   Trace result{.reason =
                    fmt::format("two iterations take more than the tracer's budget of {} steps", budget)};
@@ -116,7 +116,7 @@ Trace trace(const Kernel& kernel, Program& program, std::span<const Quantity> qu
   // and all of it if any doubt remains.
   std::size_t count = 4;
   for (int round = 0;; ++round) {
-    const auto steps = step_through(program, count, budget);
+    const auto steps = step_through(program, count, budget, on_step);
     const bool spent = steps.size() > budget;
     std::vector<Iteration> iterations;
     try {

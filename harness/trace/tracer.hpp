@@ -24,7 +24,9 @@ struct Trace {
 Trace judge_trace(const Kernel& kernel, std::span<const Iteration> iterations,
                   std::span<const Quantity> quantities);
 
-/// Steps through the kernel in this process, for at most about `budget` steps.
-Trace trace(const Kernel& kernel, Program& program, std::span<const Quantity> quantities, std::size_t budget);
+/// Steps through the kernel in this process, for at most about `budget` steps. That can take seconds, so
+/// `on_step`, which must be safe in a signal handler, shows that it is not hung.
+Trace trace(const Kernel& kernel, Program& program, std::span<const Quantity> quantities, std::size_t budget,
+            void (*on_step)());
 
 }  // namespace catkit
