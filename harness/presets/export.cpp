@@ -70,7 +70,7 @@ PresetTable with_twins_merged(const PresetTable& table) {
   std::map<std::string, std::size_t> positions;
   for (const auto& pmu : table.pmus) {
     auto nameless = pmu;
-    nameless.name.clear();
+    if (!pmu.name.empty()) nameless.name = "any";  // a block with no name is no PMU's twin
     nameless.aliases.clear();
     const auto [position, added] = positions.emplace(toml_text({{nameless}}), merged.pmus.size());
     if (added) {

@@ -43,6 +43,15 @@ std::string random_formula(std::mt19937& random, int depth) {
   return fmt::format("({} {} {})", left, sign, random_formula(random, depth - 1));
 }
 
+TEST(Export, DefinitionsAboveTheFirstPmuAreNoPmusTwin) {
+  const std::string line = "PRESET,PAPI_TOT_INS,NOT_DERIVED,RETIRED\n";
+  const auto table = parse_papi_csv(line + "CPU,skx\n" + line + "CPU,clx\n" + line, "t.csv").table;
+  const auto merged = with_twins_merged(table).pmus;
+  ASSERT_EQ(merged.size(), 2);
+  EXPECT_THAT(merged[0].aliases, testing::IsEmpty());
+  EXPECT_THAT(merged[1].aliases, testing::ElementsAre("skx", "clx"));
+}
+
 TEST(PapiCsv, GivesEachKindItsDocumentedValue) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"DERIVED_SUB,A,B,C", "A - B - C"},
