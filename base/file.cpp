@@ -34,7 +34,8 @@ bool read_to_end(const Descriptor& file, std::size_t expected, std::size_t limit
     if (count == 0) break;
     if (count < 0 && errno != EINTR) return false;
     if (count < 0) continue;
-    const bool binary = is_text && std::memchr(bytes.data() + size, 0, count) != nullptr;
+    const bool binary =
+        is_text && std::string_view(bytes).substr(size, count).find('\0') != std::string_view::npos;
     size += count;
     if (binary) break;
   }

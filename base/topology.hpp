@@ -53,7 +53,7 @@ struct Topology {
   std::vector<CpuList> sockets;
   std::vector<CpuList> cores;
   std::vector<CoreGroup> core_types;  ///< the most efficient first
-  std::vector<CacheGroup> caches;    ///< by level
+  std::vector<CacheGroup> caches;     ///< by level
   std::vector<NumaNode> numa_nodes;
   std::vector<GpuDevice> gpus;  ///< by PCI address
 

@@ -74,9 +74,7 @@ class Series {
       unread_ += sample;
     } else if (!is_level || statistic_ == EventKind::sum) {
       unread_ += Value::missing(Status::unsupported);  // it was registered after its name was accepted
-    } else if (statistic_ != EventKind::mean) {
-      unread_ += Value::of_sample(statistic_, sample);
-    } else if (level_) {
+    } else if (statistic_ == EventKind::mean && level_) {
       // The level changed at some time between the two samples, so each stands for half of it.
       for (const auto& end : {*level_, sample})
         unread_ += Value::of_sample(statistic_, end, std::max<std::int64_t>(elapsed, 1));

@@ -198,8 +198,8 @@ TEST(NetAndIo, GoogleBenchmarkReportsEveryFileComponentPerIteration) {
         tree.path() / "sys/class/infiniband/hfi1_0/ports/1/counters/port_xmit_data");
     const auto rows = json_of(run_program(
         {"env", "CATKIT_SYSROOT=" + tree.path().string(), "METER=" + meter.string(),
-         "CATKIT_EVENTS=io:::rchar,io:::syscr,net:::lo:rx:bytes,energy:::package0,hwmon:::hwmon0:temp1,"
-         "infiniband:::hfi1_0:1:port_xmit_bytes,page-faults",
+         ("CATKIT_EVENTS=io:::rchar,io:::syscr,net:::lo:rx:bytes,energy:::package0,hwmon:::hwmon0:temp1,"
+          "infiniband:::hfi1_0:1:port_xmit_bytes,page-faults"),
          build_path("test-bin/traffic-benchmark"), "--benchmark_format=json"}))["benchmarks"];
     ASSERT_EQ(rows.size(), 2);
     for (const auto& row : rows) {

@@ -40,9 +40,9 @@ TEST(SavedCounts, SummariesRowNumbersAndPastedSpacesChangeNothing) {
            "," + header + "0,a,100,50\n1,b,300,150\n2,c,800,400\n",
            "Kernel\u00A0,Expect.FP64 Ops,A\u00A0\na\u00A0,100\u00A0,50\nb,300,150\nc,800,400\n",
            "kernel,expected_fp64_ops,A\n" + rows,
-           "sep=;\nkernel;expect.fp64_ops;A;Pr\xFC"
-           "fung;B\na;100;50,0;\xDC"
-           "berholt;#N/A\nb;300;150;(again);#N/A\nc;800;400;;#N/A\n"})
+           ("sep=;\nkernel;expect.fp64_ops;A;Pr\xFC"
+            "fung;B\na;100;50,0;\xDC"
+            "berholt;#N/A\nb;300;150;(again);#N/A\nc;800;400;;#N/A\n")})
     EXPECT_EQ(counts_read_from(text), "a b c | fp64_ops=100 300 800 | A=50 150 400 ") << text;
 }
 

@@ -111,14 +111,18 @@ void* papi_sde_get_counter_handle(papi_handle_t library, const char* event);
 #define destroy_counting_set unregister_counter
 
 /* The functions by address, for a library that is not linked to them, in the order that PAPI has. */
-#define CATKIT_SDE_FUNCTIONS(EACH, table)                                                             \
-  EACH(table, init)                                                                                   \
-  EACH(table, shutdown) EACH(table, register_counter) EACH(table, register_counter_cb)                \
-      EACH(table, unregister_counter) EACH(table, describe_counter) EACH(table, add_counter_to_group) \
-          EACH(table, create_counter) EACH(table, inc_counter) EACH(table, create_recorder)           \
-              EACH(table, create_counting_set) EACH(table, counting_set_insert)                       \
-                  EACH(table, counting_set_remove) EACH(table, record) EACH(table, reset_recorder)    \
-                      EACH(table, reset_counter) EACH(table, get_counter_handle)
+/* clang-format off */
+#define CATKIT_SDE_FUNCTIONS(EACH, table) \
+  EACH(table, init) EACH(table, shutdown) \
+  EACH(table, register_counter) EACH(table, register_counter_cb) \
+  EACH(table, unregister_counter) EACH(table, describe_counter) \
+  EACH(table, add_counter_to_group) EACH(table, create_counter) \
+  EACH(table, inc_counter) EACH(table, create_recorder) \
+  EACH(table, create_counting_set) EACH(table, counting_set_insert) \
+  EACH(table, counting_set_remove) EACH(table, record) \
+  EACH(table, reset_recorder) EACH(table, reset_counter) \
+  EACH(table, get_counter_handle)
+/* clang-format on */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define CATKIT_SDE_MEMBER(table, name) __typeof__(papi_sde_##name)* name;
 #define CATKIT_SDE_ASSIGN(table, name) (table).name = papi_sde_##name;
