@@ -4,14 +4,14 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <set>
 
 #include "catkit/base/file.hpp"
+#include "catkit/bench/timing.hpp"
 #include "catkit/components/files/file_component.hpp"
 #include "catkit/engine.hpp"
 
-namespace catkit {
+namespace catkit::bench {
 namespace {
 
 namespace fs = std::filesystem;
@@ -49,19 +49,6 @@ std::set<std::string> lay_out_machine(const ScratchFolder& root) {
   return stand_ins;
 }
 
-template <typename Call>
-double nanoseconds_each(Call call) {
-  constexpr int calls = 100;
-  const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < calls; ++i) call();
-  return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() / calls;
-}
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
 /// The ratio for the component's first `count` events.
 double compare(const std::string& component, std::size_t count, bool stand_in) {
   std::vector<std::string> names;
@@ -89,8 +76,8 @@ double compare(const std::string& component, std::size_t count, bool stand_in) {
   std::vector<double> floors;
   std::vector<double> ratios;
   for (int round = 0; round < 301; ++round) {
-    floors.push_back(nanoseconds_each(bare));
-    ratios.push_back(nanoseconds_each([&] { set.read(); }) / floors.back());
+    floors.push_back(nanoseconds_each(100, bare));
+    ratios.push_back(nanoseconds_each(100, [&] { set.read(); }) / floors.back());
   }
   if (!std::ranges::all_of(set.stop(), &Value::has_number)) throw Unavailable("an event has no number");
   fmt::print("{:<11} {:>6} {:>5} {:>8.0f} ns {:>7.2f} x  {}\n", component, names.size(), files.size(),
@@ -99,10 +86,11 @@ double compare(const std::string& component, std::size_t count, bool stand_in) {
 }
 
 }  // namespace
-}  // namespace catkit
+}  // namespace catkit::bench
 
 int main() {
   using namespace catkit;
+  using namespace catkit::bench;
   const ScratchFolder root;
   const auto stand_ins = lay_out_machine(root);
   ::setenv("CATKIT_SYSROOT", root.path().c_str(), 1);

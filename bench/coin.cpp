@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 
 #include "catkit/base/cpu.hpp"
 #include "catkit/base/installation.hpp"
+#include "catkit/bench/timing.hpp"
 #include "catkit/harness/kernel/assembler.hpp"
 #include "catkit/harness/kernel/program.hpp"
 #include "catkit/harness/kernel/suite.hpp"
@@ -22,21 +22,16 @@ constexpr std::size_t trials = 9;
 /// Prints the median time of a toss on runs 1 and 30, and returns their ratio.
 double compare_runs(std::string_view title, const Kernel& kernel) {
   const auto code = assemble(std::vector{&kernel}, "as", host_cpu(0).flags)[0].code;
-  std::array<std::array<double, trials>, 30> times{};
+  std::array<std::vector<double>, 30> times;
   for (std::size_t trial = 0; trial < trials; ++trial) {
     Program program(kernel, code);
     // Pages the code in, and moves the generator to a place that no other trial starts from.
     program.run(trial + 1);
-    for (auto& run : times) {
-      const auto start = std::chrono::steady_clock::now();
-      program.run(kernel.iterations_for(tosses));
-      run[trial] =
-          std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() / tosses;
-    }
+    for (auto& run : times)
+      run.push_back(bench::nanoseconds_each(1, [&] { program.run(kernel.iterations_for(tosses)); }) / tosses);
   }
-  for (auto& run : times) std::ranges::sort(run);
-  const double first = times.front()[trials / 2];
-  const double last = times.back()[trials / 2];
+  const double first = bench::median(times.front());
+  const double last = bench::median(times.back());
   fmt::print("{:14} {:8.2f} {:8.2f} {:8.2f}\n", title, first, last, last / first);
   return last / first;
 }

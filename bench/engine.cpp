@@ -7,7 +7,6 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include <algorithm>
 #include <csignal>
 #include <functional>
 
@@ -15,7 +14,8 @@
 #include "catkit/base/installation.hpp"
 #include "catkit/base/process.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/bench/engine/peers.hpp"
+#include "catkit/bench/peers.hpp"
+#include "catkit/bench/timing.hpp"
 #include "catkit/engine.hpp"
 #include "catkit/harness/engine/task_recorder.hpp"
 
@@ -55,21 +55,13 @@ EventSet open_set(const Events& events, const CountOptions& options = {}) {
   return EventSet(names, options);
 }
 
-double median(std::vector<double> samples) {
-  std::ranges::sort(samples);
-  return samples[samples.size() / 2];
-}
-
 /// Opens its events, and then has `measure` run its call. Only one contestant holds the PMU at a time.
 using Measure = std::function<double(const std::function<void()>&)>;
 using Contestant = std::function<double(const Measure&)>;
 
 double nanoseconds_of(const std::function<void()>& call) {
-  constexpr int calls = 200;
   call();
-  const auto start = real_time();
-  for (int i = 0; i < calls; ++i) call();
-  return static_cast<double>((real_time() - start).count()) / calls;
+  return nanoseconds_each(200, call);
 }
 
 /// On the PMU, where there is one. Stepping would send a user-space read down its slow path.

@@ -1,5 +1,0 @@
-add_executable(bench-report cluster_speed.cpp)
-target_link_libraries(bench-report PRIVATE catkit::presets fmt::fmt)
-target_compile_definitions(bench-report PRIVATE CAT_REPORT="$<TARGET_FILE:cat-report>")
-add_dependencies(bench-report cat-report)
-set_target_properties(bench-report PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench-bin)
