@@ -6,6 +6,7 @@ set(CATKIT_ARM64_BUILD "" CACHE PATH "An arm64 build of catkit, for the tests th
 
 # Tests gain nothing from the optimiser and compile three times faster without it.
 add_compile_options(-O0)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/test-bin>)
 
 catkit_library(test-support STATIC support)
 target_link_libraries(catkit-test-support PUBLIC
@@ -19,8 +20,11 @@ function(catkit_test name)
   cmake_parse_arguments(arg "" "" "LINK;RUNS" ${ARGN})
   add_executable(${name}-tests)
   catkit_add_folders(${name}-tests ${CMAKE_CURRENT_SOURCE_DIR})
-  set_target_properties(${name}-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
   target_link_libraries(${name}-tests PRIVATE catkit::test-support GTest::gtest_main ${arg_LINK})
+  # In a test's templates these checks take a third of the compile time. The code under test keeps them.
+  if(CATKIT_SANITIZE MATCHES undefined)
+    target_compile_options(${name}-tests PRIVATE -fno-sanitize=null,alignment,vptr,pointer-overflow)
+  endif()
   if(arg_RUNS)
     add_dependencies(${name}-tests ${arg_RUNS})
   endif()

@@ -12,7 +12,5 @@ add_library(loops-shared SHARED)
 target_link_libraries(loops-shared PRIVATE benchmark-loops)
 add_executable(loops-half-linked)
 target_link_libraries(loops-half-linked PRIVATE loops-shared benchmark-scoped)
-set(programs loops-plain loops-linked loops-half-linked)
-set_target_properties(${programs} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 
-catkit_test(benchmark RUNS ${programs} installable)
+catkit_test(benchmark RUNS loops-plain loops-linked loops-half-linked installable)

@@ -3,10 +3,8 @@ catkit_test(components LINK catkit::engine catkit::papi Threads::Threads RUNS ca
 target_sources(components-tests PRIVATE ${PROJECT_SOURCE_DIR}/docs/examples/component/memory.cpp)
 add_executable(traffic-benchmark traffic_benchmark/main.cpp)
 target_link_libraries(traffic-benchmark PRIVATE catkit::benchmark)
-set_target_properties(traffic-benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 add_dependencies(components-tests traffic-benchmark)
 
 add_executable(sde-workload sde_workload/main.cpp)
 target_link_libraries(sde-workload PRIVATE catkit::benchmark catkit::engine catkit::papi)
-set_target_properties(sde-workload PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 add_dependencies(components-tests sde-workload)

@@ -1,6 +1,5 @@
 add_executable(papi-pages project/pages.c)
 target_link_libraries(papi-pages PRIVATE catkit::papi)
-set_target_properties(papi-pages PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 
 # Linked as PAPI's users link it.
 set(prefix ${PROJECT_BINARY_DIR}/lib/catkit-papi)

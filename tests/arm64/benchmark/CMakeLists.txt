@@ -6,5 +6,4 @@ target_link_libraries(known-length-plain PRIVATE known-length)
 add_executable(known-length-linked)
 target_link_libraries(known-length-linked PRIVATE known-length catkit::benchmark)
 target_compile_options(known-length-linked PRIVATE -O2)
-set_target_properties(known-length-plain known-length-linked PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin INSTALL_RPATH /catkit/lib BUILD_WITH_INSTALL_RPATH ON)
+set_target_properties(known-length-plain known-length-linked PROPERTIES INSTALL_RPATH /catkit/lib)

@@ -2,4 +2,3 @@
 catkit_find_library(papi papi.h)
 add_executable(papi-loop papi_loop.cpp)
 target_link_libraries(papi-loop PRIVATE system::papi)
-set_target_properties(papi-loop PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
