@@ -26,6 +26,11 @@ foreach(member 16StartKeepRunningEv 17FinishKeepRunningEv 11PauseTimingEv 12Resu
     8SetLabelERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE)
   target_link_options(catkit-benchmark INTERFACE LINKER:--wrap=_ZN9benchmark5State${member})
 endforeach()
+foreach(parameter PNS0_9BenchmarkE St10unique_ptrINS0_9BenchmarkESt14default_deleteIS2_EE
+    St10unique_ptrINS_9BenchmarkESt14default_deleteIS2_EE)
+  target_link_options(catkit-benchmark INTERFACE
+    LINKER:--wrap=_ZN9benchmark8internal25RegisterBenchmarkInternalE${parameter})
+endforeach()
 install(TARGETS catkit-benchmark EXPORT catkit)
 install(FILES linked/wrap.cpp DESTINATION share/catkit)
 

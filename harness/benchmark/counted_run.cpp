@@ -229,10 +229,7 @@ Row CountedRun::row(const Library& library) {
     const auto has_it = [&](const Loop& loop) {
       return library.has_counter(loop.state, counter.first.c_str());
     };
-    if (std::ranges::any_of(loops_, has_it))
-      return {.fault = Fault{"the benchmark has a counter of its own named " + counter.first +
-                                 "; rename it, or the event with NAME=EVENT",
-                             2}};
+    if (std::ranges::any_of(loops_, has_it)) return {.fault = clash_with_own_counter(counter.first)};
   }
   return row;
 }

@@ -9,6 +9,7 @@
 #include "catkit/base/text.hpp"
 #include "catkit/harness/benchmark/counted_run.hpp"
 #include "catkit/harness/benchmark/ledger.hpp"
+#include "catkit/harness/benchmark/run_function.hpp"
 
 namespace catkit::hooks {
 namespace {
@@ -21,7 +22,11 @@ struct Current {
   bool past_start = false;  ///< no more threads will join it
   std::vector<int> threads_before;
   std::string users_label;
-  std::string note;  ///< of the run that ended last
+
+  // Of the run that ended last.
+  std::string note;
+  std::map<std::string, double> counters;
+  const void* reporter = nullptr;  ///< the State that was given the counters
 };
 
 Current& current() {
@@ -32,6 +37,8 @@ Current& current() {
 struct ThisThread {
   Loop* loop;
   CountedRun* run;
+  const void* benchmark;         ///< the watched one that is running
+  const Library* finished_with;  ///< null until that benchmark's loop has ended
   /// A hook has called the library. That may call hooked functions itself, and may be the preloaded hooks.
   bool in_library;
   bool rehearsing;
@@ -94,10 +101,13 @@ void join_run(const Library& library, void* state, const void* loop) {
   if (now.past_start) retire_run(now);
   now.past_start = false;
   now.note.clear();
+  now.counters.clear();
   if (request.events.empty() || view.skipped) return;
   if (!now.run) now.run = std::make_unique<CountedRun>(request, view.threads, now.threads_before);
-  now.shape = {
-      loop, {view.arguments, view.arguments + view.argument_count}, view.threads, view.max_iterations};
+  now.shape = {this_thread.benchmark != nullptr ? this_thread.benchmark : loop,
+               {view.arguments, view.arguments + view.argument_count},
+               view.threads,
+               view.max_iterations};
   this_thread.run = now.run.get();
   this_thread.loop = &now.run->join(state, request);
   this_thread.rehearsing = true;
@@ -123,6 +133,10 @@ std::string with_note(const std::string& label, const std::string& note) {
   return label.empty() || note.empty() ? label + note : label + " " + note;
 }
 
+void fail_row(const Library& library, void* state, const Fault& fault) {
+  library.skip_with_error(state, printable("catkit: " + fault.message).c_str());
+}
+
 /// The first thread to get here reports for all. Google Benchmark adds up the threads' counters.
 void report_run(const Library& library, void* state) {
   auto& now = current();
@@ -133,14 +147,40 @@ void report_run(const Library& library, void* state) {
   retire_run(now);
   now.shape.iterations = library.view(state).iterations;
   const bool failed = record_run(now.shape, row.fault);
-  if (failed && row.fault)
-    return library.skip_with_error(state, printable("catkit: " + row.fault->message).c_str());
+  if (failed && row.fault) return fail_row(library, state, *row.fault);
 
-  for (const auto& [name, value] : row.counters) library.set_counter(state, name.c_str(), value);
+  now.counters = std::move(row.counters);
+  now.reporter = state;
+  for (const auto& [name, value] : now.counters) library.set_counter(state, name.c_str(), value);
   if (row.fault) row.notes.push_back("ERROR: " + row.fault->message);
   if (row.notes.empty()) return;
   now.note = printable("[" + join(row.notes, "; ") + "]");
   call_library(library.set_label, state, with_note(users_label, now.note).c_str());
+}
+
+/// Puts back the counts that the benchmark has dropped since its loop, and refuses any that it has replaced.
+void defend_counters(const Library& library, void* state) {
+  auto& now = current();
+  const std::lock_guard lock(now.mutex);
+  if (library.view(state).skipped) return;
+  const bool reports = state == now.reporter;
+  for (const auto& [name, value] : now.counters) {
+    if (!library.has_counter(state, name.c_str())) {
+      if (reports) library.set_counter(state, name.c_str(), value);
+    } else if (!reports || !library.counter_is(state, name.c_str(), value)) {
+      const auto clash = clash_with_own_counter(name);
+      record_fault(clash);
+      return fail_row(library, state, clash);
+    }
+  }
+}
+
+void run_watched(void* benchmark, void* state) {
+  this_thread.benchmark = benchmark;
+  this_thread.finished_with = nullptr;
+  replaced_run(benchmark)(benchmark, state);
+  this_thread.benchmark = nullptr;
+  if (this_thread.finished_with != nullptr) defend_counters(*this_thread.finished_with, state);
 }
 
 const char* misuse(const char* message) {
@@ -195,6 +235,13 @@ void finish(const Library& library, void* state) {
   this_thread.loop = nullptr;
   call_library(library.finish, state);
   report_run(library, state);
+  this_thread.finished_with = &library;
+}
+
+void* watch(void* benchmark) {
+  const std::lock_guard lock(current().mutex);
+  replace_run(benchmark, run_watched);
+  return benchmark;
 }
 
 void set_label(const Library& library, void* state, const char* label) {

@@ -5,6 +5,16 @@
 #include <cstddef>
 #include <cstdint>
 
+// The function that registers a benchmark; a release has one of these. It takes a pointer up to 1.9.1, and
+// then a std::unique_ptr, which is passed by its address. The class left `internal` in 1.9.5.
+#define CATKIT_REGISTER "_ZN9benchmark8internal25RegisterBenchmarkInternalE"
+// clang-format off
+#define CATKIT_REGISTRATIONS(each) \
+  each(on_pointer, CATKIT_REGISTER "PNS0_9BenchmarkE") \
+  each(on_owner, CATKIT_REGISTER "St10unique_ptrINS0_9BenchmarkESt14default_deleteIS2_EE") \
+  each(on_public_owner, CATKIT_REGISTER "St10unique_ptrINS_9BenchmarkESt14default_deleteIS2_EE")
+// clang-format on
+
 namespace catkit {
 namespace hooks {
 
@@ -39,6 +49,9 @@ struct Library {
   // Two hooks with nothing between them, called as a benchmark would call them.
   void (*start_then_finish)(void*);
   void (*resume_then_pause)(void*);
+
+  /// Whether the counter is as set_counter() left it.
+  bool (*counter_is)(void*, const char* name, double value);
 };
 
 /// Static, so that each module calls its own hooks.
@@ -49,7 +62,11 @@ static void call_in_turn(void* state) {
   __asm__ volatile("");  // a benchmark's calls are no tail calls, so these must not be
 }
 
-/// `loop` is the address that StartKeepRunning returns to, which tells one benchmark from another.
+/// Takes a benchmark that has just been registered, and returns it. From then on the hooks know which runs
+/// are its own, and see what it does to its counters after its loop.
+void* watch(void* benchmark);
+
+/// `loop` is the address that StartKeepRunning returns to, which tells apart benchmarks that are not watched.
 void start(const Library& library, void* state, const void* loop);
 void finish(const Library& library, void* state);
 void pause(const Library& library, void* state);

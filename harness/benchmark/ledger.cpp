@@ -84,7 +84,7 @@ bool same_excess(const std::optional<Fault>& shorter, const Fault& longer) {
 }
 
 bool same_benchmark(const RunShape& a, const RunShape& b) {
-  return a.loop == b.loop && a.arguments == b.arguments;
+  return a.benchmark == b.benchmark && a.arguments == b.arguments;
 }
 
 /// Google Benchmark makes the run after a trial at most 14 times as long, before rounding.

@@ -11,7 +11,7 @@
 namespace catkit::hooks {
 
 struct RunShape {
-  const void* loop = nullptr;
+  const void* benchmark = nullptr;
   std::vector<std::int64_t> arguments;
   int threads = 0;
   std::int64_t max_iterations = 0;

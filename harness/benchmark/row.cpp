@@ -48,6 +48,12 @@ std::optional<Fault> unmet(const Expectation& expected, const Value& value, cons
 
 }  // namespace
 
+Fault clash_with_own_counter(const std::string& name) {
+  return {
+      "the benchmark has a counter of its own named " + name + "; rename it, or the event with NAME=EVENT",
+      2};
+}
+
 Row make_row(const Request& request, Selection& selection, const Totals& totals) {
   std::vector<Value> natives;
   std::vector<std::string> swamped;

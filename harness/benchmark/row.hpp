@@ -40,6 +40,8 @@ struct Row {
   std::optional<Fault> fault;
 };
 
+Fault clash_with_own_counter(const std::string& name);
+
 Row make_row(const Request& request, Selection& selection, const Totals& totals);
 
 }  // namespace catkit::hooks

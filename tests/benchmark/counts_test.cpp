@@ -117,20 +117,17 @@ TEST(BenchmarkExpectations, AWrongCountFailsTheRowAndTheProgram) {
   }
 }
 
-TEST(BenchmarkExpectations, AnotherArgumentsLongerRunDoesNotExcuseAFailure) {
-  const auto [result, rows] = report_of(linked(""), "expects_wrongly_once|expects_next_argument");
-  EXPECT_EQ(rows.size(), 2);
-  EXPECT_EQ(result.status, 1);
+TEST(BenchmarkExpectations, AnotherBenchmarksLongerRunDoesNotExcuseAFailure) {
+  for (const auto* filter : {"expects_wrongly_once|expects_next_argument", "expects_stores"}) {
+    const auto [result, rows] = report_of(linked(""), filter);
+    EXPECT_EQ(rows.size(), 2);
+    EXPECT_EQ(result.status, 1) << filter;
+  }
 }
 
 TEST(BenchmarkErrors, AUsersCounterWithAnEventsNameIsRefused) {
-  const auto program = build_path("test-bin/loops-linked");
-  for (const auto& command : {linked("page-faults"), preloaded("page-faults", program)}) {
-    const auto [result, rows] = report_of(command, "^odd_counter");
-    EXPECT_EQ(result.status, 2);
-    EXPECT_EQ(rows.size(), 3);
-    for (const auto& row : rows) EXPECT_THAT(row.value("error_message", ""), HasSubstr("counter of its own"));
-  }
+  expect_own_counters_refused(linked("page-faults"));
+  expect_own_counters_refused(preloaded("page-faults"));
 }
 
 TEST(BenchmarkExpectations, ATrialRunThatIsNotReportedDoesNotFail) {

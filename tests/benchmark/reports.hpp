@@ -57,6 +57,14 @@ inline void expect_exact_counts(const std::vector<std::string>& command) {
   }
 }
 
+inline void expect_own_counters_refused(const std::vector<std::string>& command) {
+  const auto [result, rows] = report_of(command, "^odd_counter");
+  EXPECT_EQ(result.status, 2);
+  EXPECT_EQ(rows.size(), 9);
+  for (const auto& row : rows)
+    EXPECT_THAT(row.value("error_message", ""), testing::HasSubstr("counter of its own")) << row;
+}
+
 /// The benchmarks of project/scoped.cpp that choose their events or expect the right counts.
 inline void expect_scoped_counts(const std::string& program) {
   const auto [result, rows] = report_of(linked("", program), "^(scoped|expects_rightly)");

@@ -2,6 +2,7 @@
 // that it sees the State of that program's Google Benchmark. It keeps to C++11.
 #include <benchmark/benchmark.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,12 @@ void real_label(void*, const std::string&) __asm__("__real_" CATKIT_SET_LABEL CA
 CATKIT_HOOK void on_label(void* state, const char* label) __asm__("__wrap_" CATKIT_SET_LABEL "PKc");
 CATKIT_HOOK void on_label(void* state,
                           const std::string& label) __asm__("__wrap_" CATKIT_SET_LABEL CATKIT_STRING);
+
+#define CATKIT_WATCH(name, symbol)                                          \
+  __attribute__((weak)) void* real_##name(void*) __asm__("__real_" symbol); \
+  CATKIT_HOOK void* name(void*) __asm__("__wrap_" symbol);                  \
+  void* name(void* benchmark) { return watch(real_##name(benchmark)); }
+CATKIT_REGISTRATIONS(CATKIT_WATCH)
 
 namespace {
 
@@ -86,6 +93,10 @@ StateView view(void* address) {
 
 void set_counter(void* state, const char* name, double value) { state_at(state).counters[name] = value; }
 bool has_counter(void* state, const char* name) { return state_at(state).counters.count(name) != 0; }
+bool counter_is(void* state, const char* name, double value) {
+  const auto& counter = state_at(state).counters[name];
+  return counter.flags == ::benchmark::Counter::kDefaults && std::equal_to<double>()(counter.value, value);
+}
 void label_state(void* state, const char* label) { label_for(state_at(state), label, 0); }
 void skip_with_error(void* state, const char* message) { state_at(state).SkipWithError(message); }
 
@@ -100,7 +111,8 @@ const Library wrapped = {sizeof(State),
                          label_state,
                          skip_with_error,
                          call_in_turn<on_start, on_finish>,
-                         call_in_turn<on_resume, on_pause>};
+                         call_in_turn<on_resume, on_pause>,
+                         counter_is};
 
 __attribute__((constructor)) void announce_module() { announce(&wrapped); }
 

@@ -93,6 +93,11 @@ Library library_with(const char* set_label, const char* skip_with_error) {
       .skip_with_error = [](void* state, const char* message) { real_skip(state, message); },
       .start_then_finish = call_in_turn<on_start, on_finish>,
       .resume_then_pause = call_in_turn<on_resume, on_pause>,
+      .counter_is =
+          [](void* state, const char* name, double value) {
+            const auto& counter = static_cast<State*>(state)->counters[name];
+            return counter.flags == 0 && counter.value == value;
+          },
   };
 }
 
@@ -105,6 +110,15 @@ void spare_children() {
     if (!path.ends_with(preload_library)) others.emplace_back(path);
   }
   if (preloads != nullptr) ::setenv("LD_PRELOAD", join(others, ":").c_str(), 1);
+}
+
+[[noreturn]] void refuse_library() {
+  note_hook_fired();
+  record_fault(
+      {"cannot attach to this Google Benchmark: it must be a release from 1.7 to 1.9, built with "
+       "libstdc++ and loaded with the program. Link the program to catkit::benchmark instead"});
+  std::fflush(nullptr);
+  std::_Exit(3);
 }
 
 /// The mangled name of State's constructor lists what a State holds, and names the standard library.
@@ -127,17 +141,18 @@ Library find_library() {
           CATKIT_STATE "8SetLabelERK" CATKIT_STRING, CATKIT_STATE "13SkipWithErrorERK" CATKIT_STRING);
     }
   }
-  note_hook_fired();
-  record_fault(
-      {"cannot attach to this Google Benchmark: it must be a release from 1.7 to 1.9, built with "
-       "libstdc++ and loaded with the program. Link the program to catkit::benchmark instead"});
-  std::fflush(nullptr);
-  std::_Exit(3);
+  refuse_library();
 }
 
 const Library& library() {
   static const Library found = find_library();
   return found;
+}
+
+void* register_and_watch(const char* symbol, void* benchmark) {
+  auto* const real_register = next<void*(void*)>(symbol);
+  if (real_register == nullptr) refuse_library();
+  return watch(real_register(benchmark));
 }
 
 }  // namespace
@@ -148,5 +163,10 @@ void on_pause(void* state) { pause(library(), state); }
 void on_resume(void* state) { resume(library(), state); }
 void on_label(void* state, const char* label) { set_label(library(), state, label); }
 void on_label(void* state, const std::string& label) { set_label(library(), state, label.c_str()); }
+
+#define CATKIT_WATCH(name, symbol)   \
+  void* name(void*) __asm__(symbol); \
+  void* name(void* benchmark) { return register_and_watch(symbol, benchmark); }
+CATKIT_REGISTRATIONS(CATKIT_WATCH)
 
 }  // namespace catkit::hooks::preloaded

@@ -52,9 +52,16 @@ void manual_time(benchmark::State& state) {
 }
 BENCHMARK(manual_time)->ON_1_2_8_THREADS->UseManualTime();
 
-struct Busy : benchmark::Fixture {
+// Its Benchmark is not its first base, and it replaces all of its counters after the loop.
+struct Tidy {
+  virtual ~Tidy() = default;
+  virtual void tidy(benchmark::State& state) { state.counters = {{"mine", {1}}}; }
+};
+struct Busy : Tidy, benchmark::Fixture {
   using Fixture::SetUp;
+  using Fixture::TearDown;
   void SetUp(const benchmark::State&) override { Work(1)(); }
+  void TearDown(benchmark::State& state) override { tidy(state); }
 };
 BENCHMARK_DEFINE_F(Busy, fixture)(benchmark::State& state) { range_for(state); }
 BENCHMARK_REGISTER_F(Busy, fixture)->ON_1_2_8_THREADS;
@@ -130,6 +137,17 @@ void odd_pause(benchmark::State& state) {
   }
 }
 BENCHMARK(odd_pause)->Iterations(5);
+
+// One thread has a counter with an event's name: from before the loop (0), after it (1), or after it as a
+// rate of the very number that was counted (2).
+void odd_counter(benchmark::State& state) {
+  const bool last = state.thread_index() == state.threads() - 1;
+  if (last && state.range(0) == 0) state.counters["page-faults"] = 99;
+  range_for(state);
+  if (last && state.range(0) == 1) state.counters["page-faults"] = 99;
+  if (last && state.range(0) == 2) state.counters["page-faults"] = {2, benchmark::Counter::kIsRate};
+}
+BENCHMARK(odd_counter)->DenseRange(0, 2)->ON_1_2_8_THREADS;
 
 // Sleeps for 2 ms with the timer running, and for 10 ms with it paused.
 void odd_sleep(benchmark::State& state) {

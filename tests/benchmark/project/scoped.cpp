@@ -5,7 +5,7 @@
 
 namespace {
 
-void work_through(benchmark::State& state) {
+__attribute__((noinline)) void work_through(benchmark::State& state) {
   Work work(state.max_iterations);
   for (auto _ : state) work();
 }
@@ -28,11 +28,14 @@ BENCHMARK(expects)->Name("expects_wrongly_fixed")->Args({2, 0})->Iterations(20);
 BENCHMARK(expects)->Name("expects_wrongly_once")->Args({2, 0})->Iterations(1);
 BENCHMARK(expects)->Name("expects_next_argument")->Args({3, 0})->Iterations(10);
 
-void odd_counter(benchmark::State& state) {
-  if (state.thread_index() == state.threads() - 1) state.counters["page-faults"] = 99;
+// Only the first of these is wrong, and the second is as long as the run after a trial.
+void expects_stores(benchmark::State& state, int stores) {
+  catkit::BenchmarkCounters counters(state);
+  counters.expect("mem:0x20000000/8:w", stores);
   work_through(state);
 }
-BENCHMARK(odd_counter)->ON_1_2_8_THREADS;
+BENCHMARK_CAPTURE(expects_stores, wrongly, 2)->Iterations(1);
+BENCHMARK_CAPTURE(expects_stores, rightly, 3)->Iterations(10);
 
 // Only the first trial run, which is not reported, stores.
 void expects_once_warm(benchmark::State& state) {
