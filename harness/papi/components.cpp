@@ -75,7 +75,14 @@ void require_component(int component) {
 
 bool is_disabled(int component) { return state_of(component).disabled; }
 
-Defaults& defaults_of(int component) { return state_of(component).defaults; }
+Defaults defaults_of(int component) { return state_of(component).defaults; }
+
+void set_defaults(int component, Defaults defaults) {
+  auto& state = state_of(component);
+  state.defaults = defaults;
+  state.info.default_domain = defaults.domain;
+  state.info.default_granularity = defaults.granularity;
+}
 
 const std::map<int, int>& listing_of(int component, bool afresh) {
   auto& state = state_of(component);

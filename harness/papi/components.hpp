@@ -22,8 +22,9 @@ struct Defaults {
   int domain = PAPI_DOM_USER;
   int granularity = PAPI_GRN_THR;
 };
-/// Hold the CatalogLock for these two.
-Defaults& defaults_of(int component);
+/// Hold the CatalogLock for these three.
+Defaults defaults_of(int component);
+void set_defaults(int component, Defaults defaults);
 /// Maps 0 to the code of the first native event, and each code to the next.
 const std::map<int, int>& listing_of(int component, bool afresh);
 

@@ -14,6 +14,11 @@ namespace {
 /// PAPI's software multiplexing and overflows run on a timer. Nothing here does, so this is only kept.
 PAPI_itimer_option_t unused_timer{.itimer_num = 2, .itimer_sig = SIGPROF, .ns = 10'000'000};
 
+void require_domain(int domain, int code) {
+  require((domain & (PAPI_DOM_USER | PAPI_DOM_KERNEL)) != 0 && (domain & ~PAPI_DOM_ALL) == 0, code,
+          "a domain needs PAPI_DOM_USER or PAPI_DOM_KERNEL");
+}
+
 Set& changeable_set(int handle) {
   auto& set = set_of(handle);
   set.require_assigned();
@@ -44,17 +49,18 @@ void attach_set(Set& set, int attachment, Target target, int id) {
   apply_options(set, options, set.domain, set.granularity, attachment);
 }
 
-void set_defaults(int component, std::optional<int> domain, std::optional<int> granularity) {
+void change_defaults(int component, std::optional<int> domain, std::optional<int> granularity) {
   const CatalogLock lock;
-  auto& defaults = defaults_of(component);
+  const auto defaults = defaults_of(component);
   const Defaults wanted{domain.value_or(defaults.domain), granularity.value_or(defaults.granularity)};
   options_for({}, wanted.domain, wanted.granularity, 0);  // throws for a bad one
-  defaults = wanted;
+  set_defaults(component, wanted);
 }
 
 void set_option(int option, const PAPI_option_t& value) {
   switch (option) {
     case PAPI_DOMAIN: {
+      require_domain(value.domain.domain, PAPI_EINVAL_DOM);
       auto& set = changeable_set(value.domain.eventset);
       return apply_options(set, set.events.options(), value.domain.domain, set.granularity, set.attachment);
     }
@@ -97,9 +103,9 @@ void set_option(int option, const PAPI_option_t& value) {
     }
     // Programs often leave def_cidx unset, so these are for component 0; the _cmp_ calls reach the others.
     case PAPI_DEFDOM:
-      return set_defaults(0, value.defdomain.domain, {});
+      return change_defaults(0, value.defdomain.domain, {});
     case PAPI_DEFGRN:
-      return set_defaults(0, {}, value.defgranularity.granularity);
+      return change_defaults(0, {}, value.defgranularity.granularity);
     case PAPI_DEF_ITIMER:
       unused_timer = value.itimer;
       return;
@@ -208,8 +214,7 @@ int get_option(int option, PAPI_option_t* value, int component) {
 CountOptions options_for(CountOptions options, int domain, int granularity, int attachment) {
   const bool user = (domain & PAPI_DOM_USER) != 0;
   const bool kernel = (domain & PAPI_DOM_KERNEL) != 0;
-  require((user || kernel) && (domain & ~PAPI_DOM_ALL) == 0, PAPI_EINVAL,
-          "a domain needs PAPI_DOM_USER or PAPI_DOM_KERNEL");
+  require_domain(domain, PAPI_EINVAL);
   auto& scope = options.scope;
   scope.mode = user && kernel ? Mode::both : user ? Mode::user : Mode::kernel;
 
@@ -253,14 +258,14 @@ int PAPI_get_opt(int option, PAPI_option_t* value) { return PAPI_get_cmp_opt(opt
 int PAPI_set_cmp_domain(int domain, int component) {
   return guarded([&] {
     require_init();
-    set_defaults(component, domain, {});
+    change_defaults(component, domain, {});
   });
 }
 
 int PAPI_set_cmp_granularity(int granularity, int component) {
   return guarded([&] {
     require_init();
-    set_defaults(component, {}, granularity);
+    change_defaults(component, {}, granularity);
   });
 }
 

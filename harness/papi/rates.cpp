@@ -14,37 +14,45 @@ struct Moment {
   std::array<long long, 3> counts{};
 };
 
+enum class Running : std::uint8_t { nothing, rate, array };
+
 struct OwnSet {
   Set set;
-  bool for_rate = false;
+  Running purpose;
   Moment first;
   Moment last;
 };
-thread_local OwnSet own_set;
+/// Null until a start. It has no destructor, so that exit handlers can still read it.
+thread_local OwnSet* own_set = nullptr;
 
-void start_own_set(std::span<const int> events, bool for_rate) {
+Running running() {
+  if (own_set == nullptr || !own_set->set.events.running()) return Running::nothing;
+  return own_set->purpose;
+}
+
+void start_own_set(std::span<const int> events, Running purpose) {
+  initialise_for_this_thread();
   stop_rates();
-  OwnSet fresh{.for_rate = for_rate};
+  OwnSet fresh{.purpose = purpose};
   for (const int event : events) fresh.set.add(event);
-  own_set = std::move(fresh);
-  own_set.set.restart();
-  own_set.set.events.start();
-  own_set.first = own_set.last = {real_time(), thread_time()};
+  own_set = new OwnSet(std::move(fresh));
+  own_set->set.restart();
+  own_set->set.events.start();
+  own_set->first = own_set->last = {real_time(), thread_time()};
 }
 
 /// What lies between the last call and this one. Other events than the last call's start from nothing.
 Moment next_interval(std::span<const int> events) {
-  initialise();
-  auto& set = own_set.set;
-  require(own_set.for_rate || !set.events.running(), PAPI_EINVAL, "call PAPI_stop_counters first");
-  if (!set.events.running() || !std::ranges::equal(set.members, events, {}, &Member::code)) {
-    start_own_set(events, true);
+  require(running() != Running::array, PAPI_EINVAL, "call PAPI_stop_counters first");
+  if (running() == Running::nothing || !std::ranges::equal(own_set->set.members, events, {}, &Member::code)) {
+    start_own_set(events, Running::rate);
     return {};
   }
+  auto& set = own_set->set;
   Moment interval;
   require(set.store(set.events.lap(), interval.counts.data()) == PAPI_OK, PAPI_ECLOST,
           "the rate's events were not counted");
-  auto& last = own_set.last;
+  auto& last = own_set->last;
   interval.real = real_time() - last.real;
   interval.cpu = thread_time() - last.cpu;
   last.real += interval.real;
@@ -77,14 +85,14 @@ int millions_per_second(int event, std::initializer_list<int> allowed, float* re
 int millions_with_totals(int event, float* real, float* cpu, long long* count, float* rate) {
   const int status = millions_per_second(event, {event}, real, cpu, count, rate);
   if (status != PAPI_OK) return status;
-  put_seconds({own_set.last.real - own_set.first.real, own_set.last.cpu - own_set.first.cpu}, real, cpu);
-  *count = own_set.last.counts[0];
+  put_seconds({own_set->last.real - own_set->first.real, own_set->last.cpu - own_set->first.cpu}, real, cpu);
+  *count = own_set->last.counts[0];
   return PAPI_OK;
 }
 
 Set& running_array(const long long* values, int number) {
-  auto& set = own_set.set;
-  require(set.events.running() && !own_set.for_rate, PAPI_EINVAL, "call PAPI_start_counters first");
+  require(running() == Running::array, PAPI_EINVAL, "call PAPI_start_counters first");
+  auto& set = own_set->set;
   require(values != nullptr && number >= static_cast<int>(set.members.size()), PAPI_EINVAL,
           "the array has no room for every event");
   return set;
@@ -93,9 +101,9 @@ Set& running_array(const long long* values, int number) {
 }  // namespace
 
 bool stop_rates() {
-  const bool running = own_set.set.events.running();
-  own_set = {};
-  return running;
+  const bool was_running = running() != Running::nothing;
+  delete std::exchange(own_set, nullptr);
+  return was_running;
 }
 
 extern "C" {
@@ -147,7 +155,8 @@ int PAPI_epc(int event, float* real_seconds, float* cpu_seconds, long long* refe
 }
 
 int PAPI_rate_stop() {
-  return guarded([] { require(own_set.for_rate && stop_rates(), PAPI_ENOEVNT, "no rate is running"); });
+  return guarded(
+      [] { require(running() == Running::rate && stop_rates(), PAPI_ENOEVNT, "no rate is running"); });
 }
 
 int PAPI_num_counters() {
@@ -160,9 +169,8 @@ int PAPI_num_counters() {
 int PAPI_start_counters(int* events, int number) {
   return guarded([&] {
     require(events != nullptr && number > 0, PAPI_EINVAL, "there are no events");
-    initialise();
-    require(!own_set.set.events.running(), PAPI_EINVAL, "call PAPI_stop_counters first");
-    start_own_set(std::span(events, number), false);
+    require(running() == Running::nothing, PAPI_EINVAL, "call PAPI_stop_counters first");
+    start_own_set(std::span(events, number), Running::array);
   });
 }
 
@@ -181,11 +189,11 @@ int PAPI_accum_counters(long long* values, int number) {
 
 int PAPI_stop_counters(long long* values, int number) {
   return guarded([&] {
-    require(own_set.set.events.running(), PAPI_ENOTRUN, "no counters are running");
+    require(running() != Running::nothing, PAPI_ENOTRUN, "no counters are running");
     int status = PAPI_OK;
-    if (!own_set.for_rate && values != nullptr) {
+    if (running() == Running::array && values != nullptr) {
       auto& set = running_array(values, number);
-      status = set.store(set.events.stop(), values);
+      status = set.store(set.stop(), values);
     }
     stop_rates();
     return status;

@@ -60,7 +60,6 @@ class ThreadRegions {
     set_.events.start();
   }
 
-  /// Regions that are open cannot be ended afterwards.
   void stop() {
     set_ = {};
     depth_ = 0;
@@ -158,12 +157,6 @@ RegionsOfProcess* process_regions = nullptr;  // never freed: other threads may 
 
 [[gnu::tls_model("initial-exec")]] thread_local ThreadRegions* own_regions = nullptr;
 
-struct StopAtThreadExit {
-  ~StopAtThreadExit() {
-    if (own_regions != nullptr && own_regions->of_this_process()) own_regions->stop();
-  }
-};
-
 void add_reported_event(Set& trial, std::string_view entry, std::vector<ReportedEvent>& events) {
   const auto equals = entry.rfind('=');
   const auto type = equals != std::string_view::npos ? lower(trim(entry.substr(equals + 1))) : "";
@@ -209,7 +202,7 @@ void report_at_exit() {
 
 [[gnu::noinline]] ThreadRegions& start_regions() {
   const CatalogLock lock;
-  initialise();
+  initialise_for_this_thread();
   if (process_regions == nullptr) {
     auto events = choose_events();
     auto folder = events.empty() ? std::filesystem::path() : claim_report_folder();
@@ -219,7 +212,6 @@ void report_at_exit() {
   require(!process_regions->events.empty(), PAPI_EMISC, "regions have no events to count");
   if (own_regions == nullptr || !own_regions->of_this_process())
     own_regions = &process_regions->threads.emplace_back(process_regions->events);
-  thread_local const StopAtThreadExit at_exit;
   own_regions->start();
   return *own_regions;
 }
@@ -240,6 +232,12 @@ int read_region(const char* region, bool at_end) {
 
 }  // namespace
 
+bool stop_regions() {
+  auto* const regions = counting_regions();
+  if (regions != nullptr) regions->stop();
+  return regions != nullptr;
+}
+
 extern "C" {
 
 int PAPI_hl_region_begin(const char* region) {
@@ -254,10 +252,7 @@ int PAPI_hl_read(const char* region) { return read_region(region, false); }
 int PAPI_hl_region_end(const char* region) { return read_region(region, true); }
 
 int PAPI_hl_stop() {
-  return guarded([] {
-    require(counting_regions() != nullptr, PAPI_ENOEVNT, "this thread's regions are not counting");
-    own_regions->stop();
-  });
+  return guarded([] { require(stop_regions(), PAPI_ENOEVNT, "this thread's regions are not counting"); });
 }
 }
 

@@ -27,11 +27,6 @@ int compare_numbers(const void* a, const void* b) {
   return first < second ? -1 : first > second ? 1 : 0;
 }
 
-void* copy_for_caller(std::string_view bytes) {
-  void* copy = bytes.empty() ? nullptr : std::malloc(bytes.size());
-  return copy != nullptr ? std::memcpy(copy, bytes.data(), bytes.size()) : nullptr;
-}
-
 }  // namespace
 
 int type_compared_by(CompareSamples compare, std::size_t size) {
@@ -65,6 +60,7 @@ Value sde_number(int type, const void* address, EventKind kind) {
 void SampleLog::renew(std::size_t sample_size, CompareSamples compare, int type) {
   const std::scoped_lock lock(sample_mutex);
   bytes_.clear();
+  ++version_;
   sample_size_ = sample_size;
   compare_ = compare;
   type_ = type;
@@ -73,11 +69,13 @@ void SampleLog::renew(std::size_t sample_size, CompareSamples compare, int type)
 void SampleLog::clear() {
   const std::scoped_lock lock(sample_mutex);
   std::string().swap(bytes_);
+  ++version_;
 }
 
 Value SampleLog::add(std::string_view sample) {
   const std::scoped_lock lock(sample_mutex);
   bytes_ += sample;
+  ++version_;
   return sde_number(type_, sample.data(), EventKind::gauge);
 }
 
@@ -86,28 +84,32 @@ std::int64_t SampleLog::count() const {
   return static_cast<std::int64_t>(bytes_.size() / sample_size_);
 }
 
-void* SampleLog::copy() const {
+std::string SampleLog::bytes() const {
   const std::scoped_lock lock(sample_mutex);
-  return copy_for_caller(bytes_);
+  return bytes_;
 }
 
-std::string SampleLog::sample_at(int percent) const {
+std::string SampleLog::sample_after(int quarters) const {
   std::unique_lock lock(sample_mutex);
+  if (bytes_.empty() || compare_ == nullptr) return "";
+  if (quartiles_version_ == version_) return quartiles_[quarters];
   auto sorted = bytes_;
   const auto size = sample_size_;
   const auto compare = compare_;
-  lock.unlock();
+  const auto version = version_;
   const auto count = sorted.size() / size;
-  if (count == 0 || compare == nullptr) return "";
+  lock.unlock();
   // Unlike std::nth_element, qsort stays in bounds when the order is not a strict one, as with a NaN.
   std::qsort(sorted.data(), count, size, compare);
-  return sorted.substr(std::min(count * percent / 100, count - 1) * size, size);
+  lock.lock();
+  for (std::size_t i = 0; i < quartiles_.size(); ++i)
+    quartiles_[i] = sorted.substr(std::min(count * i / 4, count - 1) * size, size);
+  quartiles_version_ = version;
+  return quartiles_[quarters];
 }
 
-void* SampleLog::copy_of_quantile(int percent) const { return copy_for_caller(sample_at(percent)); }
-
-Value SampleLog::quantile(int percent) const {
-  const auto sample = sample_at(percent);
+Value SampleLog::number_after(int quarters) const {
+  const auto sample = sample_after(quarters);
   return sample.empty() ? Value::of_no_samples(EventKind::gauge)
                         : sde_number(type_, sample.data(), EventKind::gauge);
 }
@@ -115,7 +117,7 @@ Value SampleLog::quantile(int percent) const {
 void CountingSet::insert(std::string_view element, std::size_t key_size, std::uint32_t type_id) {
   const std::scoped_lock lock(sample_mutex);
   auto& known = elements_[{type_id, std::string(element.substr(0, key_size))}];
-  if (known.count++ == 0) known.bytes = element;
+  if (known.count++ == 0) known = {type_id, std::string(element), 1};
 }
 
 void CountingSet::remove(std::string_view key, std::uint32_t type_id) {
@@ -134,16 +136,12 @@ std::int64_t CountingSet::distinct() const {
   return static_cast<std::int64_t>(elements_.size());
 }
 
-cset_list_object_t* CountingSet::copy() const {
+std::vector<CountedElement> CountingSet::list() const {
   const std::scoped_lock lock(sample_mutex);
-  cset_list_object_t* head = nullptr;
-  for (const auto& [key, element] : elements_) {
-    auto* node = static_cast<cset_list_object_t*>(std::malloc(sizeof *head));
-    if (node == nullptr) throw std::bad_alloc();
-    *node = {element.count, key.first, element.bytes.size(), copy_for_caller(element.bytes), head};
-    head = node;
-  }
-  return head;
+  std::vector<CountedElement> list;
+  list.reserve(elements_.size());
+  for (const auto& entry : elements_) list.push_back(entry.second);
+  return list;
 }
 
 extern "C" {

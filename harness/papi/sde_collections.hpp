@@ -1,12 +1,13 @@
-// What PAPI's recorders and counting sets store. Any thread may use one. Copies for PAPI's callers come from
-// malloc, and are null if there is nothing to copy or no room.
+// What PAPI's recorders and counting sets store. Any thread may use one.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "catkit/components/value.hpp"
 #include "catkit/harness/papi/include/sde_lib.h"
@@ -31,18 +32,27 @@ class SampleLog {
 
   [[nodiscard]] std::size_t sample_size() const { return sample_size_; }
   [[nodiscard]] std::int64_t count() const;
-  [[nodiscard]] void* copy() const;
-  /// The sample that `percent` of them come before.
-  [[nodiscard]] void* copy_of_quantile(int percent) const;
-  [[nodiscard]] Value quantile(int percent) const;
+  [[nodiscard]] std::string bytes() const;
+  /// The sample that 0 to 4 quarters of them come before; empty if there is none.
+  [[nodiscard]] std::string sample_after(int quarters) const;
+  [[nodiscard]] Value number_after(int quarters) const;
 
  private:
-  [[nodiscard]] std::string sample_at(int percent) const;
-
   std::size_t sample_size_ = 1;
   CompareSamples compare_ = nullptr;
   int type_ = -1;
   std::string bytes_;
+  std::uint64_t version_ = 0;  ///< grows with each change
+
+  /// Kept, so that a set's five quartiles take one sort.
+  mutable std::array<std::string, 5> quartiles_;
+  mutable std::uint64_t quartiles_version_ = 0;
+};
+
+struct CountedElement {
+  std::uint32_t type_id = 0;
+  std::string bytes;
+  std::uint32_t count = 0;
 };
 
 class CountingSet {
@@ -52,14 +62,10 @@ class CountingSet {
   void clear();
 
   [[nodiscard]] std::int64_t distinct() const;
-  [[nodiscard]] cset_list_object_t* copy() const;
+  [[nodiscard]] std::vector<CountedElement> list() const;
 
  private:
-  struct Element {
-    std::string bytes;
-    std::uint32_t count = 0;
-  };
-  std::map<std::pair<std::uint32_t, std::string>, Element> elements_;
+  std::map<std::pair<std::uint32_t, std::string>, CountedElement> elements_;
 };
 
 }  // namespace catkit::papi

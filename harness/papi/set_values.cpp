@@ -5,7 +5,6 @@
 
 #include "catkit/harness/papi/components.hpp"
 #include "catkit/harness/papi/power_limits.hpp"
-#include "catkit/harness/papi/sde.hpp"
 #include "catkit/harness/papi/sets.hpp"
 
 namespace catkit::papi {
@@ -18,13 +17,23 @@ std::optional<long long> whole_number(const Value& value, const Form& form) {
   return (form.factor != 1 ? value.times_factor(form.factor) : value).integer();
 }
 
-/// Nothing if the count was not taken.
-std::optional<long long> number_for(const Set& set, std::size_t position, const Value& value) {
+SdeReading sde_reading(const Set& set, std::size_t position, const Value& value) {
+  return read_sde(set.events.events()[position].name, set.members[position].resets_seen, value);
+}
+
+struct Number {
+  std::optional<long long> bits;  ///< nothing if the count was not taken
+  bool is_address = false;
+};
+
+Number number_for(const Set& set, std::size_t position, const Value& value) {
   const auto& member = set.members[position];
-  if (member.form.software_defined) {
-    if (const auto own = sde_value(set.events.events()[position].name, member.resets_seen, value)) return own;
-  }
-  return whole_number(value, member.form);
+  const auto choose = [&](const SdeReading& reading) -> Number {
+    const auto own = reading.hand_over();
+    return {own ? own : whole_number(value, member.form), reading.is_address()};
+  };
+  if (!member.form.software_defined) return {whole_number(value, member.form)};
+  return set.events.running() ? choose(sde_reading(set, position, value)) : choose(member.at_stop);
 }
 
 int report_lost(const Event& event, const Value& value) {
@@ -62,7 +71,7 @@ Form form_of(const Event& event) {
 [[gnu::noinline]] int store_converted(const Set& set, const Value* values, long long* out) noexcept {
   int status = PAPI_OK;
   for (std::size_t i = 0; i < set.members.size(); ++i) {
-    const auto number = number_for(set, i, values[i]);
+    const auto number = number_for(set, i, values[i]).bits;
     out[i] = number.value_or(not_counted);
     if (!number) status = report_lost(set.events.events()[i], values[i]);
   }
@@ -80,7 +89,17 @@ void Set::choose_storer() {
 
 void Set::note_zero() {
   for (std::size_t i = 0; i < members.size(); ++i) {
-    if (members[i].form.software_defined) members[i].resets_seen = zero_sde(events.events()[i].name);
+    auto& member = members[i];
+    if (!member.form.software_defined) continue;
+    member.resets_seen = zero_sde(events.events()[i].name);
+    member.at_stop.since_reset.reset();
+    if (member.at_stop.elements) member.at_stop.elements->clear();
+  }
+}
+
+void Set::note_stop(std::span<const Value> values) {
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    if (members[i].form.software_defined) members[i].at_stop = sde_reading(*this, i, values[i]);
   }
 }
 
@@ -100,11 +119,10 @@ int Set::accumulate(long long* totals) {
                          is_statistic(members[i].accumulated.kind());
     members_have_state = members_have_state || is_kept;
     const auto value = is_kept ? members[i].accumulated += values[i] : values[i];
-    const auto number = number_for(*this, i, value);
+    const auto [number, is_address] = number_for(*this, i, value);
     if (!number) {
       status = report_lost(events.events()[i], value);
-    } else if (value.kind() != EventKind::counter ||
-               (form.software_defined && is_sde_address(events.events()[i].name))) {
+    } else if (value.kind() != EventKind::counter || is_address) {
       totals[i] = *number;
     } else if (form.software_defined && !values[i].is_integer()) {
       totals[i] = std::bit_cast<long long>(std::bit_cast<double>(totals[i]) + std::bit_cast<double>(*number));

@@ -1,13 +1,10 @@
 #include "catkit/harness/papi/sets.hpp"
 
-#include <unistd.h>
-
 #include <array>
 
 #include "catkit/harness/engine/timers.hpp"
 #include "catkit/harness/papi/codes.hpp"
 #include "catkit/harness/papi/components.hpp"
-#include "catkit/harness/papi/threads.hpp"
 
 namespace catkit::papi {
 namespace {
@@ -65,13 +62,6 @@ int for_named_event(int (*call)(int, int), int set, const char* name) {
 
 }  // namespace
 
-std::uint64_t thread_serial() {
-  static std::atomic<std::uint64_t> threads_seen = 0;
-  thread_local std::uint64_t serial = 0;
-  if (serial == 0) serial = ++threads_seen;
-  return serial;
-}
-
 void Set::assign(int index) {
   const CatalogLock lock;
   const auto defaults = defaults_of(index);
@@ -113,7 +103,7 @@ Set& set_of(int handle) {
   return *set;
 }
 
-void destroy_sets(int creator) {
+void destroy_sets(std::uint64_t creator) {
   std::vector<std::size_t> chosen;
   for (std::size_t handle = 0; handle < handles_used; ++handle) {
     const auto* set = handles[handle].load();
@@ -134,7 +124,7 @@ int PAPI_create_eventset(int* set) {
     register_this_thread();
     while (first_free_handle < handles.size() && handles[first_free_handle] != nullptr) ++first_free_handle;
     require(first_free_handle < handles.size(), PAPI_ENOMEM, "65536 event sets exist already");
-    handles[first_free_handle] = new Set{.creator = ::gettid()};
+    handles[first_free_handle] = new Set;
     handles_used = std::max(handles_used, first_free_handle + 1);
     *set = static_cast<int>(first_free_handle);
   });
@@ -236,9 +226,11 @@ int PAPI_state(int set, int* state) {
 int PAPI_start(int set) {
   return guarded([&] {
     auto& own = set_of(set);
-    own.require_assigned();
     own.require_stopped();
-    require(!own.members.empty(), PAPI_EINVAL, "the event set is empty");
+    if (own.members.empty()) [[unlikely]] {
+      own.require_assigned();
+      fail(PAPI_EINVAL, "the event set is empty");
+    }
     const auto& scope = own.events.options().scope;
     if (own.opener != thread_serial() && scope.target == Target::thread && scope.id == 0) {
       own.prepare_to_open();
@@ -260,7 +252,7 @@ int PAPI_start(int set) {
   return with_counts([&] {
     auto& own = set_of(set);
     own.require_assigned();
-    const auto counts = own.events.stop();
+    const auto counts = own.stop();
     return values != nullptr ? own.store(counts, values) : PAPI_OK;
   });
 }

@@ -6,6 +6,8 @@
 
 #include "catkit/harness/engine/event_set.hpp"
 #include "catkit/harness/papi/library.hpp"
+#include "catkit/harness/papi/sde_values.hpp"
+#include "catkit/harness/papi/threads.hpp"
 
 namespace catkit::papi {
 
@@ -28,10 +30,8 @@ struct Member {
   /// For a statistic, what PAPI_accum has taken since the set was started or reset.
   Value accumulated = Value::of_integer(0);
   std::uint64_t resets_seen = 0;  ///< of a library's own counter, when counting last went on from zero
+  SdeReading at_stop;
 };
-
-/// Unlike a thread's id, it is never used again, and takes no system call.
-std::uint64_t thread_serial();
 
 struct Set;
 int store_converted(const Set& set, const Value* values, long long* out) noexcept;
@@ -67,6 +67,13 @@ struct Set {
   void restart_members();
   /// Call it whenever counting goes on from zero.
   void note_zero();
+  std::span<const Value> stop() {
+    const auto values = events.stop();
+    if (members_have_state) [[unlikely]]
+      note_stop(values);
+    return values;
+  }
+  void note_stop(std::span<const Value> values);
 
   EventSet events;
   std::vector<Member> members;
@@ -76,19 +83,17 @@ struct Set {
   int component = PAPI_ENOCMP;
   int domain = PAPI_DOM_USER;
   int granularity = PAPI_GRN_THR;
-  int attachment = 0;                      ///< PAPI_ATTACHED or PAPI_CPU_ATTACHED
-  int creator = 0;                         ///< a thread's id
+  int attachment = 0;  ///< PAPI_ATTACHED or PAPI_CPU_ATTACHED
+  std::uint64_t creator = thread_serial();
   std::uint64_t opener = thread_serial();  ///< the thread that its events are open for; 0 if in doubt
 };
 
 /// Takes no lock, so that an overflow handler can read. Throws for a bad handle.
 Set& set_of(int handle);
 /// Those of one creator, or all. Hold the CatalogLock.
-void destroy_sets(int creator = 0);
+void destroy_sets(std::uint64_t creator = 0);
 
 /// The engine's options for a set's domain, granularity and attachment.
 CountOptions options_for(CountOptions options, int domain, int granularity, int attachment);
-/// Ends this thread's rates and counter arrays. False if none were running.
-bool stop_rates();
 
 }  // namespace catkit::papi

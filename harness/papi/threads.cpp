@@ -1,5 +1,6 @@
 #include "catkit/harness/papi/threads.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <array>
@@ -34,13 +35,31 @@ void forget_this_thread() {
   this_thread.generation = 0;
 }
 
-struct ForgetAtThreadExit {
-  ~ForgetAtThreadExit() { forget_this_thread(); }
-};
+/// A thread_local's destructor would run too soon: programs stop counting in exit handlers, in the
+/// destructors of global objects and in those of their own keys. So this is a key's destructor, and waits for
+/// their round.
+pthread_key_t exit_key;
+void close_thread(void* round) {
+  if (round == &exit_key) {
+    ::pthread_setspecific(exit_key, &this_thread);
+    return;
+  }
+  stop_rates();
+  stop_regions();
+  forget_this_thread();
+}
+
+void close_at_thread_exit() {
+  static const bool has_key = ::pthread_key_create(&exit_key, close_thread) == 0;
+  require(has_key, PAPI_ESYS, "the process has used up its thread-specific keys");
+  if (::pthread_getspecific(exit_key) == nullptr) ::pthread_setspecific(exit_key, &exit_key);
+}
+
+unsigned long kernel_thread_id() { return ::gettid(); }
 
 unsigned long current_thread_id() {
   const auto function = thread_id_function.load();
-  return function != nullptr ? function() : ::gettid();
+  return function != nullptr ? function() : kernel_thread_id();
 }
 
 void require_tag(int tag) {
@@ -66,13 +85,27 @@ std::mutex& user_lock(int lock) {
 
 }  // namespace
 
+std::uint64_t thread_serial() {
+  static std::atomic<std::uint64_t> threads_seen = 0;
+  thread_local std::uint64_t serial = 0;
+  if (serial == 0) serial = ++threads_seen;
+  return serial;
+}
+
 void register_this_thread() {
   const CatalogLock lock;
   if (this_thread.generation == fork_generation) return;
-  thread_local const ForgetAtThreadExit at_exit;
+  close_at_thread_exit();
   known_threads().push_back(&this_thread);
   this_thread.id = current_thread_id();
   this_thread.generation = fork_generation;
+}
+
+void initialise_for_this_thread() {
+  const CatalogLock lock;
+  initialise();
+  if (thread_id_function == nullptr) PAPI_thread_init(kernel_thread_id);
+  register_this_thread();
 }
 
 void forget_threads() {
@@ -111,7 +144,7 @@ int PAPI_unregister_thread() {
   return guarded([] {
     const CatalogLock lock;
     require(this_thread.generation == fork_generation, PAPI_EMISC, "this thread is not registered");
-    destroy_sets(::gettid());
+    destroy_sets(thread_serial());
     forget_this_thread();
     this_thread = {};
   });

@@ -189,6 +189,38 @@ TEST_F(PapiCalls, AThreadThatEndsIsNoLongerListed) {
   EXPECT_EQ(threads, 1);
 }
 
+TEST_F(PapiCalls, AThreadCanStopCountingInTheDestructorOfItsOwnKey) {
+  pthread_key_t key{};
+  ::pthread_key_create(&key, [](void* count) {
+    EXPECT_EQ(PAPI_stop_counters(static_cast<long long*>(count), 1), PAPI_OK);
+    EXPECT_EQ(PAPI_unregister_thread(), PAPI_OK);
+  });
+  std::thread([&] {
+    ::pthread_setspecific(key, values.data());
+    PAPI_start_counters(&stores, 1);
+    work.touch(8);
+  }).join();
+  ::pthread_key_delete(key);
+  EXPECT_EQ(values[0], 8);
+}
+
+TEST_F(PapiCalls, AThreadThatEndsClosesItsCounterArray) {
+  const auto descriptors = [] {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+  };
+  const auto before = descriptors();
+  std::thread([&] { EXPECT_EQ(PAPI_start_counters(&stores, 1), PAPI_OK); }).join();
+  EXPECT_EQ(descriptors(), before);
+}
+
+TEST_F(PapiCalls, AComponentsInformationFollowsTheDefaultDomain) {
+  const auto* info = PAPI_get_component_info(0);
+  ASSERT_EQ(PAPI_set_domain(PAPI_DOM_KERNEL), PAPI_OK);
+  EXPECT_EQ(info->default_domain, PAPI_DOM_KERNEL);
+  PAPI_option_t option{.domain = {.eventset = set, .domain = PAPI_DOM_OTHER}};
+  EXPECT_EQ(PAPI_set_opt(PAPI_DOMAIN, &option), PAPI_EINVAL_DOM);
+}
+
 TEST_F(PapiCalls, EveryListedEventLeadsBackToItsCodeAndComponent) {
   std::vector<std::string> names;
   for (int component = 0; component < PAPI_num_components(); ++component) {

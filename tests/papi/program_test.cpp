@@ -76,6 +76,16 @@ TEST_F(PapiRegions, EachVisitIsReportedUnderItsParent) {
   EXPECT_GE(number(regions["2"]["minor-faults"]), 120);
 }
 
+TEST_F(PapiRegions, AnExitHandlerCanEndOneAndStopCounters) {
+  const auto result =
+      run_program({"env", "PAPI_EVENTS=page-faults", "PAPI_OUTPUT_DIRECTORY=" + folder.path().string(),
+                   "SLURM_PROCID=0", build_path("test-bin/papi-pages"), "page-faults", "-"});
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_GE(std::stoi(result.out), 100);  // exit() may map pages of its own
+  const auto regions = Json::parse(read_file(reports / "rank_000000.json"))["threads"]["0"]["regions"];
+  EXPECT_GE(number(regions.at("0")["page-faults"]), 100);
+}
+
 TEST_F(PapiRegions, AnEarlierRunsReportIsKeptApart) {
   const auto earlier = folder.write("papi_hl_output/rank_000003.json", "{}");
   ASSERT_EQ(visit("page-faults").status, 0);

@@ -109,6 +109,32 @@ TEST_F(PapiSde, ARecorderGivesCopiesOfItsSamplesAndQuartiles) {
   EXPECT_THAT(read(PAPI_ECLOST), testing::ElementsAre(0, 0, 0, 0, 0, 0, 0, -1, -1));
 }
 
+TEST_F(PapiSde, AStoppedSetKeepsWhatItHadAtTheStop) {
+  void* counter = nullptr;
+  void* recorder = nullptr;
+  papi_sde_create_counter(library, "n", PAPI_SDE_DELTA, &counter);
+  papi_sde_create_recorder(library, "r", sizeof(int), papi_sde_compare_int, &recorder);
+  const auto reset_and_add = [&](int amount) {
+    papi_sde_reset_counter(counter);
+    papi_sde_reset_recorder(recorder);
+    papi_sde_inc_counter(counter, amount);
+    papi_sde_record(recorder, sizeof amount, &amount);
+  };
+  start({"n", "r", "r:MED"});
+  reset_and_add(4);
+  ASSERT_EQ(PAPI_stop(set, nullptr), PAPI_OK);
+  reset_and_add(9);
+  for (const int count : {4, 0}) {
+    EXPECT_EQ(read()[0], count);
+    EXPECT_EQ(ints_at(values[1], 1)[0], 4);
+    EXPECT_EQ(ints_at(values[2], 1)[0], 4);
+    PAPI_reset(set);
+  }
+  ASSERT_EQ(PAPI_start(set), PAPI_OK);
+  EXPECT_EQ(ints_at(read()[1], 1)[0], 9);
+  EXPECT_EQ(ints_at(values[2], 1)[0], 9);
+}
+
 TEST_F(PapiSde, AccumulatingGivesTheStatisticOfAllSamples) {
   void* recorder = nullptr;
   papi_sde_create_recorder(library, "r", sizeof(int), papi_sde_compare_int, &recorder);

@@ -2,6 +2,7 @@
  *
  *   pages EVENT    prints the event's count over 100 pages, or the failure
  *   pages          visits regions: 20 pages in "outer", then twice 50 in a region inside it
+ *   pages EVENT -  counts 100 pages in a region and a counter array, which an exit handler ends
  */
 #include <papi.h>
 #include <stdio.h>
@@ -51,11 +52,30 @@ static void visit_regions(void) {
   if (PAPI_hl_region_end("outer") != PAPI_EINVAL) exit(100);
 }
 
+static void finish_at_exit(void) {
+  long long value = 0;
+  if (PAPI_stop_counters(&value, 1) != PAPI_OK || PAPI_hl_region_end("main") != PAPI_OK) _exit(101);
+  PAPI_shutdown();
+  printf("%lld", value);
+}
+
+static void count_until_exit(const char* event) {
+  int code = 0;
+  check(PAPI_hl_region_begin("main"));
+  if (PAPI_thread_id() != (unsigned long)getpid()) exit(102);
+  check(PAPI_event_name_to_code(event, &code));
+  atexit(finish_at_exit);
+  check(PAPI_start_counters(&code, 1));
+  touch(100);
+}
+
 int main(int argc, char** argv) {
   page = sysconf(_SC_PAGESIZE);
   memory = mmap(NULL, 200 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   madvise((void*)memory, 200 * page, MADV_NOHUGEPAGE);
-  if (argc > 1) {
+  if (argc > 2) {
+    count_until_exit(argv[1]);
+  } else if (argc > 1) {
     count(argv[1]);
   } else {
     visit_regions();

@@ -1,80 +1,21 @@
 // The calls of sde_lib.h, over catkit's own libraries of software-defined events.
-#include "catkit/harness/papi/sde.hpp"
-
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
 
-#include <array>
-#include <mutex>
 #include <vector>
 
-#include "catkit/components/sde/library.hpp"
-#include "catkit/harness/papi/library.hpp"
-#include "catkit/harness/papi/sde_collections.hpp"
+#include "catkit/harness/papi/sde_entries.hpp"
 
 namespace catkit::papi {
 namespace {
-
-/// Keeps a shared library loaded. Programs unload one without unregistering, which PAPI never needed them to.
-using Pin = std::shared_ptr<void>;
-
-/// What a handle points to. It is never freed, so a handle that outlives its event does no harm.
-struct SdeEntry {
-  enum class Type : std::uint8_t { other, counter, recorder, quantile, counting_set };
-
-  Type type = Type::other;
-  bool registered = false;
-  std::array<Pin, 2> pins;
-
-  sde::Counter<> counter;  ///< it never goes back, so that the engine's intervals stay right across a reset
-  std::atomic<std::int64_t> at_reset = 0;
-  std::atomic<std::uint64_t> resets = 0;
-
-  sde::Recorder recorder;
-  SampleLog samples;
-  const SampleLog* quantile_of = nullptr;
-  int percent = 0;
-  CountingSet elements;
-
-  void* writable = nullptr;
-  int number_type = 0;
-
-  [[nodiscard]] std::int64_t since_reset() const { return counter.total() - at_reset; }
-};
-
-struct SdeLibrary {
-  explicit SdeLibrary(const std::string& name) : prefix("sde:::" + name + "::"), events(name) {}
-  std::string prefix;
-  sde::Library events;
-};
-
-/// Under sde_mutex.
-struct SdeTables {
-  std::map<std::string, std::unique_ptr<SdeLibrary>> libraries;
-  std::map<std::string, SdeEntry, std::less<>> entries;  ///< by full name
-};
-
-/// Not the CatalogLock, whose holder may be waiting for the dynamic linker while that runs a constructor.
-std::mutex sde_mutex;
 
 [[gnu::constructor]] void guard_sde_at_forks() {
   const auto unlock = [] { sde_mutex.unlock(); };
   ::pthread_atfork([] { sde_mutex.lock(); }, unlock, unlock);
 }
 
-SdeTables& sde_tables() {
-  static auto* const tables = new SdeTables;  // libraries shut down at exit
-  return *tables;
-}
-
-SdeEntry* registered_entry(std::string_view name) {
-  const auto found = sde_tables().entries.find(name);
-  return found != sde_tables().entries.end() && found->second.registered ? &found->second : nullptr;
-}
-
-constexpr std::pair<const char*, int> quantile_names[] = {
-    {":MIN", 0}, {":Q1", 25}, {":MED", 50}, {":Q3", 75}, {":MAX", 100}};
+constexpr std::array quartile_suffixes{":MIN", ":Q1", ":MED", ":Q3", ":MAX"};
 
 /// The program or shared library whose code or static data holds the address; null for the stack and heap.
 const link_map* module_of(const void* address) {
@@ -93,16 +34,6 @@ EventKind kind_of_mode(int mode) {
   require((mode & ~(PAPI_SDE_RW | PAPI_SDE_INSTANT)) == 0, SDE_ECMP,
           "that is no mode of a software-defined event");
   return (mode & PAPI_SDE_INSTANT) != 0 ? EventKind::gauge : EventKind::counter;
-}
-
-/// Calls `body` with a null pointer of the type.
-template <typename Body>
-void with_number_type(int type, Body body) {
-  if (type == PAPI_SDE_long_long) return body(static_cast<long long*>(nullptr));
-  if (type == PAPI_SDE_int) return body(static_cast<int*>(nullptr));
-  if (type == PAPI_SDE_double) return body(static_cast<double*>(nullptr));
-  require(type == PAPI_SDE_float, SDE_EINVAL, "that is no type of a software-defined event");
-  body(static_cast<float*>(nullptr));
 }
 
 template <typename Body>
@@ -147,7 +78,7 @@ void remove_entry(SdeLibrary& library, const std::string& event, std::vector<Pin
   if (entry->type != SdeEntry::Type::recorder) return;
   // Removing these can read them a last time.
   remove_entry(library, event + ":CNT", released);
-  for (const auto& quantile : quantile_names) remove_entry(library, event + quantile.first, released);
+  for (const char* suffix : quartile_suffixes) remove_entry(library, event + suffix, released);
   entry->samples.clear();
 }
 
@@ -169,54 +100,6 @@ std::string_view bytes_at(const void* address, std::size_t size) {
 Value only_listed() { return Value::missing(Status::unreadable); }
 
 }  // namespace
-
-std::optional<long long> sde_value(std::string_view event, std::uint64_t resets_seen,
-                                   const Value& value) noexcept try {
-  using enum SdeEntry::Type;
-  const std::scoped_lock lock(sde_mutex);
-  const auto* entry = registered_entry(event);
-  if (entry == nullptr || value.status() == Status::unreadable) return std::nullopt;
-  if (entry->type == recorder) return reinterpret_cast<long long>(entry->samples.copy());
-  if (entry->type == quantile)
-    return reinterpret_cast<long long>(entry->quantile_of->copy_of_quantile(entry->percent));
-  if (entry->type == counting_set) return reinterpret_cast<long long>(entry->elements.copy());
-  const bool was_reset =
-      entry->type == counter && entry->resets != resets_seen && value.kind() == EventKind::counter;
-  return was_reset ? std::optional<long long>(entry->since_reset()) : std::nullopt;
-} catch (const std::bad_alloc&) {
-  return 0;  // the address of a copy for which there was no room
-}
-
-bool is_sde_address(std::string_view event) {
-  const std::scoped_lock lock(sde_mutex);
-  const auto* entry = registered_entry(event);
-  return entry != nullptr && entry->type != SdeEntry::Type::other && entry->type != SdeEntry::Type::counter;
-}
-
-std::uint64_t zero_sde(std::string_view event) {
-  const std::scoped_lock lock(sde_mutex);
-  const auto found = sde_tables().entries.find(event);
-  if (found == sde_tables().entries.end()) return 0;
-  found->second.elements.clear();
-  return found->second.resets;
-}
-
-bool is_sde_writable(std::string_view event) {
-  const std::scoped_lock lock(sde_mutex);
-  const auto* entry = registered_entry(event);
-  return entry != nullptr && entry->writable != nullptr;
-}
-
-void write_sde(std::string_view event, long long bits) {
-  const std::scoped_lock lock(sde_mutex);
-  const auto* entry = registered_entry(event);
-  if (entry == nullptr || entry->writable == nullptr) return;
-  with_number_type(entry->number_type, [&]<typename Number>(Number*) {
-    auto number = std::is_integral_v<Number> ? static_cast<Number>(bits)
-                                             : static_cast<Number>(std::bit_cast<double>(bits));
-    __atomic_store(static_cast<Number*>(entry->writable), &number, __ATOMIC_RELAXED);
-  });
-}
 
 extern "C" {
 
@@ -312,12 +195,11 @@ int papi_sde_create_recorder(papi_handle_t library, const char* event, size_t sa
         };
         add_gauge(":CNT", SdeEntry::Type::other,
                   [&samples] { return Value::of_integer(samples.count(), EventKind::gauge); });
-        for (const auto& [suffix, percent] : quantile_names) {
-          if (compare == nullptr) break;
-          auto& quantile = add_gauge(suffix, SdeEntry::Type::quantile,
-                                     [&samples, at = percent] { return samples.quantile(at); });
-          quantile.quantile_of = &samples;
-          quantile.percent = percent;
+        for (int quarters = 0; compare != nullptr && quarters <= 4; ++quarters) {
+          auto& quartile = add_gauge(quartile_suffixes[quarters], SdeEntry::Type::quartile,
+                                     [&samples, quarters] { return samples.number_after(quarters); });
+          quartile.quartile_of = &samples;
+          quartile.quarters = quarters;
         }
       });
 }
