@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <hwloc.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -38,6 +39,15 @@ HwlocTree load_tree(GpuSearch search) {
   hwloc_topology_t raw = nullptr;
   require(CATKIT_HWLOC(topology_init)(&raw));
   HwlocTree tree(raw, CATKIT_HWLOC(topology_destroy));
+  // Left to itself, hwloc passes over a setting that it cannot use, and shows this machine as the other one.
+  const auto follow = [&](const char* variable, const auto& apply) {
+    const char* value = std::getenv(variable);
+    if (value != nullptr && *value != '\0' && apply(raw, value) != 0)
+      throw Unavailable(fmt::format("hwloc cannot use {}={}", variable, value));
+  };
+  follow("HWLOC_XMLFILE", CATKIT_HWLOC(topology_set_xml));
+  follow("HWLOC_SYNTHETIC", CATKIT_HWLOC(topology_set_synthetic));
+  follow("HWLOC_FSROOT", [](hwloc_topology_t, const char* folder) { return ::access(folder, X_OK); });
   // A core's other thread matters even where our cpuset leaves it out.
   require(CATKIT_HWLOC(topology_set_flags)(
       raw, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING));

@@ -34,6 +34,15 @@ TEST(Sysdetect, AgreesWithLibcOnThisMachineAndIsNeverSubtracted) {
   EXPECT_EQ(values[0].kind(), EventKind::gauge);
 }
 
+TEST(Sysdetect, NeverShowsThisMachineInPlaceOfOneThatCannotBeRead) {
+  for (const std::string setting :
+       {"HWLOC_XMLFILE=missing.xml", "HWLOC_SYNTHETIC=nonsense", "HWLOC_FSROOT=missing"}) {
+    const auto document = json_of(run_tool({"cat-events", "-c", "sysdetect", "--json"}, {setting}));
+    EXPECT_FALSE(document.contains("topology")) << setting;
+    EXPECT_THAT(document.at("components")[0].value("reason", ""), testing::HasSubstr(setting));
+  }
+}
+
 TEST(Sysdetect, LoadsHwlocOnlyWhenAnEventNeedsIt) {
   EXPECT_EQ(run_program({workload(), "lazy", "libhwloc", "sysdetect:::cores"}).status, 0);
 }
