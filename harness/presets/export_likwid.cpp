@@ -38,6 +38,24 @@ std::string likwid_name(const std::string& term) {
   return name;
 }
 
+/// A few events go by another name on some PMUs, or are absent there.
+std::string likwid_name_on(const PmuPresets& pmu, const std::string& term) {
+  auto name = likwid_name(term);
+  for (const auto& exception : likwid_spellings().items_at("on")) {
+    const auto pmus = exception.texts_at("pmus");
+    if (std::ranges::none_of(names_of(pmu),
+                             [&](auto& each) { return std::ranges::count(pmus, lower(each)) > 0; }))
+      continue;
+    for (const auto& [whole, replacement] : exception.entries_at("renamed")) {
+      if (name == whole) return replacement.text();
+    }
+    if (std::ranges::any_of(exception.texts_at("absent"),
+                            [&](auto& start) { return name.starts_with(start); }))
+      throw InputError(fmt::format("LIKWID has no name for {}", term));
+  }
+  return name;
+}
+
 bool starts_with_likwid_keyword(std::string_view line) {
   constexpr std::array<std::string_view, 7> keywords{"#",       "SHORT", "REQUIRE_NOHT", "EVENTSET",
                                                      "METRICS", "LONG",  "LUA"};
@@ -92,7 +110,7 @@ ExportedTable export_likwid_group(const PmuPresets& pmu) {
     if (starts_with_likwid_keyword(preset.name)) throw InputError("LIKWID would take its name for a keyword");
     auto tried = setting;
     auto formula = spelled_formula(preset.formula, [&](const std::string& term) {
-      return counter_for(likwid_name(term), tried, general_counters(pmu));
+      return counter_for(likwid_name_on(pmu, term), tried, general_counters(pmu));
     });
     std::erase(formula, ' ');  // LIKWID takes the last word of a line for the formula
     if (preset.name.size() + formula.size() >= longest_likwid_line)

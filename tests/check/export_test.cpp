@@ -149,6 +149,21 @@ TEST(Likwid, AFolderGetsAGroupForEachPresetAndAmdFlopsTakeAPair) {
   EXPECT_THAT(read_file(folder.path() / "zen3/PAPI_TOT_INS.txt"), HasSubstr("PMC0 RETIRED_INSTRUCTIONS\n\n"));
 }
 
+// The names are those of LIKWID 5.5's event lists.
+TEST(Likwid, SpellsAnEventAsLikwidDoesOnThatPmuAndLeavesOutOneThatItLacks) {
+  const auto group = [](const std::string& pmu) {
+    return converted("CPU," + pmu +
+                         "\nPRESET,PAPI_BR_CN,NOT_DERIVED,BR_INST_RETIRED:COND\n"
+                         "PRESET,PAPI_L1_ICM,NOT_DERIVED,FRONTEND_RETIRED:L1I_MISS\n",
+                     "t.csv", "group.txt");
+  };
+  EXPECT_THAT(group("skx").first,
+              HasSubstr("PMC0 BR_INST_RETIRED_CONDITIONAL\nPMC1 FRONTEND_RETIRED_L1I_MISS\n\n"));
+  const auto [text, notes] = group("spr");
+  EXPECT_THAT(text, HasSubstr("PMC0 BR_INST_RETIRED_COND\n\n"));
+  EXPECT_THAT(notes, HasSubstr("PAPI_L1_ICM is left out: LIKWID has no name for FRONTEND_RETIRED:L1I_MISS"));
+}
+
 TEST(PerfMetrics, NameEventsByEncodingInPerfsEscapes) {
   const auto metrics = Json::parse(converted(R"([[pmu]]
 name = "skl"
