@@ -5,7 +5,6 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <list>
 #include <nlohmann/json.hpp>
 
 #include "catkit/base/file.hpp"
@@ -13,78 +12,61 @@
 #include "catkit/base/text.hpp"
 #include "catkit/harness/engine/json.hpp"
 #include "catkit/harness/engine/tasks.hpp"
+#include "catkit/harness/engine/thread_recorders.hpp"
 #include "catkit/harness/engine/trial.hpp"
 
 namespace catkit {
 namespace {
 
-struct ThreadRegions {
-  ThreadRegions(int thread, EventSet set) : id(thread), recorder(std::move(set)) {}
-
-  int id;
-  std::uint32_t generation = fork_generation;  ///< a forked child leaves its parent's threads out
-  RegionRecorder recorder;
-};
-
-/// Under the CatalogLock.
-struct ProcessRegions {
+/// Under the CatalogLock. A forked child keeps them.
+struct RegionSettings {
   std::vector<std::string> names;
   CountOptions options;
-  std::list<ThreadRegions> threads;
-  std::filesystem::path folder;
+  std::optional<std::filesystem::path> folder;  ///< where the first region began
 };
 
-ProcessRegions& process_regions() {
-  static auto* const regions = new ProcessRegions;  // other threads may be in a region at exit
-  return *regions;
+RegionSettings& region_settings() {
+  static auto* const settings = new RegionSettings;  // outlives the report at exit
+  return *settings;
 }
 
-[[gnu::tls_model("initial-exec")]] thread_local ThreadRegions* this_thread_regions = nullptr;
-
-struct CloseAtThreadExit {
-  ~CloseAtThreadExit() {
-    const CatalogLock lock;
-    if (auto* regions = std::exchange(this_thread_regions, nullptr)) regions->recorder.close();
-  }
-};
-
 void write_report_at_exit() {
+  if (auto* own = RecordingThreads::own(); own != nullptr && own->tasks) own->tasks->close();
   const CatalogLock lock;
-  const auto& regions = process_regions();
-  if (regions.threads.empty() || regions.threads.back().generation != fork_generation) return;
+  if (RecordingThreads::all().empty()) return;
   const char* given = ::secure_getenv("CATKIT_REPORT");
   const auto name =
       given != nullptr && *given != '\0' ? given : fmt::format("catkit-regions-{}.json", ::getpid());
   std::string outcome;
   try {
-    outcome = "regions are in " + write_new_file(regions.folder / name, region_report()).string();
+    outcome = "regions are in " +
+              write_new_file(region_settings().folder.value_or("") / name, region_report()).string();
   } catch (const std::exception& error) {
     outcome = error.what();
   }
   std::fprintf(stderr, "catkit: %s\n", printable(outcome).c_str());
 }
 
-[[gnu::noinline]] ThreadRegions& open_thread_regions() {
+[[gnu::noinline]] ThreadRecorders& start_recording_thread() {
   const CatalogLock lock;
-  auto& regions = process_regions();
-  const char* setting = ::secure_getenv("CATKIT_EVENTS");
-  auto names = split_event_list(setting != nullptr ? setting : "");
-  if (names.empty() && regions.names.empty()) regions.names = default_events(regions.options);
-  if (names.empty()) names = regions.names;
-  EventSet set(std::move(names), regions.options);
-  if (regions.threads.empty()) {
+  auto& settings = region_settings();
+  const char* chosen = ::secure_getenv("CATKIT_EVENTS");
+  auto names = split_event_list(chosen != nullptr ? chosen : "");
+  if (names.empty() && settings.names.empty()) settings.names = default_events(settings.options);
+  if (names.empty()) names = settings.names;
+
+  EventSet set(std::move(names), settings.options);
+  if (!settings.folder) {
     std::error_code no_folder;
-    regions.folder = std::filesystem::current_path(no_folder);
+    settings.folder = std::filesystem::current_path(no_folder);
     std::atexit(write_report_at_exit);
   }
-  thread_local const CloseAtThreadExit closer;
-  return *(this_thread_regions = &regions.threads.emplace_back(::gettid(), std::move(set)));
+  return RecordingThreads::add(std::move(set));
 }
 
 RegionRecorder& this_thread_recorder() {
-  auto* regions = this_thread_regions;
-  return (regions != nullptr && regions->generation == fork_generation ? *regions : open_thread_regions())
-      .recorder;
+  auto* own = RecordingThreads::own();
+  return (own != nullptr ? *own : start_recording_thread()).regions;
 }
 
 nlohmann::ordered_json regions_json(RegionRecorder& recorder) {
@@ -127,8 +109,8 @@ nlohmann::ordered_json tasks_json() {
 
 void set_region_events(std::vector<std::string> names, const CountOptions& options) {
   const CatalogLock lock;
-  process_regions().names = std::move(names);
-  process_regions().options = options;
+  region_settings().names = std::move(names);
+  region_settings().options = options;
 }
 
 void begin_region(std::string_view name) { this_thread_recorder().begin(name); }
@@ -139,10 +121,8 @@ EventSet& thread_event_set() { return this_thread_recorder().set(); }
 std::string region_report() {
   const CatalogLock lock;
   auto threads = nlohmann::ordered_json::array();
-  for (auto& thread : process_regions().threads) {
-    if (thread.generation == fork_generation)
-      threads.push_back({{"id", thread.id}, {"regions", regions_json(thread.recorder)}});
-  }
+  for (auto& thread : RecordingThreads::all())
+    threads.push_back({{"id", thread.id}, {"regions", regions_json(thread.regions)}});
   const nlohmann::ordered_json report{{"catkit", version()},
                                       {"pid", ::getpid()},
                                       {"threads", std::move(threads)},

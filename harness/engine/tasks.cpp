@@ -2,59 +2,40 @@
 
 #include <fmt/core.h>
 
-#include <list>
 #include <map>
 
 #include "catkit/harness/engine/regions.hpp"
-#include "catkit/harness/engine/task_recorder.hpp"
+#include "catkit/harness/engine/thread_recorders.hpp"
 
 namespace catkit {
 namespace {
 
-struct ProcessTasks {
-  explicit ProcessTasks(EventSet& set) : events(set) {}
-
-  std::uint32_t generation = fork_generation;
-  TaskEvents events;
-  std::list<TaskRecorder> threads;
-};
-
-/// Under the CatalogLock.
+/// Under the CatalogLock. A forked child keeps them.
 struct TaskRegistry {
   std::map<std::string, std::size_t, std::less<>> numbers;
   std::vector<TaskType> types;
-  std::list<ProcessTasks> processes;  ///< tasks from before a fork still point into the parent's
-
-  /// Null until a task has been resumed.
-  ProcessTasks* this_process() {
-    return !processes.empty() && processes.back().generation == fork_generation ? &processes.back() : nullptr;
-  }
 };
 
 TaskRegistry& task_registry() {
-  static auto* const registry = new TaskRegistry;  // other threads may be in a task at exit
+  static auto* const registry = new TaskRegistry;  // outlives the report at exit
   return *registry;
 }
 
-[[gnu::tls_model("initial-exec")]] thread_local TaskRecorder* this_thread_tasks = nullptr;
+/// None until a task has been resumed in this process.
+std::optional<TaskEvents>& task_events() { return per_process<std::optional<TaskEvents>>(); }
 
-struct EndRunsAtThreadExit {
-  ~EndRunsAtThreadExit() {
-    auto* recorder = std::exchange(this_thread_tasks, nullptr);
-    if (recorder != nullptr && recorder->of_this_process()) recorder->close();
-  }
-};
+TaskRecorder* this_thread_tasks() {
+  auto* own = RecordingThreads::own();
+  return own != nullptr && own->tasks ? &*own->tasks : nullptr;
+}
 
-[[gnu::noinline]] void open_thread_tasks() {
+[[gnu::noinline]] TaskRecorder& start_thread_tasks() {
   const CatalogLock lock;
   auto& set = thread_event_set();
-  auto& registry = task_registry();
-  if (registry.this_process() == nullptr) registry.processes.emplace_back(set);
-  auto& process = registry.processes.back();
-  process.events.require_same(set);
-  // Made after the set was opened, so that it ends before the set is closed.
-  thread_local const EndRunsAtThreadExit ender;
-  this_thread_tasks = &process.threads.emplace_back(set, process.events);
+  auto& events = task_events();
+  if (!events) events.emplace(set);
+  events->require_same(set);
+  return RecordingThreads::own()->tasks.emplace(set, *events);
 }
 
 }  // namespace
@@ -70,13 +51,15 @@ TaskType::TaskType(std::string_view name) {
 
 TaskTotals TaskType::totals() const {
   const CatalogLock lock;
-  auto* process = task_registry().this_process();
-  if (process == nullptr) return {{}, name()};
+  auto& events = task_events();
+  if (!events) return {{}, name()};
   TaskAccount sum;
-  for (auto& thread : process->threads) thread.add_to(sum, *this);
+  for (auto& thread : RecordingThreads::all()) {
+    if (thread.tasks) thread.tasks->add_to(sum, *this);
+  }
   // As with a region that is still open, work that has not been read yet is no zero.
   if (sum.running == sum.runs) sum.natives.clear();
-  return {static_cast<const TaskTally&>(sum), name(), process->events.counts(sum.natives, sum.lost > 0)};
+  return {static_cast<const TaskTally&>(sum), name(), events->counts(sum.natives, sum.lost > 0)};
 }
 
 std::vector<TaskTotals> task_totals() {
@@ -92,13 +75,13 @@ TaskRecorder* Task::runner() const {
 }
 
 void Task::resume() {
-  if (this_thread_tasks == nullptr || !this_thread_tasks->of_this_process()) open_thread_tasks();
-  this_thread_tasks->resume(*this);
+  auto* own = this_thread_tasks();
+  (own != nullptr ? *own : start_thread_tasks()).resume(*this);
 }
 
 void Task::suspend() {
   auto* recorder = runner();
-  if (recorder != nullptr && recorder == this_thread_tasks) return recorder->suspend(*this);
+  if (recorder != nullptr && recorder == this_thread_tasks()) return recorder->suspend(*this);
   if (auto* parents = runner_.load(); parents != nullptr && !parents->of_this_process()) {
     runner_ = nullptr;  // it was running at the fork
     return;
@@ -110,7 +93,7 @@ void Task::suspend() {
 void Task::leave() noexcept {
   auto* recorder = runner();
   if (recorder == nullptr) return;
-  return recorder == this_thread_tasks ? recorder->leave(*this) : recorder->lose(*this);
+  return recorder == this_thread_tasks() ? recorder->leave(*this) : recorder->lose(*this);
 }
 
 std::vector<TaskCount> Task::counts() const {
@@ -118,10 +101,10 @@ std::vector<TaskCount> Task::counts() const {
     throw OutOfOrder(
         fmt::format("suspend a task of type \"{:.80}\" before reading its counts", type_.name()));
   const CatalogLock lock;
-  auto* process = task_registry().this_process();
-  if (process == nullptr) return {};
+  auto& events = task_events();
+  if (!events) return {};
   const bool ran = last_runner_ != nullptr && last_runner_->of_this_process();
-  return ran ? process->events.counts(natives_, lost_) : process->events.counts({}, false);
+  return ran ? events->counts(natives_, lost_) : events->counts({}, false);
 }
 
 }  // namespace catkit
