@@ -72,6 +72,22 @@ void explain_absence(PmuProbe& probe) {
 
 }  // namespace
 
+std::string hypervisor_in_firmware(const std::filesystem::path& root) {
+  const auto text = [&](const char* path) { return read_system_file(root / path).value_or(""); };
+  if (text("sys/firmware/devicetree/base/compatible").find("dummy-virt") != std::string::npos) {
+    // QEMU names the model that it emulates. Whatever passes the host's CPU on names only the architecture.
+    const auto cpu = text("sys/firmware/devicetree/base/cpus/cpu@0/compatible");
+    return cpu.starts_with("arm,arm-v8") || cpu.starts_with("arm,armv8") ? "KVM or the like" : "QEMU";
+  }
+  // KVM comes first: under it the vendor is still QEMU, and the product is "KVM Virtual Machine".
+  const auto machine = text("sys/class/dmi/id/sys_vendor") + " " + text("sys/class/dmi/id/product_name");
+  for (const char* name : {"KVM", "QEMU", "VMware", "Parallels", "Virtual Machine", "Apple Virtualization",
+                           "Google Compute Engine", "Amazon EC2"}) {
+    if (machine.find(name) != std::string::npos && machine.find(".metal") == std::string::npos) return name;
+  }
+  return text("sys/hypervisor/type");
+}
+
 std::string hypervisor_name() {
 #if defined(__x86_64__)
   std::array<unsigned, 4> words{};
@@ -86,15 +102,7 @@ std::string hypervisor_name() {
   if (names.contains(signature)) return names.at(signature);
   return trim(signature).empty() ? "an unnamed hypervisor" : printable(trim(signature));
 #else
-  // Arm has no such instruction, so this goes by what the firmware calls the machine.
-  const auto text = [](const char* path) { return read_system_file(system_root() / path).value_or(""); };
-  if (text("sys/firmware/devicetree/base/compatible").find("dummy-virt") != std::string::npos) return "QEMU";
-  const auto machine = text("sys/class/dmi/id/sys_vendor") + " " + text("sys/class/dmi/id/product_name");
-  for (const char* name : {"QEMU", "KVM", "VMware", "Parallels", "Virtual Machine", "Apple Virtualization",
-                           "Google Compute Engine", "Amazon EC2"}) {
-    if (machine.find(name) != std::string::npos && machine.find(".metal") == std::string::npos) return name;
-  }
-  return text("sys/hypervisor/type");
+  return hypervisor_in_firmware(system_root());  // Arm has no such instruction
 #endif
 }
 

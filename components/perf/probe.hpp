@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 
 #include "catkit/base/cpu.hpp"
@@ -28,6 +29,8 @@ struct PmuProbe {
 
 /// Or the emulator's; empty on bare metal.
 std::string hypervisor_name();
+/// The same, by what the firmware of an Arm machine calls it. `root` holds sys/.
+std::string hypervisor_in_firmware(const std::filesystem::path& root);
 
 /// Counts a short loop on that CPU. The calling thread moves there for the moment, if it is allowed to.
 PmuProbe probe_pmu(int cpu);

@@ -8,7 +8,7 @@ namespace catkit {
 /// The key in Preset::conditions that names the emulator.
 inline constexpr const char* emulator_condition = "emulator";
 
-/// Other hypervisors pass the hardware's counts on. An Arm guest cannot tell whether its QEMU does.
+/// Other hypervisors pass the hardware's counts on. QEMU that runs its guest under KVM is named KVM.
 constexpr bool is_emulator(std::string_view hypervisor) { return hypervisor == "QEMU"; }
 
 }  // namespace catkit
