@@ -36,6 +36,7 @@ struct Libpfm {
 
   std::vector<PfmPmu> pmus;
   std::map<std::string, int> first_events;
+  std::map<int, std::vector<PfmName>> names;  ///< by event
   bool encodes_inactive = false;
 
   Libpfm() {
@@ -83,7 +84,7 @@ PfmOutcome outcome_of(int error) {
 }
 
 /// The event and its unit masks.
-std::vector<PfmName> names_of_event(int index) {
+std::vector<PfmName> read_names_of_event(int index) {
   pfm_event_info_t event{.size = sizeof event};
   if (libpfm().get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS) return {};
   const std::string description = event.desc != nullptr ? event.desc : "";
@@ -97,6 +98,14 @@ std::vector<PfmName> names_of_event(int index) {
                      description + ": " + (mask.desc != nullptr ? mask.desc : ""),
                      event.equiv != nullptr || mask.equiv != nullptr});
   }
+  return names;
+}
+
+/// Kept, since libpfm4 takes milliseconds over an event with many unit masks, and encoding each needs them
+/// all.
+const std::vector<PfmName>& names_of_event(int index) {
+  auto& names = libpfm().names[index];
+  if (names.empty()) names = read_names_of_event(index);
   return names;
 }
 
@@ -162,7 +171,7 @@ std::vector<PfmName> pfm_names(std::string_view pmu) {
   if (table == nullptr) return {};
   std::vector<PfmName> names;
   for (int index = libpfm().first_events[table->name]; index != -1; index = libpfm().get_event_next(index)) {
-    for (auto& name : names_of_event(index)) names.push_back(std::move(name));
+    for (const auto& name : names_of_event(index)) names.push_back(name);
   }
   return names;
 }
