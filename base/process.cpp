@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 
 #include "catkit/base/descriptor.hpp"
@@ -54,6 +55,9 @@ ProgramResult run_program(const std::vector<std::string>& arguments,
   ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   ::posix_spawn_file_actions_adddup2(&actions, out.get(), STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, err.get(), STDERR_FILENO);
+  // Ignoring it is inherited, and would discard the program's exit status.
+  if (struct sigaction action{}; ::sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN)
+    std::signal(SIGCHLD, SIG_DFL);
   pid_t child = 0;
   const int error =
       out && err ? ::posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ) : EMFILE;
