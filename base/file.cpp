@@ -12,7 +12,6 @@
 #include "catkit/base/descriptor.hpp"
 #include "catkit/base/error.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/base/user_text.hpp"
 
 namespace catkit {
 namespace {

@@ -14,6 +14,9 @@ inline constexpr std::size_t mebibyte = std::size_t{1} << 20;
 /// The file's bytes. Throws InputError if it cannot be read or holds more than `limit`.
 std::string read_file(const std::filesystem::path& path, std::size_t limit = 64 * mebibyte);
 
+/// As read_file, but stops with an InputError at the first NUL byte.
+std::string read_text_file(const std::filesystem::path& path, std::size_t limit);
+
 /// A small file of /proc or /sys, trimmed; nothing if it is absent or unreadable.
 std::optional<std::string> read_system_file(const std::filesystem::path& path);
 

@@ -88,6 +88,18 @@ std::optional<double> parse_number(std::string_view text) {
   return value;
 }
 
+std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base) {
+  text = trim(text);
+  if (text.starts_with("0x") || text.starts_with("0X")) {
+    text.remove_prefix(2);
+    base = 16;
+  }
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
 std::string suggestion(std::string_view name, std::span<const std::string> valid) {
   name = name.substr(0, 128);  // the distance is quadratic, and no real name is longer
   const std::string* nearest = nullptr;

@@ -1,6 +1,7 @@
 // Splitting, comparing and suggesting names.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -22,6 +23,9 @@ std::string join(std::span<const std::string> parts, std::string_view separator 
 
 /// A finite decimal number that fills the whole text, in any locale.
 std::optional<double> parse_number(std::string_view text);
+
+/// Decimal, or hexadecimal after 0x.
+std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);
 
 /// `; did you mean "NAME"?` for the nearest of `valid`, or nothing if `valid` is empty.
 std::string suggestion(std::string_view name, std::span<const std::string> valid);

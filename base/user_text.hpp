@@ -1,15 +1,10 @@
 // Text as people and their editors leave it, and how it stays text on its way out.
 #pragma once
 
-#include <cstddef>
-#include <filesystem>
 #include <string>
 #include <string_view>
 
 namespace catkit {
-
-/// As read_file, but stops with an InputError at the first NUL byte.
-std::string read_text_file(const std::filesystem::path& path, std::size_t limit);
 
 /// Removes the first line from `text` and returns it, with its LF, CR or CRLF.
 std::string_view take_line(std::string_view& text);

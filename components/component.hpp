@@ -13,6 +13,7 @@
 
 #include "catkit/base/error.hpp"
 #include "catkit/components/scope.hpp"
+#include "catkit/components/stepping.hpp"
 #include "catkit/components/value.hpp"
 
 namespace catkit {
@@ -51,6 +52,8 @@ struct EventInfo {
   bool across_core_types = false;
   /// It counts a recorder's samples, or may turn out to, so that statistics of them can be asked for.
   bool has_samples = false;
+  /// If set, its Counters give each value the length of its interval as both times, and the engine judges it.
+  Stepping stepping;
 };
 
 struct Overflow {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <charconv>
 
 #include "catkit/base/text.hpp"
@@ -16,20 +15,13 @@ EventInfo sensor_event(const GpuSensor& sensor, std::optional<int> device) {
   return {.name = device ? fmt::format("{}:device={}", sensor.name, *device) : sensor.name,
           .description = sensor.description,
           .unit = sensor.unit,
-          .kind = is_total(sensor) ? EventKind::counter : EventKind::gauge};
+          .kind = is_total(sensor) ? EventKind::counter : EventKind::gauge,
+          .stepping = {.period = sensor.update_period, .zero_is_missing = true}};
 }
 
-/// A total moves in steps, so its growth over an interval can be off by one step. Unless that is under 5%,
-/// the value is marked as an estimate; and an interval that saw no step has no value, where a zero would be
-/// wrong.
-Value total_growth(const Value& growth, std::chrono::nanoseconds interval, std::chrono::nanoseconds period) {
-  const auto amount = growth.number();
-  if (!amount) return growth;
-  if (*amount < 0) return Value::missing(Status::unstable);  // the driver was reloaded
-  const auto unseen = *amount == 0              ? interval
-                      : interval >= 20 * period ? 0 * period
-                                                : std::min(period, interval / 2);
-  return growth.covering({interval.count(), (interval - unseen).count()});
+Value total_growth(const Value& growth, std::chrono::nanoseconds interval) {
+  if (growth.number().value_or(0) < 0) return Value::missing(Status::unstable);  // the driver was reloaded
+  return growth.covering({interval.count(), interval.count()});
 }
 
 class GpuSensorCounters : public Counters {
@@ -52,8 +44,7 @@ class GpuSensorCounters : public Counters {
     for (std::size_t i = 0; i < values.size(); ++i) {
       const auto& sensor = *sources_[i].sensor;
       values[i] = last_.values[i] - zero_.values[i];
-      if (is_total(sensor))
-        values[i] = total_growth(values[i], last_.time - zero_.time, sensor.update_period);
+      if (is_total(sensor)) values[i] = total_growth(values[i], last_.time - zero_.time);
     }
   }
 

@@ -25,6 +25,10 @@ struct Scope {
 
   [[nodiscard]] bool is_this_thread() const { return target == Target::thread && id == 0 && !inherit; }
   [[nodiscard]] bool follows_tasks() const { return target == Target::thread || target == Target::process; }
+  /// Whether it is this process, or one of its threads.
+  [[nodiscard]] bool is_in_this_process() const;
+  /// The thread or process that it follows; 0 for the caller, and for CPUs.
+  [[nodiscard]] int task() const { return follows_tasks() ? id : 0; }
 };
 
 struct CountOptions {

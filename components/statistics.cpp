@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "catkit/base/text.hpp"
 #include "catkit/components/component.hpp"
 #include "catkit/components/poller.hpp"
 
@@ -174,6 +175,13 @@ std::unique_ptr<Counters> Component::open_statistics(std::span<const EventReques
   auto from_any_thread = options;
   from_any_thread.user_reads = false;
   return std::make_unique<StatisticCounters>(events, open(events, from_any_thread));
+}
+
+std::optional<EventKind> statistic_named(std::string_view qualifier) {
+  for (const auto kind : {EventKind::minimum, EventKind::maximum, EventKind::mean, EventKind::sum}) {
+    if (equal_ignoring_case(qualifier, name_of(kind))) return kind;
+  }
+  return std::nullopt;
 }
 
 void AcrossInstances::add(const Value& instance) {

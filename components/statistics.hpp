@@ -3,6 +3,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
+#include <string_view>
 
 #include "catkit/components/value.hpp"
 
@@ -10,6 +12,9 @@ namespace catkit {
 
 /// How often a gauge is read for its statistics, besides at each read of its event set.
 inline constexpr std::chrono::milliseconds sampling_period{10};
+
+/// For min, max, mean and sum, in any letter case.
+std::optional<EventKind> statistic_named(std::string_view qualifier);
 
 /// A statistic of several events' values for one interval. Values that are that statistic already are pooled,
 /// as if one event had taken all of their samples. It has no number if any instance failed.

@@ -46,6 +46,12 @@ Value Value::combined_otherwise(const Value& other, int sign) const {
   if (is_extreme(kind()))
     return sign < 0 ? extreme_after(other) : (outweighs(other) ? *this : other).at_read(0);
 
+  if (is_integer() && other.is_integer()) {
+    std::int64_t total = 0;
+    if (sign > 0 ? __builtin_add_overflow(bits_, other.bits_, &total)
+                 : __builtin_sub_overflow(bits_, other.bits_, &total))
+      return missing(Status::saturated);
+  }
   auto result = added(other, sign);
   if (result.times_.enabled <= 0) return of_no_samples(kind());
   if (!std::isfinite(result.raw())) return missing(Status::undefined);

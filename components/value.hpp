@@ -81,11 +81,13 @@ class Value {
     if (kind() == EventKind::mean) return raw() / static_cast<double>(times_.enabled);
     return tag_.extrapolate ? raw() / running_share() : raw();
   }
-  /// Exact for a counted integer; otherwise the nearest to number().
+  /// Exact for a counted integer; otherwise the nearest to number(), if that is within range.
   [[nodiscard]] std::optional<std::int64_t> integer() const {
     if (!has_number()) return std::nullopt;
     if (!tag_.real && (!tag_.extrapolate || status() == Status::counted)) return bits_;
-    return std::llround(number().value_or(0));
+    const double nearest = std::round(number().value_or(0));
+    if (std::abs(nearest) >= 0x1p63) return std::nullopt;
+    return static_cast<std::int64_t>(nearest);
   }
 
   /// The same number, which is known to cover only `times.running` and is not extrapolated.

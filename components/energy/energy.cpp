@@ -8,7 +8,6 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/makeup.hpp"
-#include "catkit/components/perf/sysfs_pmu.hpp"
 #include "catkit/components/registry.hpp"
 
 namespace catkit {
@@ -91,7 +90,8 @@ FileEvent zone_energy(const EnergyZone& zone) {
       .info = {.name = zone.name,
                .description = fmt::format("Energy that {} used, for every process ({})", zone.name,
                                           zone.folder.empty() ? zone.perf_event : "powercap"),
-               .unit = "J"}};
+               .unit = "J",
+               .stepping = rapl_stepping}};
   if (zone.folder.empty()) return event;
   event.file = zone.folder / "energy_uj";
   event.divisor = 1e6;

@@ -10,7 +10,6 @@
 #include "catkit/base/text.hpp"
 #include "catkit/components/energy/energy.hpp"
 #include "catkit/components/fork.hpp"
-#include "catkit/components/perf/sysfs_pmu.hpp"
 
 namespace catkit {
 namespace {

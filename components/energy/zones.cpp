@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <map>
 
+#include "catkit/base/text.hpp"
 #include "catkit/components/files/file_component.hpp"
 #include "catkit/components/perf/sysfs_pmu.hpp"
 

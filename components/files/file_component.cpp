@@ -6,37 +6,36 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/files/file_counters.hpp"
+#include "catkit/components/viewpoint.hpp"
 
 namespace catkit {
-namespace {
-
-const FileEvent* best_match(const std::vector<FileEvent>& events, std::string_view name) {
-  const FileEvent* best = nullptr;
-  const auto rank = [&](const FileEvent& event) { return std::pair(event.info.name == name, event.listed); };
-  for (const auto& event : events) {
-    if (equal_ignoring_case(event.info.name, name) && (best == nullptr || rank(event) > rank(*best)))
-      best = &event;
-  }
-  return best;
+const FileEvent* FileComponent::best_match(std::string_view name) const {
+  const auto rank = [&](const FileEvent* event) {
+    return std::pair(event->info.name == name, event->listed);
+  };
+  const auto alike = by_name_.find(lower(name));
+  return alike == by_name_.end() ? nullptr : *std::ranges::max_element(alike->second, {}, rank);
 }
 
-std::optional<FileEvent> match_or_raw(const std::vector<FileEvent>& events, std::string_view name) {
+std::optional<FileEvent> FileComponent::match_or_raw(std::string_view name) {
   constexpr std::string_view raw = ":raw";
-  if (const auto* event = best_match(events, name)) return *event;
+  known();
+  if (const auto* event = best_match(name)) return *event;
   if (!lower(name).ends_with(raw)) return std::nullopt;
-  const auto* event = best_match(events, name.substr(0, name.size() - raw.size()));
+  const auto* event = best_match(name.substr(0, name.size() - raw.size()));
   if (event == nullptr || event->file.empty()) return std::nullopt;
   auto result = unscaled(*event);
   result.info.name += raw;
   return result;
 }
 
-}  // namespace
-
 const std::vector<FileEvent>& FileComponent::known() {
   // Devices come and go, but a listing looks hundreds of names up in a row.
-  if (std::chrono::steady_clock::now() >= good_until_) {
+  if (std::chrono::steady_clock::now() >= good_until_ || scanned_for_ != Viewpoint::task()) {
     known_ = scan();
+    by_name_.clear();
+    for (const auto& event : known_) by_name_[lower(event.info.name)].push_back(&event);
+    scanned_for_ = Viewpoint::task();
     good_until_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
   }
   return known_;
@@ -44,10 +43,10 @@ const std::vector<FileEvent>& FileComponent::known() {
 
 std::optional<FileEvent> FileComponent::look_up(std::string_view name) {
   const bool is_fresh = std::chrono::steady_clock::now() >= good_until_;
-  auto event = match_or_raw(known(), name);
+  auto event = match_or_raw(name);
   if (event || is_fresh) return event;
   good_until_ = {};
-  return match_or_raw(known(), name);
+  return match_or_raw(name);
 }
 
 std::optional<Refused> FileComponent::absence() {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <set>
+#include <unordered_map>
 
 #include "catkit/components/files/file_event.hpp"
 #include "catkit/components/files/system_file.hpp"
@@ -35,10 +36,14 @@ class FileComponent : public Component {
  private:
   /// Takes any letter case, and `NAME:raw`.
   std::optional<FileEvent> look_up(std::string_view name);
+  std::optional<FileEvent> match_or_raw(std::string_view name);
+  [[nodiscard]] const FileEvent* best_match(std::string_view name) const;
 
   std::string name_;
   std::string if_empty_;
   std::vector<FileEvent> known_;
+  std::unordered_map<std::string, std::vector<const FileEvent*>> by_name_;  ///< in lower case
+  int scanned_for_ = 0;                                                     ///< the task of the Viewpoint
   std::chrono::steady_clock::time_point good_until_;
 };
 

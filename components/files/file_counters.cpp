@@ -119,13 +119,16 @@ void FileCounters::Channel::advance(std::uint64_t number, Interval time) {
 Value FileCounters::Channel::take() {
   const auto kind = event.info.kind;
   growth_at_read = growth;
+  time_at_read = last_time;
   lost_if_zeroed = status;  // a read that failed is no zero to count from
   if (status != Status::counted) return Value::missing(status);
   if (kind == EventKind::counter && lost != Status::counted) return Value::missing(lost);
   const auto number =
       kind == EventKind::counter ? growth : static_cast<std::int64_t>(last.value_or(0) * event.multiplier);
-  return event.divisor == 1 ? Value::of_integer(number, kind)
-                            : Value::of_real(static_cast<double>(number) / event.divisor, kind);
+  const auto value = event.divisor == 1 ? Value::of_integer(number, kind)
+                                        : Value::of_real(static_cast<double>(number) / event.divisor, kind);
+  return event.info.stepping && is_live ? value.covering({last_time - zero_time, last_time - zero_time})
+                                        : value;
 }
 
 FileCounters::FileCounters(std::span<const FileEvent> events) {
@@ -135,6 +138,7 @@ FileCounters::FileCounters(std::span<const FileEvent> events) {
     if (!event.fault_file.empty()) channel.fault_row = add_row(event.fault_file, "", 0);
     channel.is_live = files_[rows_[channel.row].file].is_the_kernels();
     channels_.push_back(std::move(channel));
+    timed_ = timed_ || event.wraps_at || event.info.stepping;
     if (!event.wraps_at) continue;
     wraps_ = true;
     period = std::min(period, poll_period(*event.wraps_at));
@@ -187,9 +191,9 @@ void FileCounters::refuse(const Channel& channel) const {
 
 [[gnu::always_inline]] inline void FileCounters::sample() {
   Interval time;
-  if (wraps_) time.from = time_since_boot();
+  if (timed_) time.from = time_since_boot();
   fetch();
-  if (wraps_) time.to = time_since_boot();
+  if (timed_) time.to = time_since_boot();
   for (auto& row : rows_) row.parse(files_[row.file]);
   for (auto& channel : channels_) {
     const auto& row = rows_[channel.row];
@@ -210,6 +214,7 @@ void FileCounters::start() {
   sample();
   for (auto& channel : channels_) {
     channel.growth = channel.growth_at_read = 0;
+    channel.zero_time = channel.time_at_read = channel.last_time;
     channel.lose(channel.status);
   }
   polled_ = true;
@@ -232,6 +237,7 @@ void FileCounters::zero() {
   const auto lock = exclude_poller();
   for (auto& channel : channels_) {
     channel.growth -= std::exchange(channel.growth_at_read, 0);
+    channel.zero_time = channel.time_at_read;
     channel.lost = channel.lost_if_zeroed;
   }
 }

@@ -59,12 +59,14 @@ class FileCounters : public Counters {
     std::uint64_t deducted = 0;
     std::optional<std::uint64_t> last;  ///< the last good number
     std::int64_t last_time = 0;
+    std::int64_t zero_time = 0;
     std::int64_t still_since = 0;
     bool is_live = false;  ///< the file is the kernel's, not a copy
     std::int64_t growth = 0;
     Status lost = Status::counted;
     /// What zero() goes on from; the poller may have sampled since the read.
     std::int64_t growth_at_read = 0;
+    std::int64_t time_at_read = 0;
     Status lost_if_zeroed = Status::counted;
     FileEvent event;
 
@@ -82,6 +84,7 @@ class FileCounters : public Counters {
   std::vector<Row> rows_;
   std::vector<Channel> channels_;
   bool wraps_ = false;
+  bool timed_ = false;              ///< some event wraps, or moves in steps
   std::atomic<bool> busy_ = false;  ///< for a signal handler that interrupts a call
   std::atomic<bool> polled_ = false;
   std::mutex mutex_;

@@ -73,12 +73,16 @@ void add_port(const std::filesystem::path& folder, const std::string& device, co
               std::vector<FileEvent>& events) {
   std::set<std::string> taken;
   for (const std::string kind : {"counters", "counters_ext", "hw_counters"}) {
+    // This file is a setting: the milliseconds for which the kernel caches the others.
+    const auto lifespan = parse_unsigned(read_attribute(folder / kind / "lifespan").value_or("")).value_or(0);
     for (const auto& file : names_in(folder / kind)) {
-      if (file == "lifespan") continue;  // a setting: for how long the others are cached
+      if (file == "lifespan") continue;
       auto event = infiniband_event(folder / kind, file,
                                     port.empty() ? device : fmt::format("{} port {}", device, port));
       event.info.name = fmt::format("{}{}:{}", plain_name(device), port.empty() ? "" : ":" + plain_name(port),
                                     unique_name(event.info.name, taken));
+      if (event.info.kind == EventKind::counter)
+        event.info.stepping.period = std::chrono::milliseconds(std::min<std::uint64_t>(lifespan, INT32_MAX));
       events.push_back(event);
       if (port.empty()) continue;
       // PAPI marks most wide counters with _ext, and its versions differ in which.

@@ -53,8 +53,8 @@ class IoCounters final : public FileCounters {
                                                   : nullptr);
     if (!first_file().is_the_kernels()) return;
     const bool process = scope.target == Target::process;
-    const bool ours = scope.id == 0 || is_present(fmt::format("/proc/self/task/{}", scope.id));
-    if (ours && std::ranges::any_of(own_parts_, [](auto part) { return part != nullptr; }))
+    if (scope.is_in_this_process() &&
+        std::ranges::any_of(own_parts_, [](auto part) { return part != nullptr; }))
       account_.emplace(process ? ReadAccount::whole_process : scope.id != 0 ? scope.id : ::gettid());
     if (process && !scope.inherit) stat_.emplace(task_folder(scope) / "stat");
   }

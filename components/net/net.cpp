@@ -9,6 +9,7 @@
 #include "catkit/base/text.hpp"
 #include "catkit/components/files/file_component.hpp"
 #include "catkit/components/files/file_counters.hpp"
+#include "catkit/components/viewpoint.hpp"
 
 namespace catkit {
 namespace {
@@ -40,9 +41,9 @@ std::filesystem::path interface_table(int task) {
   return is_present(own) || is_present(proc / "thread-self") ? own : proc / "net/dev";
 }
 
-std::vector<std::string> interface_names() {
+std::vector<std::string> interface_names(const std::filesystem::path& file) {
   std::vector<std::string> names;
-  const auto table = read_attribute(interface_table(0)).value_or("");
+  const auto table = read_attribute(file).value_or("");
   for (const auto line : split(table, '\n')) {
     if (const auto colon = line.find(':'); colon != std::string_view::npos)
       names.emplace_back(trim(line.substr(0, colon)));
@@ -109,7 +110,7 @@ class NetComponent final : public FileComponent {
 
   std::unique_ptr<Counters> open(std::span<const EventRequest> requests,
                                  const CountOptions& options) override {
-    const int task = options.scope.follows_tasks() ? options.scope.id : 0;
+    const int task = options.scope.task();
     auto events = resolve(requests);
     const auto table = interface_table(task);
     for (auto& event : events) event.file = table;
@@ -118,8 +119,8 @@ class NetComponent final : public FileComponent {
 
  private:
   std::vector<FileEvent> scan() override {
-    const auto interfaces = interface_names();
-    const auto table = interface_table(0);
+    const auto table = interface_table(Viewpoint::task());
+    const auto interfaces = interface_names(table);
     std::set<std::string> taken(interfaces.begin(), interfaces.end());
     std::vector<FileEvent> events;
     for (const auto& interface : interfaces) {

@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/components/fork.hpp"
 #include "catkit/components/perf/event_list.hpp"
 #include "catkit/components/perf/terms.hpp"
+#include "catkit/components/perf/tracepoint.hpp"
 
 namespace catkit {
 namespace {
@@ -28,20 +28,6 @@ std::optional<PerfEvent> sum_of(std::vector<PerfEvent> parts) {
   for (const auto& part : parts)
     sum.info.formula += fmt::format("{}{{{}}}", &part == parts.data() ? "" : " + ", part.info.name);
   return sum;
-}
-
-std::optional<PerfEvent> find_tracepoint(const std::filesystem::path& root, std::string_view name) {
-  const auto parts = split(name, ':');
-  if (parts.size() != 2 || name.find('.') != std::string_view::npos) return std::nullopt;
-  for (const char* folder : {"sys/kernel/tracing/events", "sys/kernel/debug/tracing/events"}) {
-    const auto id = parse_unsigned(read_system_file(root / folder / parts[0] / parts[1] / "id").value_or(""));
-    if (!id) continue;
-    return PerfEvent{.info = {.description = "Hits of a kernel tracepoint", .encoding = std::string(name)},
-                     .type = PERF_TYPE_TRACEPOINT,
-                     .config = {*id},
-                     .mode = Mode::both};
-  }
-  return std::nullopt;
 }
 
 std::string_view mode_suffix(Mode mode) {
@@ -97,6 +83,8 @@ PerfEvent PerfCatalog::raw_event(const SysfsPmu* pmu, const ConfigWords& config)
                                               ? core_encoding(config)
                                               : encoding_on(pmu != nullptr ? pmu->name : "cpu", config);
   event.info.description = "An event given by its code";
+  if (pmu != nullptr && (pmu->name == "power" || pmu->name == "power_core"))
+    event.info.stepping = rapl_stepping;
   if (pmu == nullptr || !pmu->core) return event;
 
   if (!generic_names_.contains(pmu)) {

@@ -136,7 +136,9 @@ class ManyGroups final : public Counters {
   }
 
   void start() override {
-    for (const auto& route : routes_) route.rewind();
+    // The trial at opening used part of a threshold. Later parts carry over, or short intervals would never
+    // signal.
+    if (!std::exchange(has_started_, true)) std::ranges::for_each(routes_, &OverflowRoute::rewind);
     zero();
     for (auto& open : groups_) {
       if (!std::exchange(open.waits_for_exec, false)) open.group.enable();
@@ -195,6 +197,7 @@ class ManyGroups final : public Counters {
   std::list<OverflowRoute> routes_;  ///< after the groups, so that a route ends before its descriptor
   std::vector<Value> scratch_;
   bool follows_tasks_;
+  bool has_started_ = false;
 };
 
 bool needs_counters(const GroupMember& member) { return member.event.core; }

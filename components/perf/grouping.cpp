@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "catkit/base/text.hpp"
 #include "catkit/components/poller.hpp"
 
 namespace catkit {

@@ -6,7 +6,6 @@
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/components/component.hpp"
-#include "catkit/components/perf/sysfs_pmu.hpp"
 
 namespace catkit {
 namespace {

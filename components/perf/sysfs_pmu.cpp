@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
@@ -43,18 +42,6 @@ std::vector<std::filesystem::path> sorted_entries(const std::filesystem::path& f
 }
 
 }  // namespace
-
-std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base) {
-  text = trim(text);
-  if (text.starts_with("0x") || text.starts_with("0X")) {
-    text.remove_prefix(2);
-    base = 16;
-  }
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
-  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
 
 int FormatField::width() const { return std::popcount(mask); }
 

@@ -53,7 +53,4 @@ std::vector<SysfsPmu> read_sysfs_pmus(const std::filesystem::path& root);
 std::vector<NamedEvent> read_sysfs_events(const SysfsPmu& pmu);
 
 std::vector<int> online_cpus(const std::filesystem::path& root);
-/// Decimal, or hexadecimal after 0x.
-std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);
-
 }  // namespace catkit

@@ -1,10 +1,7 @@
 #include "catkit/components/sde/counters.hpp"
 
-#include <fmt/core.h>
-#include <unistd.h>
-
-#include "catkit/base/text.hpp"
 #include "catkit/components/sde/handover.hpp"
+#include "catkit/components/statistics.hpp"
 
 namespace catkit::sde {
 namespace {
@@ -55,15 +52,7 @@ bool may_be_registered_later(std::string_view name) {
   if (stem.ends_with(':')) return true;
   // PAPI's recorders have events of their own that end in :MIN and :MAX.
   if (last == "MIN" || last == "MAX") return source_of(stem) == nullptr;
-  for (const auto kind : {EventKind::minimum, EventKind::maximum, EventKind::mean, EventKind::sum}) {
-    if (equal_ignoring_case(last, name_of(kind))) return false;
-  }
-  return true;
-}
-
-bool is_this_process(const Scope& scope) {
-  return scope.follows_tasks() &&
-         (scope.id == 0 || ::access(fmt::format("/proc/self/task/{}", scope.id).c_str(), F_OK) == 0);
+  return !statistic_named(last);
 }
 
 }  // namespace
@@ -90,7 +79,7 @@ std::optional<EventInfo> SdeComponent::find(std::string_view name) {
 
 std::unique_ptr<Counters> SdeComponent::open(std::span<const EventRequest> events,
                                              const CountOptions& options) {
-  if (is_this_process(options.scope)) return std::make_unique<WatchCounters>(events, removal_);
+  if (options.scope.is_in_this_process()) return std::make_unique<WatchCounters>(events, removal_);
   if (auto counters = Handover::open(events, options.scope)) return counters;
   const auto name = "sde:::" + events.front().name;
   throw Refused(Status::unsupported, {name},
@@ -102,7 +91,8 @@ std::unique_ptr<Counters> SdeComponent::open(std::span<const EventRequest> event
 std::unique_ptr<Counters> SdeComponent::open_statistics(std::span<const EventRequest> events,
                                                         const CountOptions& options) {
   // Another process takes its own samples.
-  return is_this_process(options.scope) ? Component::open_statistics(events, options) : open(events, options);
+  return options.scope.is_in_this_process() ? Component::open_statistics(events, options)
+                                            : open(events, options);
 }
 
 Makeup SdeComponent::makeup_of(std::string_view name) {

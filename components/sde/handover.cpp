@@ -158,7 +158,7 @@ void let_go_of_fragile_sources() {
 
 }  // namespace
 
-Handover::Handover() {
+Handover::Handover(const ScratchFolder& folder) : folder_(folder) {
   folder_.write(values_file, "");
   const CatalogLock lock;
   ::setenv(folder_variable, std::filesystem::absolute(folder_.path()).c_str(), 1);

@@ -19,7 +19,7 @@ namespace catkit::sde {
 /// closed. The set's scope must be from_exec. Its values come only at stop().
 class Handover {
  public:
-  Handover();
+  explicit Handover(const ScratchFolder& folder);
   Handover(const Handover&) = delete;
   Handover& operator=(const Handover&) = delete;
   ~Handover();
@@ -28,7 +28,7 @@ class Handover {
   static std::unique_ptr<Counters> open(std::span<const EventRequest> events, const Scope& scope);
 
  private:
-  ScratchFolder folder_;
+  const ScratchFolder& folder_;
   std::vector<std::string> requests_;
 };
 

@@ -18,7 +18,11 @@ template <typename Number>
 Value value_of(Number number, EventKind kind) {
   static_assert(std::is_arithmetic_v<Number>, "an event's value is an integer or a floating-point number");
   if constexpr (std::is_integral_v<Number>) {
-    return Value::of_integer(static_cast<std::int64_t>(number), kind);
+    const auto bits = static_cast<std::int64_t>(number);
+    // A counter's growth is right whatever its total, but a level would read as negative.
+    if (std::is_unsigned_v<Number> && bits < 0 && kind != EventKind::counter)
+      return Value::missing(Status::saturated);
+    return Value::of_integer(bits, kind);
   } else {
     return Value::of_real(static_cast<double>(number), kind);
   }

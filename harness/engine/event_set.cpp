@@ -8,6 +8,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/own_reads.hpp"
+#include "catkit/components/viewpoint.hpp"
 
 // The linker's names for the start of this library and the end of its code.
 extern "C" [[gnu::visibility("hidden")]] char __ehdr_start[], __etext[];
@@ -97,6 +98,7 @@ void EventSet::open_part(const RegisteredComponent& component, bool statistics,
 
 void EventSet::open() {
   const OwnLoading loading;
+  const Viewpoint viewpoint(options().scope);
   generation_ = direct_generation_ = 0;
   running_ = false;
   direct_ = nullptr;
@@ -130,15 +132,18 @@ void EventSet::open() {
   generation_ = fork_generation;
 }
 
-void EventSet::change(Settings settings) {
+void EventSet::change(Settings settings, IfUnavailable otherwise) {
   if (running()) throw OutOfOrder("stop the event set before changing it");
+  const Viewpoint viewpoint(settings.options.scope);
   Selection selection(settings.names);
   std::swap(settings_, settings);
   std::swap(selection_, selection);
   // The old events are closed first, since breakpoint registers are taken at open.
   try {
     open();
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (otherwise == IfUnavailable::stay_closed && dynamic_cast<const Unavailable*>(&error) != nullptr)
+      return parts_.clear();
     std::swap(settings_, settings);
     std::swap(selection_, selection);
     open();
@@ -163,7 +168,7 @@ void EventSet::remove(std::string_view name) {
   for (const auto& [event, request] : settings_.overflows) {
     if (event != index) settings.overflows[event - (event > index ? 1 : 0)] = request;
   }
-  change(std::move(settings));
+  change(std::move(settings), IfUnavailable::stay_closed);
 }
 
 void EventSet::set_options(const CountOptions& options) { change({names(), options, settings_.overflows}); }

@@ -42,6 +42,7 @@ class EventSet {
 
   /// These open the set anew, so it must be stopped. If one throws, the set keeps its events.
   void add(const std::string& name);
+  /// If the rest no longer open, as when their task has ended, it is start() that throws.
   void remove(std::string_view name);
   void set_options(const CountOptions& options);
   /// Calls back each time that an event has counted `threshold` more; 0 ends that. Signals can be lost, so
@@ -104,10 +105,13 @@ class EventSet {
     std::vector<Value> earlier;  ///< empty unless the events are statistics
   };
 
+  /// A set that stays closed tries again at start().
+  enum class IfUnavailable : std::uint8_t { undo, stay_closed };
+
   void swap(EventSet& other) noexcept;
   void open();
   void open_part(const RegisteredComponent& component, bool statistics, std::span<EventRequest> requests);
-  void change(Settings settings);
+  void change(Settings settings, IfUnavailable otherwise = IfUnavailable::undo);
   void require_running(std::string_view action) const;
   std::span<const Value> fetch_natives();
   std::span<const Value> fetch_natives_after(std::span<const Value> earlier);

@@ -6,6 +6,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/own_reads.hpp"
+#include "catkit/components/perf/tracepoint.hpp"
 #include "catkit/harness/engine/qualifiers.hpp"
 
 namespace catkit {
@@ -84,7 +85,7 @@ std::optional<Event> bare_event(std::string_view name) {
 }
 
 [[noreturn]] void refuse_native(std::string_view name) {
-  const auto* component = split_prefix(name).component;
+  const auto [component, bare] = split_prefix(name);
   // perf knows its names even where it may not count them.
   if (component != components().data()) {
     if (const auto absence = component->get().absence())
@@ -94,6 +95,11 @@ std::optional<Event> bare_event(std::string_view name) {
   if (name.find('*') != std::string_view::npos) refuse_pattern(name);
   std::vector<std::string> known;
   for (auto& event : list_events(*component)) known.push_back(std::move(event.name));
+  const auto stem = [](std::string_view text) { return lower(text.substr(0, text.find(':'))); };
+  // After the name of an event, what follows the colon is a misspelt unit mask.
+  if (component == components().data() && std::ranges::count(known, stem(bare), stem) == 0) {
+    if (const auto denial = hidden_tracepoint(system_root(), bare)) throw Refused(*denial);
+  }
   for (const auto& rate : rates()) known.push_back(rate.name);
   throw UnknownEvent(fmt::format("no event is named \"{:.200}\"{}", name, suggestion(name, known)));
 }
@@ -197,6 +203,12 @@ std::vector<std::string> split_event_list(std::string_view list) {
     if (!name.empty()) names.emplace_back(name);
     start = i + 1;
   }
+  return names;
+}
+
+std::vector<std::string> split_event_lists(std::span<const std::string> lists) {
+  std::vector<std::string> names;
+  for (const auto& list : lists) std::ranges::move(split_event_list(list), std::back_inserter(names));
   return names;
 }
 

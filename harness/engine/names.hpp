@@ -22,6 +22,7 @@ struct Event : EventInfo {
 
   /// Whether a component counts it, where the engine computes the others.
   [[nodiscard]] bool is_native() const { return formula.empty() && instances.empty(); }
+  [[nodiscard]] bool is_perf() const { return component == components().data(); }
 };
 
 /// Takes `page-faults`, `net:::lo:rx:bytes`, `PAPI_DP_OPS`, `IPC`, `a / b`, `label=a / b` or
@@ -36,5 +37,7 @@ std::span<const EventInfo> rates();
 
 /// Splits at commas, except those in `pmu/a=1,b=2/` and in braces.
 std::vector<std::string> split_event_list(std::string_view list);
+/// The names in all of the lists, as from an option that repeats.
+std::vector<std::string> split_event_lists(std::span<const std::string> lists);
 
 }  // namespace catkit

@@ -8,6 +8,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/makeup.hpp"
+#include "catkit/components/statistics.hpp"
 
 namespace catkit {
 namespace {
@@ -20,12 +21,9 @@ namespace {
 std::optional<EventKind> take_qualifier(std::string_view& name) {
   const auto colon = name.rfind(':');
   if (colon == std::string_view::npos || colon == 0 || name[colon - 1] == ':') return std::nullopt;
-  for (const auto kind : {EventKind::minimum, EventKind::maximum, EventKind::mean, EventKind::sum}) {
-    if (!equal_ignoring_case(name.substr(colon + 1), name_of(kind))) continue;
-    name = name.substr(0, colon);
-    return kind;
-  }
-  return std::nullopt;
+  const auto statistic = statistic_named(name.substr(colon + 1));
+  if (statistic) name = name.substr(0, colon);
+  return statistic;
 }
 
 std::string with_qualifier(std::string_view name, EventKind statistic) {

@@ -11,8 +11,7 @@ namespace {
 
 /// What other events count while a region is being added, such as traffic, is the work of other threads.
 bool counts_own_work(const Event& native) {
-  return !is_statistic(native.kind) &&
-         (native.component == components().data() || native.component->name == "time");
+  return !is_statistic(native.kind) && (native.is_perf() || native.component->name == "time");
 }
 
 }  // namespace

@@ -22,10 +22,16 @@ Selection::Selection(std::span<const std::string> names) {
       event.unit = natives_[source.index].unit;
       event.kind = natives_[source.index].kind;
     }
+    for (const auto& native : natives_) {
+      if (native.stepping.period > event.stepping.period && uses(source, native.name))
+        event.stepping = native.stepping;
+    }
     event.presets = std::exchange(presets_met_, {});
     sources_.push_back(source);
     events_.push_back(std::move(event));
   }
+  if (std::ranges::any_of(natives_, [](const Event& native) { return static_cast<bool>(native.stepping); }))
+    judged_.resize(natives_.size());
   derived_.resize(derivations_.size());
   for (const auto& derivation : derivations_)
     operands_.resize(std::max(operands_.size(), derivation.inputs.size()));
@@ -85,7 +91,7 @@ Selection::Source Selection::add_formula(const Formula& formula, bool across_cor
 
 std::optional<std::size_t> Selection::native_of(std::size_t event) const {
   const auto source = sources_.at(event);
-  return source.derived ? std::nullopt : std::optional(source.index);
+  return source.derived || events_[event].stepping ? std::nullopt : std::optional(source.index);
 }
 
 bool Selection::uses(Source source, std::string_view native) const {
@@ -161,6 +167,10 @@ Value Selection::add_core_types(const Derivation& derivation, std::span<const Va
 void Selection::evaluate(std::span<const Value> natives, std::span<Value> values) {
   if (natives.size() != natives_.size() || values.size() != events_.size())
     throw InputError("these values are not of this selection of events");
+  if (!judged_.empty()) {
+    for (std::size_t i = 0; i < judged_.size(); ++i) judged_[i] = natives_[i].stepping.judged(natives[i]);
+    natives = judged_;
+  }
   for (std::size_t i = 0; i < derivations_.size(); ++i) {
     const auto& derivation = derivations_[i];
     // Counted per CPU, the core types run side by side, and each is scaled on its own.

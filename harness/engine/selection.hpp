@@ -21,7 +21,7 @@ class Selection {
   /// One per name.
   [[nodiscard]] const std::vector<Event>& events() const { return events_; }
   [[nodiscard]] const std::vector<Event>& natives() const { return natives_; }
-  /// The native event that an event simply is, unless it takes arithmetic.
+  /// The native event that an event simply is, unless its value must be evaluated.
   [[nodiscard]] std::optional<std::size_t> native_of(std::size_t event) const;
   [[nodiscard]] bool needs(std::size_t event, std::string_view native) const {
     return uses(sources_.at(event), native);
@@ -59,6 +59,7 @@ class Selection {
   std::vector<Event> natives_;
   std::vector<Derivation> derivations_;  ///< each after those that it uses
   std::vector<Value> derived_;
+  std::vector<Value> judged_;                ///< as large as natives_ if any moves in steps, or else empty
   std::vector<ResolvedPreset> presets_met_;  ///< while one name is being resolved
   std::vector<double> operands_;
 };

@@ -85,9 +85,37 @@ TEST(Energy, AMeterThatWasResetHasNotWrapped) {
   EventSet set({"energy:::uncore"});
   set.start();
   ::prctl(PR_SET_NAME, "9000000");
-  EXPECT_THAT(shown(set.lap()), ElementsAre("10"));
+  EXPECT_EQ(set.lap()[0].number(), 10);
   ::prctl(PR_SET_NAME, "1000");
   EXPECT_THAT(shown(set.stop()), ElementsAre("unstable")) << "a wrap would be 262 kJ in a moment";
+}
+
+TEST(Energy, OfAFewUpdatesOrNoneIsAnEstimateAndOfManyShortVisitsIsNot) {
+  RUN_IN_OWN_TREE();
+  put_zone(rapl_zone + "0", "package-0");
+  put_zone(rapl_zone + "0:0", "core");
+  link_to_kernel(rapl_zone + "0:0/energy_uj", fmt::format("/proc/{}/comm", ::getpid()));
+  long microjoules = 0;
+  const auto draw = [&](long more) { ::prctl(PR_SET_NAME, std::to_string(microjoules += more).c_str()); };
+  draw(0);
+  RegionRecorder regions(EventSet{"energy:::package0:core", "rapl:::PP0_ENERGY:PACKAGE0"});
+  const auto visit = [&](const std::string& name, long more, unsigned microseconds) {
+    regions.begin(name);
+    draw(more);
+    ::usleep(microseconds);
+    regions.end(name);
+  };
+  for (int i = 0; i < 25; ++i) visit("many", 250'000, 1000);
+  for (int i = 0; i < 6; ++i) visit(std::to_string(i), i % 2 * 40'000L, 0);
+
+  const auto totals = regions.totals();
+  EXPECT_THAT(shown(totals[0].values), ElementsAre("6.25", "6250000000"));
+  for (int i = 0; i < 6; ++i) {
+    const auto& region = totals[1 + i];
+    EXPECT_NEAR(region.values[0].number().value_or(-1), i % 2 * 0.04, 1e-12);
+    if (region.real_time > std::chrono::milliseconds(19)) continue;  // the machine is busy
+    EXPECT_THAT(shown(region.values), ElementsAre("scaled", "scaled"));
+  }
 }
 
 TEST(Energy, ATotalHasNoValueIfOneOfItsMetersIsMissing) {

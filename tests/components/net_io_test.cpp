@@ -1,5 +1,6 @@
 // The net and io components on this kernel's real counters.
 #include <atomic>
+#include <latch>
 #include <thread>
 
 #include "catkit/tests/components/traffic.hpp"
@@ -182,6 +183,37 @@ TEST(NetAndIo, AnInterfaceAmongHundredsThatIsDeletedOrMadeAgainHasAStatus) {
     EXPECT_THAT(shown(set.stop()), ElementsAre("unreadable", "unstable", "0"));
   });
   if (!can_make) GTEST_SKIP() << "this takes ip(8) and veth";
+}
+
+TEST(NetAndIo, NamesAndPatternsMeanTheInterfacesOfTheTargetsNetwork) {
+  int target = 0;
+  std::latch ready(1);
+  std::latch counting(1);
+  std::latch sent(1);
+  std::latch done(1);
+  const std::jthread other([&] {
+    const auto rename = "ip link set lo down && ip link set lo name only_there up";
+    if (enter_own_network() && run_program({"sh", "-c", rename}).status == 0) target = ::gettid();
+    ready.count_down();
+    counting.wait();
+    if (target != 0) KnownDatagrams()();
+    sent.count_down();
+    done.wait();
+  });
+  ready.wait();
+  EventSet set;
+  if (target != 0) {
+    EXPECT_NO_THROW(
+        set = EventSet({"net:::*:rx:bytes:sum", "only_there:rx:packets"}, {.scope = {.id = target}}));
+  }
+  set.start();
+  counting.count_down();
+  sent.wait();
+  const auto values = shown(set.stop());
+  done.count_down();
+  if (target == 0) GTEST_SKIP() << "this takes ip(8) and a network namespace";
+  EXPECT_THAT(values, ElementsAre("1028", "1"));
+  EXPECT_THROW(EventSet{"net:::only_there:rx:bytes"}, UnknownEvent);
 }
 
 TEST(NetAndIo, GoogleBenchmarkReportsEveryFileComponentPerIteration) {

@@ -60,6 +60,34 @@ TEST(Sde, IsRightInOneSetWithPageFaultsLoopbackBytesAndIo) {
   }).join();
 }
 
+TEST(Sde, ALevelOrASumPastTheLargestIntegerHasNoNumber) {
+  sde::Library library("wide");
+  std::uint64_t number = INT64_MAX;
+  library.variable("count", &number);
+  library.variable("level", &number, EventKind::gauge);
+  const auto samples = library.recorder("samples");
+  EventSet set{"sde:::wide::count", "sde:::wide::level", "sde:::wide::samples:sum",
+               "sde:::wide::samples:max"};
+  set.start();
+  samples.record(number);
+  samples.record(1);
+  EXPECT_THAT(shown(set.read()), ElementsAre("0", "9223372036854775807", "saturated", "9223372036854775807"));
+  samples.record(number += 5);
+  EXPECT_THAT(shown(set.stop()), ElementsAre("5", "saturated", "saturated", "saturated"));
+  EXPECT_EQ(Value::of_real(1e19).integer(), std::nullopt);
+}
+
+TEST(Sde, CatStatLeavesNoFolderWhenItsJobIsKilled) {
+  const ScratchFolder temporary;
+  const auto result =
+      run_program({"env", "TMPDIR=" + temporary.path().string(), "setsid", build_path("bin/cat-stat"), "-e",
+                   "sde:::a::b", "--", "sh", "-c", "ls $TMPDIR; kill -KILL 0"});
+  EXPECT_EQ(result.status, 128 + SIGKILL);
+  EXPECT_THAT(result.out, HasSubstr("catkit-"));
+  for (int i = 0; i < 2000 && !std::filesystem::is_empty(temporary.path()); ++i) ::usleep(5000);
+  EXPECT_TRUE(std::filesystem::is_empty(temporary.path()));
+}
+
 TEST(Sde, EightThreadsLoseNoIncrementWhileTheCountIsTakenInLaps) {
   sde::Library library("mine");
   const auto counter = library.counter("n");

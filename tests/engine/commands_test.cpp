@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "catkit/base/text.hpp"
 #include "catkit/components/perf/probe.hpp"
 #include "catkit/tests/engine/fixtures.hpp"
@@ -173,6 +175,62 @@ TEST(Regions, AreReportedPerThreadAtExitWithoutOverwriting) {
   EXPECT_EQ(count_of(regions[1], "stores")["value"], nullptr);
   EXPECT_EQ(threads[3]["regions"][0]["visits"], 1);
   EXPECT_EQ(run_program({"env", "CATKIT_REPORT=" + taken.string(), workload(), "stress"}).status, 0);
+}
+
+TEST(Regions, ThatAreStaticOrThreadLocalEndAndAreCounted) {
+  const ScratchFolder folder;
+  const auto file = folder.path() / "report.json";
+  ASSERT_EQ(run_program({"env", "CATKIT_REPORT=" + file.string(), workload(), "late-regions"}).status, 0);
+  const auto report = Json::parse(read_file(file));
+  ASSERT_EQ(report["threads"].size(), 2);
+  for (const auto& thread : report["threads"]) EXPECT_EQ(thread["regions"][0]["visits"], 1);
+  EXPECT_EQ(report["task_types"][0]["cut_short"], 0);
+}
+
+TEST(CatStat, CallsATracepointThatMayNotBeLookedUpDenied) {
+  const FakeMachine machine;
+  const auto id = machine.put("sys/kernel/tracing/events/sched/sched_switch/id", "316");
+  std::filesystem::permissions(id, std::filesystem::perms::none);
+  const auto count = [&](const std::string& event) {
+    return run_unprivileged(
+        {"env", machine.setting(), cat_stat(), "--json", "-e", event + ",page-faults", "--", "true"});
+  };
+  for (const char* event : {"sched:sched_switch", "sched:sched_switch:k"})
+    EXPECT_EQ(count_of(json_of(count(event)), event)["status"], "denied");
+  EXPECT_EQ(count("sched:sched_swatch").status, 2);
+
+  const auto tracing = machine.root() / "sys/kernel/tracing";
+  std::filesystem::permissions(tracing, std::filesystem::perms::none);
+  EXPECT_THAT(count("sched:sched_swatch").err, HasSubstr("may not read"));
+  for (const char* misspelt : {"page-faults:x", "INST_RETIRD:ANY", "page-fault"})
+    EXPECT_EQ(count(misspelt).status, 2) << misspelt;
+  std::filesystem::permissions(tracing, std::filesystem::perms::owner_all);
+}
+
+TEST(Hypervisor, OfAnArmGuestIsAnEmulatorOnlyIfItsCpuIsEmulated) {
+  // As QEMU's hw/arm/virt.c describes the machine, with and without KVM.
+  const auto name = [](const FakeMachine::Files& files) {
+    const FakeMachine machine;
+    for (const auto& [path, text] : files) machine.put("sys/" + path, text);
+    return hypervisor_in_firmware(machine.root());
+  };
+  const auto with_tree = [&](const char* cpu) {
+    return name({{"firmware/devicetree/base/compatible", "linux,dummy-virt"},
+                 {"firmware/devicetree/base/cpus/cpu@0/compatible", cpu}});
+  };
+  const auto with_uefi = [&](const char* product) {
+    return name({{"class/dmi/id/sys_vendor", "QEMU"}, {"class/dmi/id/product_name", product}});
+  };
+  EXPECT_EQ(with_tree("arm,neoverse-n1"), "QEMU");
+  EXPECT_EQ(with_uefi("QEMU Virtual Machine"), "QEMU");
+  for (const auto& real : {with_tree("arm,arm-v8"), with_tree("arm,armv8"), with_uefi("KVM Virtual Machine")})
+    EXPECT_THAT(real, testing::StartsWith("KVM"));
+  EXPECT_EQ(name({}), "");
+}
+
+TEST(Programs, KeepTheirExitStatusWhereChildrenAreIgnored) {
+  std::signal(SIGCHLD, SIG_IGN);
+  EXPECT_EQ(run_program({"sh", "-c", "exit 7"}).status, 7);
 }
 
 TEST(CatEvents, CallsAvailableOnlyWhatRuns) {

@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include <csignal>
 #include <latch>
 #include <thread>
 
@@ -219,12 +220,25 @@ TEST_F(Counting, CallsBackAtEachThresholdAndFindsTheAddress) {
     work.touch(507);
     EXPECT_EQ(Seen(set.stop()).stores, 507);
     EXPECT_EQ(calls, 10 * round);
-    EXPECT_THAT(histogram.buckets(), testing::ElementsAre(50 * round))
-        << "a start must begin a whole threshold";
+    EXPECT_THAT(histogram.buckets(), testing::ElementsAre(507 * round / 10))
+        << "part of a threshold carries over to the next start";
   }
   EXPECT_EQ(histogram.outside(), 0);
   EventSet derived{"2 * page-faults"};
   EXPECT_THROW(derived.on_overflow(0, 1, histogram.recorder()), Refused);
+}
+
+TEST_F(Counting, ASetOnAProcessThatHasEndedCanBeEmptied) {
+  const int child = ::fork();
+  if (child == 0) ::_exit(::sleep(10) == 0 ? 0 : 1);
+  EventSet set({"page-faults", "task-clock"}, {.scope = {.target = Target::process, .id = child}});
+  ::kill(child, SIGKILL);
+  ::waitpid(child, nullptr, 0);
+  set.remove("page-faults");
+  EXPECT_THAT(set.names(), testing::ElementsAre("task-clock"));
+  EXPECT_THROW(set.start(), Unavailable);
+  set.remove("task-clock");
+  EXPECT_EQ(set.size(), 0);
 }
 
 TEST_F(Counting, NestsRegionsAndKeepsItsOwnWorkOutOfThem) {

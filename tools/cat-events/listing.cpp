@@ -16,8 +16,7 @@ using Json = nlohmann::ordered_json;
 
 /// What perf_event_open would be given, for a perf event that is not a formula.
 std::optional<perf_event_attr> perf_attributes(const SurveyedEvent& row) {
-  if (!row.trial || row.event.component != components().data() || !row.event.formula.empty())
-    return std::nullopt;
+  if (!row.trial || !row.event.is_perf() || !row.event.formula.empty()) return std::nullopt;
   const auto event = host_catalog().find(split_prefix(row.event.name).name);
   if (!event) return std::nullopt;
   return attributes_of({*event}, {}, true, false);

@@ -35,9 +35,8 @@ int main(int argc, char** argv) {
   command.option("-d,--detail", detail, "Show encodings, formulas, evidence and reasons");
 
   return command.run(argc, argv, [&] {
-    for (const auto& list : described)
-      std::ranges::move(split_event_list(list), std::back_inserter(request.names));
-    for (const auto& list : with) std::ranges::move(split_event_list(list), std::back_inserter(request.with));
+    request.names = split_event_lists(described);
+    request.with = split_event_lists(with);
     const bool everything = !components && !topology && !presets && !natives;
     request.presets = presets || everything;
     request.natives = natives || everything;

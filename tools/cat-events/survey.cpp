@@ -47,6 +47,31 @@ void add_tried(Event event, const SurveyRequest& request, bool strict, std::vect
   if (trial.ran() || !request.only_available) list.push_back({std::move(event), std::move(trial)});
 }
 
+bool run_together(std::span<const EventInfo> events, const SurveyRequest& request) try {
+  auto names = request.with;
+  for (const auto& event : events) names.push_back(event.name);
+  return try_events(names).ran();
+} catch (const Error&) {
+  return false;
+}
+
+/// Events that run together need no trial each, which would read a table of thousands once for each of them.
+void add_tried_in_batches(std::span<EventInfo> events, const RegisteredComponent* component,
+                          const SurveyRequest& request, std::vector<SurveyedEvent>& list) {
+  constexpr std::size_t batch_size = 128;
+  for (std::size_t first = 0; first < events.size(); first += batch_size) {
+    const auto batch = events.subspan(first, std::min(batch_size, events.size() - first));
+    const bool all_ran = run_together(batch, request);
+    for (auto& event : batch) {
+      if (all_ran) {
+        list.push_back({{std::move(event), component}, Trial{}});
+      } else {
+        add_tried({std::move(event), component}, request, false, list);
+      }
+    }
+  }
+}
+
 std::vector<SurveyedEvent> events_in_libpfm_table(const SurveyRequest& request) {
   const auto* table = find_pfm_pmu(request.libpfm_table);
   if (table == nullptr) {
@@ -125,13 +150,10 @@ Survey survey_events(const SurveyRequest& request) {
     auto events = list_events(*component);
     std::erase_if(events, [&](const EventInfo& event) { return !matches_search(event, request); });
     // Trying a GPU's metric takes a tenth of a second, and a chip has thousands.
-    const bool too_many = component->name == "cuda" && events.size() > 50;
-    for (auto& event : events) {
-      if (!too_many) {
-        add_tried({std::move(event), component}, request, false, survey.natives);
-      } else if (!request.only_available) {
-        survey.natives.push_back({{std::move(event), component}});
-      }
+    if (component->name != "cuda" || events.size() <= 50) {
+      add_tried_in_batches(events, component, request, survey.natives);
+    } else if (!request.only_available) {
+      for (auto& event : events) survey.natives.push_back({{std::move(event), component}});
     }
   }
   return survey;

@@ -14,6 +14,7 @@
 #include "catkit/harness/benchmark/request.hpp"
 #include "catkit/harness/benchmark/strict_json.hpp"
 #include "catkit/harness/engine/trial.hpp"
+#include "catkit/tools/cat-stat/swept_folder.hpp"
 #include "catkit/tools/cat-stat/workload.hpp"
 #include "catkit/tools/command/command.hpp"
 
@@ -107,7 +108,7 @@ int count_benchmarks(const StatRequest& request, bool json) {
   names.reserve(events.size());
   for (const auto& event : events) names.push_back(hooks::counter_name(event, describe_event(event)));
 
-  const ScratchFolder scratch;
+  const SweptFolder scratch;
   const auto fired = scratch.path() / "fired";
   const auto report = scratch.path() / "report.json";
   ::setenv(hooks::events_variable, join(events, ",").c_str(), 1);

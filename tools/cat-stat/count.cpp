@@ -6,6 +6,8 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/sde/handover.hpp"
+#include "catkit/components/viewpoint.hpp"
+#include "catkit/tools/cat-stat/swept_folder.hpp"
 #include "catkit/tools/cat-stat/workload.hpp"
 
 namespace catkit {
@@ -35,13 +37,11 @@ void allow_many_descriptors() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-bool is_perf_event(const Event& native) { return native.component == components().data(); }
-
 /// The kernel detaches perf events from a program that gains privileges at its exec, and says nothing.
 class ExecWitness {
  public:
   ExecWitness(const Selection& selection, const Scope& scope) {
-    if (!scope.from_exec || std::ranges::none_of(selection.natives(), is_perf_event)) return;
+    if (!scope.from_exec || std::ranges::none_of(selection.natives(), &Event::is_perf)) return;
     seen_ = EventSet({"page-faults:u", "task-clock"}, {.scope = scope});
     seen_.start();
   }
@@ -82,6 +82,7 @@ class Tally {
     } catch (const Refused&) {
       // Which events are at fault is found one by one.
     }
+    const Viewpoint viewpoint(options.scope);
     std::vector<std::string> countable;
     for (std::size_t i = 0; i < names.size(); ++i) {
       auto& row = rows_[i];
@@ -100,7 +101,7 @@ class Tally {
 
   Counts counts(std::vector<Value> natives, Seconds time) {
     for (std::size_t i = 0; detached && i < natives.size(); ++i) {
-      if (is_perf_event(set.selection().natives()[i])) natives[i] = Value::missing(Status::denied);
+      if (set.selection().natives()[i].is_perf()) natives[i] = Value::missing(Status::denied);
     }
     const auto values = set.selection().evaluate(natives);
     Counts result{time.count(), rows_};
@@ -137,7 +138,9 @@ std::optional<std::chrono::nanoseconds> after(std::chrono::nanoseconds start, st
 StatResult count_workload(const StatRequest& request, const std::function<void(const Counts&)>& on_interval) {
   if (request.duration_s && !request.command.empty())
     throw InputError("give --duration or a command, not both");
-  const auto handover = names_sde(join(request.events)) ? std::make_unique<sde::Handover>() : nullptr;
+  std::optional<SweptFolder> folder;
+  std::optional<sde::Handover> handover;
+  if (names_sde(join(request.events))) handover.emplace(folder.emplace());
   Workload workload(request.command, request.command_output_to_stderr, request.pid);
   const CountOptions options{.scope = scope_of(request, workload), .multiplex = request.multiplex};
   allow_many_descriptors();

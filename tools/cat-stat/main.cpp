@@ -75,9 +75,7 @@ int main(int argc, char** argv) {
       throw InputError("unexpected \"" + request.command.front() +
                        "\" before --; events are separated by commas");
     if (own != argv + argc) request.command.assign(own + 1, argv + argc);
-    for (const auto& list : lists) {
-      for (auto& name : split_event_list(list)) request.events.push_back(std::move(name));
-    }
+    request.events = split_event_lists(lists);
     if (!lists.empty() && request.events.empty()) throw InputError("--events names no event");
     request.mode = mode == "user" ? Mode::user : mode == "kernel" ? Mode::kernel : Mode::both;
     request.command_output_to_stderr = command.json();

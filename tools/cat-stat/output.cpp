@@ -10,6 +10,14 @@
 namespace catkit {
 namespace {
 
+std::string estimate_note(const Count& count) {
+  if (count.value.status() != Status::scaled) return "";
+  const std::chrono::duration<double, std::milli> period = count.event.stepping.period;
+  if (count.event.stepping)
+    return fmt::format("  (estimate: its counter is updated only every {:g} ms)", period.count());
+  return fmt::format("  (estimate: on a counter {:.1f}% of the time)", 100 * count.value.running_share());
+}
+
 std::string count_line(const Count& count) {
   const auto& value = count.value;
   auto number = fmt::format("<{}>", name_of(value.status()));
@@ -17,12 +25,8 @@ std::string count_line(const Count& count) {
     number = value.is_integer() ? std::to_string(value.integer().value_or(0))
                                 : fmt::format("{:.6g}", value.number().value_or(0));
   }
-  const auto share =
-      value.status() == Status::scaled
-          ? fmt::format("  (estimate: on a counter {:.1f}% of the time)", 100 * value.running_share())
-          : "";
   return fmt::format("{:>18} {:<6} {}{}\n", number, value.has_number() ? count.event.unit : "",
-                     count.event.name, share);
+                     count.event.name, estimate_note(count));
 }
 
 }  // namespace

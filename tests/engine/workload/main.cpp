@@ -53,6 +53,18 @@ int regions() {
   return 0;
 }
 
+/// Objects that end after main() and after their thread's function.
+int late_regions() {
+  set_region_events({"page-faults"});
+  static const Region whole("whole");
+  static const RunningTask task(TaskType("whole"));
+  on_threads(1, [](int) {
+    thread_local std::optional<Region> own;  // made before the thread's first region
+    own.emplace("thread");
+  });
+  return 0;
+}
+
 int process_tasks() {
   set_region_events({"page-faults"}, {.scope = {.target = Target::process}});
   const RunningTask running(TaskType("any"));
@@ -166,6 +178,7 @@ int main(int argc, char** argv) {
   const std::string_view job = argc > 1 ? argv[1] : "";
   if (job == "family") return family();
   if (job == "regions") return regions();
+  if (job == "late-regions") return late_regions();
   if (job == "process-tasks") return process_tasks();
   if (job == "stress") return stress() + stress_tasks() + stress_sde();
   if (job == "lazy" && argc == 4) return lazy(argv[2], argv[3]);
