@@ -270,6 +270,10 @@ std::optional<PerfEvent> PerfCatalog::find(std::string_view name) {
   auto event = find_plain(bare);
   if (!event) return std::nullopt;
   event->info.name = name;
+  if (mode && mode != Mode::both && !event->has_modes()) {
+    throw Refused(Status::unsupported, {std::string(name)},
+                  fmt::format("{}: its PMU cannot tell user from kernel mode; leave the mode out", name));
+  }
   if (mode) set_mode(*event, *mode);
   return event;
 }

@@ -287,7 +287,7 @@ std::unique_ptr<Counters> open_perf_counters(PerfCatalog& catalog, std::span<con
   for (const auto& request : events) {
     auto event = catalog.find(request.name);
     if (!event) throw UnknownEvent(fmt::format("no event is named \"{:.80}\"", request.name));
-    if (request.threshold != 0 && (!scope.is_this_thread() || (event->pmu != nullptr && event->pmu->uncore)))
+    if (request.threshold != 0 && (!scope.is_this_thread() || event->is_uncore()))
       throw Refused(Status::unsupported, {request.name},
                     request.name + ": only the calling thread's own events can signal an overflow");
     // The kernel's times do not tell waiting for a turn from running on the other core type.

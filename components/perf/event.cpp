@@ -124,6 +124,8 @@ bool on_intel_core(const PerfEvent& event) {
 
 }  // namespace
 
+bool PerfEvent::has_modes() const { return core || (type < PERF_TYPE_MAX && !is_uncore()); }
+
 const std::vector<PerfEvent>& generic_events() {
   static const auto* const events = new std::vector(make_generic_events());  // outlives reports at exit
   return *events;

@@ -22,6 +22,10 @@ struct PerfEvent {
   bool one_core_type = false;     ///< it counts on only some cores of a hybrid CPU
   std::optional<Mode> mode;       ///< overrides the scope's
   double scale = 1;
+
+  [[nodiscard]] bool is_uncore() const { return pmu != nullptr && pmu->uncore; }
+  /// Whether it tells user from kernel mode. The other PMUs (uncore, power, msr) refuse every exclusion.
+  [[nodiscard]] bool has_modes() const;
 };
 
 /// perf's generic hardware, cache and software events.

@@ -8,6 +8,7 @@
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/components/perf/catalog.hpp"
 
 namespace catkit {
@@ -134,13 +135,19 @@ std::uint64_t stepping_of(const fs::path& root) {
 
 /// What a mapfile gives for this CPU; nothing for a CPU that it does not list.
 std::optional<fs::path> mapped_path(const fs::path& folder, const Cpu& cpu, std::uint64_t stepping) {
-  const auto text = read_file(folder / "mapfile.csv");
-  for (const auto line : split(without_bom(text), '\n')) {
+  const auto file = folder / "mapfile.csv";
+  const auto text = read_file(file);
+  bool lists_a_cpu = false;
+  for (auto rest = without_bom(text); !rest.empty();) {
+    const auto line = take_line(rest);
     const auto cells = split(line, ',');
     if (cells.size() < 4 || line.starts_with('#') || trim(cells[3]) != "core") continue;
+    lists_a_cpu = true;
     if (mapfile_key_matches(trim(cells[0]), cpu, stepping))
       return folder / fs::path(trim(cells[2])).relative_path();
   }
+  if (!lists_a_cpu)
+    throw InputError({file}, "no line has the form CPU,VERSION,PATH,core with commas and no quotes");
   return std::nullopt;
 }
 

@@ -82,21 +82,18 @@ perf_event_attr attributes_of(const GroupMember& member, const Scope& scope, boo
   // The kernel's check that a group fits skips disabled members, so only the leader is one.
   attr.disabled = leader;
 
-  const bool uncore = event.pmu != nullptr && event.pmu->uncore;
-  if (scope.follows_tasks() && !uncore) {
+  if (scope.follows_tasks() && !event.is_uncore()) {
     attr.inherit = scope.inherit || scope.target == Target::process;
     attr.inherit_thread = !scope.inherit && scope.target == Target::process;
     attr.enable_on_exec = leader && scope.from_exec;
   }
-  // Other PMUs (uncore, power, msr) refuse every exclusion.
-  if (event.core || event.type < PERF_TYPE_MAX) {
+  if (event.has_modes()) {
     const auto mode = event.mode.value_or(scope.mode);
     attr.exclude_user = mode == Mode::kernel;
     attr.exclude_kernel = mode == Mode::user;
     attr.exclude_hv = mode != Mode::both;
     attr.exclude_guest = event.core;
   }
-  if (uncore) attr.exclude_user = attr.exclude_kernel = attr.exclude_hv = 0;
   if (user_reads && event.pmu != nullptr) {
     if (const auto asks = event.pmu->format.find("rdpmc");
         asks != event.pmu->format.end() && asks->second.word == 1)

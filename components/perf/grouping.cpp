@@ -10,9 +10,7 @@
 namespace catkit {
 namespace {
 
-bool is_software(const PerfEvent& event) {
-  return !event.core && event.type < PERF_TYPE_MAX && (event.pmu == nullptr || !event.pmu->uncore);
-}
+bool is_software(const PerfEvent& event) { return !event.core && event.has_modes(); }
 
 bool is_topdown(const PerfEvent& event) { return is_topdown_slots(event) || is_topdown_metric(event); }
 

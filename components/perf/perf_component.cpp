@@ -32,7 +32,7 @@ class PerfComponent final : public Component {
 
   bool is_per_thread(std::string_view name) override {
     const auto event = host_catalog().find(name);
-    return event && (event->pmu == nullptr || !event->pmu->uncore);
+    return event && !event->is_uncore();
   }
 };
 

@@ -60,6 +60,27 @@ TEST(Sysfs, EncodesAmdsTwelveBitCodesAndRefusesWhatDoesNotFit) {
   EXPECT_THAT(refusal_of(catalog, "cpu/evnt=1/"), HasSubstr("\"event\""));
 }
 
+TEST(Modes, AreRefusedOnAPmuThatCountsBothAlike) {
+  const FakeMachine machine;
+  machine.pmu("msr", 9, {{"format/event", "config:0-63"}, {"events/tsc", "event=0x00"}});
+  PerfCatalog catalog(machine.root());
+  for (const char* name : {"msr/tsc/u", "tsc:k"}) EXPECT_THROW(catalog.find(name), Refused) << name;
+  EXPECT_EQ(found_in(catalog, "msr/tsc/uk").type, 9);
+}
+
+TEST(Mapfile, ThatASpreadsheetHasRewrittenIsAnError) {
+  const FakeMachine machine;
+  machine.x86("GenuineIntel", 6, 0x8F);
+  machine.intel_core("cpu", 4);
+  machine.put("lists/spr/events.json", R"([{"EventName": "MINE", "EventCode": "0xc7"}])");
+  machine.put("lists/mapfile.csv", "GenuineIntel-6-55,v1,skx,core\rGenuineIntel-6-8F,v1,spr,core");
+  PerfCatalog plain(machine.root(), {machine.root() / "lists"});
+  EXPECT_EQ(found_in(plain, "MINE").config[0], 0xc7);
+  machine.put("lists/mapfile.csv", "GenuineIntel-6-8F;v1;spr;core");
+  PerfCatalog rewritten(machine.root(), {machine.root() / "lists"});
+  EXPECT_THAT(refusal_of(rewritten, "MINE"), HasSubstr("mapfile.csv: no line"));
+}
+
 TEST(Hybrid, PutsThePmuTypeInGenericEventsAndNeverSpansTwoPmus) {
   const FakeMachine machine;
   machine.alder_lake();
