@@ -178,7 +178,9 @@ fs::path write_new_file(const fs::path& path, std::string_view text) {
 }
 
 ScratchFolder::ScratchFolder() {
-  auto name = (fs::temp_directory_path() / "catkit-XXXXXX").string();
+  std::error_code unusable;
+  auto name = (fs::temp_directory_path(unusable) / "catkit-XXXXXX").string();
+  if (unusable) fail_on_file("TMPDIR", "hold a temporary folder", unusable.value());
   if (::mkdtemp(name.data()) == nullptr) fail_on_file(name, "create");
   path_ = name;
 }

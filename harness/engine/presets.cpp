@@ -288,7 +288,7 @@ std::string why_no_preset(std::string_view name) {
 std::string evidence_text(const ResolvedPreset& entry) {
   auto text = fmt::format("{}, table {}", name_of(entry.preset.evidence), entry.table);
   if (!entry.core_type.empty()) text += " on " + entry.core_type;
-  for (const auto& caveat : entry.preset.caveats) text += "; " + caveat;
+  for (const auto& caveat : entry.preset.caveats) text += (text.ends_with('.') ? " " : "; ") + caveat;
   return text;
 }
 

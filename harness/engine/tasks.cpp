@@ -80,14 +80,13 @@ void Task::resume() {
 }
 
 void Task::suspend() {
-  auto* recorder = runner();
-  if (recorder != nullptr && recorder == this_thread_tasks()) return recorder->suspend(*this);
+  if (auto* own = this_thread_tasks(); own != nullptr && own == runner_) return own->suspend(*this);
   if (auto* parents = runner_.load(); parents != nullptr && !parents->of_this_process()) {
     runner_ = nullptr;  // it was running at the fork
     return;
   }
   throw OutOfOrder(fmt::format("a task of type \"{:.80}\" is suspended, but is {}", type_.name(),
-                               recorder == nullptr ? "not running" : "running on another thread"));
+                               runner() == nullptr ? "not running" : "running on another thread"));
 }
 
 void Task::leave() noexcept {

@@ -68,6 +68,20 @@ TEST(CatStat, GivesNullForWhatItCannotCountAndRunsNothingForABadName) {
   }
 }
 
+TEST(CatStat, SaysOnceWhyAnEventHasNoNumber) {
+  const auto lines = [](const std::string& events) {
+    return run_tool(
+               {"cat-stat", "--no-children", "-e", "task-clock," + events, "--", "sh", "-c", "sleep 0; true"})
+        .err;
+  };
+  EXPECT_THAT(lines("io:::wchar,twice=2 * io:::wchar"),
+              testing::MatchesRegex("[^\n]*waited for a child[^\n]*\n"));
+  EXPECT_THAT(lines("mem:0x1001/8:w,twice=2 * {mem:0x1001/8:w}"),
+              testing::MatchesRegex("[^\n]*cannot watch[^\n]*\n"));
+  EXPECT_THAT(run_tool({"cat-stat", "-e", "sde:::a::b", "--", "true"}, {"TMPDIR=/no/such"}).err,
+              HasSubstr("TMPDIR"));
+}
+
 TEST(CatStat, CallsACommandOrChildThatChangesUserAtExecDenied) {
   if (::geteuid() != 0) GTEST_SKIP() << "only root can give a program to another user";
   const ScratchFolder folder;

@@ -37,6 +37,7 @@ int main(int argc, char** argv) {
   return command.run(argc, argv, [&] {
     request.names = split_event_lists(described);
     request.with = split_event_lists(with);
+    if (!described.empty() && request.names.empty()) throw InputError("--events names no event");
     const bool everything = !components && !topology && !presets && !natives;
     request.presets = presets || everything;
     request.natives = natives || everything;

@@ -7,6 +7,7 @@
 #include "catkit/base/text.hpp"
 #include "catkit/components/sde/handover.hpp"
 #include "catkit/components/viewpoint.hpp"
+#include "catkit/tools/cat-stat/reasons.hpp"
 #include "catkit/tools/cat-stat/swept_folder.hpp"
 #include "catkit/tools/cat-stat/workload.hpp"
 
@@ -60,18 +61,6 @@ class ExecWitness {
 
 bool names_sde(std::string_view text) { return lower(text).find("sde:::") != std::string::npos; }
 
-/// Empty unless the status needs explaining.
-std::string why_not_handed_over(const Count& count) {
-  if (!names_sde(count.event.name + count.event.formula)) return "";
-  if (count.value.status() == Status::unregistered)
-    return count.event.name + ": no process of the command registered it with catkit";
-  if (count.value.status() != Status::unreadable) return "";
-  return count.event.name +
-         ": a process that has software-defined events did not hand this one over. It was killed, forked, "
-         "left by exec or _exit, is still running, had no descriptor or disk space left, or uses another "
-         "version of catkit; or it exited with a variable on the stack or heap still registered";
-}
-
 /// The set of those events that can be counted, and a row for every event.
 class Tally {
  public:
@@ -109,13 +98,7 @@ class Tally {
     for (auto& row : result.counts) {
       if (!row.reason.empty()) continue;
       row = {set.events()[next], values[next]};
-      row.reason = why_not_handed_over(row);
-      if (detached && row.value.status() == Status::denied) {
-        row.reason = row.event.name +
-                     ": the kernel stopped counting the command or a program that it started, as it does for "
-                     "one that is setuid or setgid, has file capabilities or cannot be read; run cat-stat as "
-                     "the user that the program becomes";
-      }
+      if (!row.value.has_number()) row.reason = why_no_number(set.selection(), next, natives);
       ++next;
     }
     return result;

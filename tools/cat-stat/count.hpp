@@ -27,7 +27,7 @@ struct StatRequest {
 struct Count {
   Event event;
   Value value;
-  std::string reason;  ///< why it was refused
+  std::string reason;  ///< why it has no number, if that is known
 };
 
 struct Counts {

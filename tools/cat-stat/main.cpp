@@ -1,4 +1,5 @@
 // cat-stat: counts a command and its children, a running process, or the whole system.
+#include <algorithm>
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
@@ -18,8 +19,13 @@ int count_and_print(const StatRequest& request, const std::string& mode, bool js
     print_text(interval_text(interval));
     std::fflush(stdout);
   });
+  // Formulas over one event share its reason, after "for NAME, " if it was refused.
+  std::vector<std::string_view> told;
   for (const auto& count : result.total.counts) {
-    if (!count.reason.empty()) print_message("cat-stat: " + count.reason);
+    const auto is_repeated = [&](std::string_view earlier) { return count.reason.ends_with(earlier); };
+    if (count.reason.empty() || std::ranges::any_of(told, is_repeated)) continue;
+    told.push_back(count.reason);
+    print_message("cat-stat: " + count.reason);
   }
   if (!result.status) print_message("cat-stat: no event can be counted, so nothing was run");
   if (json) {
