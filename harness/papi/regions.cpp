@@ -104,10 +104,10 @@ class ThreadRegions {
   }
 
   /// The thread may still be running.
-  ThreadLog log() {
+  ThreadLog take_log() {
     const std::scoped_lock lock(log_lock_);
     log_.visits = visits_;
-    return log_;
+    return std::exchange(log_, {});
   }
 
  private:
@@ -191,8 +191,9 @@ void report_at_exit() {
   try {
     const CatalogLock lock;
     std::vector<ThreadLog> logs;
+    logs.reserve(process_regions->threads.size());  // growing would copy the deques
     for (auto& thread : process_regions->threads) {
-      if (thread.of_this_process()) logs.push_back(thread.log());
+      if (thread.of_this_process()) logs.push_back(thread.take_log());
     }
     if (!logs.empty()) write_report(process_regions->folder, process_regions->events, logs);
   } catch (const std::exception& error) {

@@ -87,7 +87,7 @@ std::mutex& user_lock(int lock) {
 
 std::uint64_t thread_serial() {
   static std::atomic<std::uint64_t> threads_seen = 0;
-  thread_local std::uint64_t serial = 0;
+  [[gnu::tls_model("initial-exec")]] thread_local std::uint64_t serial = 0;
   if (serial == 0) serial = ++threads_seen;
   return serial;
 }
