@@ -15,6 +15,11 @@ void expect_counts_and_presets(const std::filesystem::path& program) {
       << result.err;
 }
 
+void expect_exact_when_linked(const std::filesystem::path& program) {
+  expect_exact_counts(linked(faults_and_stores, program));
+  expect_scoped_counts(program);
+}
+
 void expect_a_fault_per_page(const std::filesystem::path& example) {
   auto command = linked("page-faults", example);
   command.emplace_back("--benchmark_min_time=0.01");
@@ -38,23 +43,21 @@ class Outside : public testing::Test {
     std::filesystem::rename(folder_.path() / "opt/first place", catkit_);
   }
 
-  std::filesystem::path build(const std::string& project, const std::string& other_prefix = "") {
+  std::filesystem::path build(const std::string& project, const std::string& other_prefix = "",
+                              std::vector<std::string> targets = {"all"}) {
     const auto sources = folder_.path() / "project";
     auto built = folder_.path() / "build";
     std::filesystem::copy(source_path(project), sources);
     must_run({"cmake", "-S", sources, "-B", built,
               "-DCMAKE_PREFIX_PATH=" + catkit_.string() + ";" + other_prefix,
               "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror"});
-    must_run({"cmake", "--build", built});
+    targets.insert(targets.begin(), {"cmake", "--build", built, "--target"});
+    must_run(targets);
     return built;
   }
 
-  void expect_exact_in_every_mode(const std::filesystem::path& built) {
-    for (const auto* program : {"linked", "optimised"}) {
-      expect_exact_counts(linked(faults_and_stores, built / program));
-      expect_scoped_counts(built / program);
-    }
-    expect_exact_counts(preloaded(faults_and_stores, built / "plain", catkit_ / "bin/cat-stat"));
+  void expect_exact_when_preloaded(const std::filesystem::path& program) {
+    expect_exact_counts(preloaded(faults_and_stores, program, catkit_ / "bin/cat-stat"));
   }
 
   ScratchFolder folder_;
@@ -62,7 +65,9 @@ class Outside : public testing::Test {
 };
 
 TEST_F(Outside, AProjectCountsExactlyWithTheSystemsGoogleBenchmark) {
-  expect_exact_in_every_mode(build("tests/benchmark/project"));
+  // With this release, the project's other two programs are those of this build.
+  expect_exact_when_linked(build("tests/benchmark/project", "", {"optimised"}) / "optimised");
+  expect_exact_when_preloaded(build_path("test-bin/loops-plain"));
 }
 
 TEST_F(Outside, AProjectCountsExactlyWithCondaForgesGoogleBenchmark) {
@@ -73,7 +78,8 @@ TEST_F(Outside, AProjectCountsExactlyWithCondaForgesGoogleBenchmark) {
   const auto built = build("tests/benchmark/project", prefix);
   const auto context = json_of(report_of({built / "plain"}, "^timed").result)["context"];
   EXPECT_THAT(context.value("library_version", ""), testing::HasSubstr("1.9."));
-  expect_exact_in_every_mode(built);
+  for (const auto* program : {"linked", "optimised"}) expect_exact_when_linked(built / program);
+  expect_exact_when_preloaded(built / "plain");
 }
 
 TEST_F(Outside, TheManualsExampleCountsOneFaultPerPage) {

@@ -154,10 +154,16 @@ TEST(PapiGuest, ARateCoversTheTimeSinceTheCallBefore) {
 
 TEST(PapiGuest, AQuickSubsetOfDebiansExamplesPasses) {
   SKIP_WITHOUT_GUEST();
-  const auto result = run_program({source_path("scripts/papi-examples"), "--build", arm64_build(),
-                                   "serial_hl", "all_events", "describe", "johnmay2", "disable_component",
-                                   "hwinfo", "max_multiplex", "zero_fork", "overflow_index"});
-  EXPECT_THAT(result.out, HasSubstr("9 of the 9 programs")) << result.err;
+  // Each passes with Debian's PAPI, which need not be shown again.
+  const std::vector<std::string> programs{"serial_hl",     "all_events",        "describe",
+                                          "johnmay2",      "disable_component", "hwinfo",
+                                          "max_multiplex", "zero_fork",         "overflow_index"};
+  std::vector<std::string> command{source_path("scripts/papi-examples"), "--build", arm64_build(), "--run",
+                                   "catkit"};
+  command.insert(command.end(), programs.begin(), programs.end());
+  const auto result = run_program(command);
+  for (const auto& name : programs)
+    EXPECT_THAT(result.out, testing::ContainsRegex("\n" + name + " [^\n]* pass\n")) << result.err;
 }
 
 }  // namespace
