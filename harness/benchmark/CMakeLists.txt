@@ -26,8 +26,10 @@ foreach(member 16StartKeepRunningEv 17FinishKeepRunningEv 11PauseTimingEv 12Resu
     8SetLabelERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE)
   target_link_options(catkit-benchmark INTERFACE LINKER:--wrap=_ZN9benchmark5State${member})
 endforeach()
-foreach(parameter PNS0_9BenchmarkE St10unique_ptrINS0_9BenchmarkESt14default_deleteIS2_EE
-    St10unique_ptrINS_9BenchmarkESt14default_deleteIS2_EE)
+foreach(parameter PNS0_9BenchmarkE
+    St10unique_ptrINS0_9BenchmarkESt14default_deleteIS2_EE St10unique_ptrINS_9BenchmarkESt14default_deleteIS2_EE
+    NSt3__110unique_ptrINS0_9BenchmarkENS1_14default_deleteIS3_EEEE
+    NSt3__110unique_ptrINS_9BenchmarkENS1_14default_deleteIS3_EEEE)
   target_link_options(catkit-benchmark INTERFACE
     LINKER:--wrap=_ZN9benchmark8internal25RegisterBenchmarkInternalE${parameter})
 endforeach()

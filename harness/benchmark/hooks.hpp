@@ -5,14 +5,16 @@
 #include <cstddef>
 #include <cstdint>
 
-// The function that registers a benchmark; a release has one of these. It takes a pointer up to 1.9.1, and
+// The function that registers a benchmark; a library has one of these. It takes a pointer up to 1.9.1, and
 // then a std::unique_ptr, which is passed by its address. The class left `internal` in 1.9.5.
 #define CATKIT_REGISTER "_ZN9benchmark8internal25RegisterBenchmarkInternalE"
 // clang-format off
 #define CATKIT_REGISTRATIONS(each) \
   each(on_pointer, CATKIT_REGISTER "PNS0_9BenchmarkE") \
   each(on_owner, CATKIT_REGISTER "St10unique_ptrINS0_9BenchmarkESt14default_deleteIS2_EE") \
-  each(on_public_owner, CATKIT_REGISTER "St10unique_ptrINS_9BenchmarkESt14default_deleteIS2_EE")
+  each(on_public_owner, CATKIT_REGISTER "St10unique_ptrINS_9BenchmarkESt14default_deleteIS2_EE") \
+  each(on_libcxx_owner, CATKIT_REGISTER "NSt3__110unique_ptrINS0_9BenchmarkENS1_14default_deleteIS3_EEEE") \
+  each(on_libcxx_public_owner, CATKIT_REGISTER "NSt3__110unique_ptrINS_9BenchmarkENS1_14default_deleteIS3_EEEE")
 // clang-format on
 
 namespace catkit {

@@ -84,13 +84,12 @@ bool same_excess(const std::optional<Fault>& shorter, const Fault& longer) {
 }
 
 bool same_benchmark(const RunShape& a, const RunShape& b) {
-  return a.benchmark == b.benchmark && a.arguments == b.arguments;
+  return a.benchmark == b.benchmark && a.arguments == b.arguments && a.threads == b.threads;
 }
 
 /// Google Benchmark makes the run after a trial at most 14 times as long, before rounding.
 bool could_follow(const RunShape& trial, const RunShape& next) {
-  return same_benchmark(trial, next) && next.threads == trial.threads &&
-         next.max_iterations > trial.max_iterations &&
+  return same_benchmark(trial, next) && next.max_iterations > trial.max_iterations &&
          next.max_iterations <= 15 * std::max(trial.iterations, trial.max_iterations);
 }
 
@@ -125,7 +124,7 @@ bool record_run(const RunShape& shape, const std::optional<Fault>& fault) {
   // A MemoryManager gets one more run, of 16 iterations, whose counters and errors are thrown away.
   const bool for_memory =
       same_benchmark(shape, last) && shape.max_iterations == 16 && last.max_iterations > 16;
-  if (!(for_memory && fault->may_pass_if_longer && !fault->excess)) record_fault(*fault);
+  if (!for_memory || !fault->may_pass_if_longer) record_fault(*fault);
   return true;
 }
 

@@ -130,10 +130,12 @@ TEST(BenchmarkErrors, AUsersCounterWithAnEventsNameIsRefused) {
   expect_own_counters_refused(preloaded("page-faults"));
 }
 
-TEST(BenchmarkExpectations, ATrialRunThatIsNotReportedDoesNotFail) {
-  const auto [result, rows] = report_of(linked(""), "expects_once_warm");
-  EXPECT_EQ(result.status, 0) << result.err;
-  EXPECT_EQ(rows.at(0)[watched_stores], 0);
+TEST(BenchmarkExpectations, ARunThatIsNotReportedDoesNotFail) {
+  for (const auto* name : {"expects_once_warm", "expects_until_memory"}) {
+    const auto [result, rows] = report_of(linked(""), name);
+    EXPECT_EQ(result.status, 0) << result.err;
+    EXPECT_EQ(rows.at(0)[watched_stores], 0);
+  }
 }
 
 TEST(BenchmarkExpectations, AScopeOrExpectationAfterTheLoopIsAnError) {

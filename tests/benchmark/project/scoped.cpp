@@ -51,6 +51,25 @@ void expects_once_warm(benchmark::State& state) {
 }
 BENCHMARK(expects_once_warm)->MinTime(0.002);
 
+// Only the extra run for a MemoryManager, which is not reported, stores.
+struct Memory : benchmark::MemoryManager {
+  void Start() override { measuring = true; }
+  void Stop(Result&) override { measuring = false; }
+  void Stop(Result*) {}  // NOLINT(modernize-use-override): release 1.7 alone has it
+  bool measuring = false;
+};
+void expects_until_memory_is_measured(benchmark::State& state) {
+  static Memory memory;
+  benchmark::RegisterMemoryManager(&memory);
+  catkit::BenchmarkCounters counters(state);
+  counters.expect("mem:0x20000000/8:w", 0);
+  const Work work(0);
+  for (auto _ : state) {
+    if (memory.measuring) store_three_times();
+  }
+}
+BENCHMARK(expects_until_memory_is_measured)->Iterations(20);
+
 void expects_too_late(benchmark::State& state) {
   catkit::BenchmarkCounters counters(state, "page-faults");
   work_through(state);
