@@ -6,16 +6,13 @@
 #include <chrono>
 #include <cstring>
 
-#include "catkit/components/perf/catalog.hpp"
-
 namespace catkit::hooks {
 namespace {
 
 bool follows_a_thread(const Event& native) {
-  if (native.component != components().data() || is_statistic(native.kind)) return false;
   const CatalogLock lock;
-  const auto event = host_catalog().find(native.name);
-  return event && (event->pmu == nullptr || !event->pmu->uncore);
+  return native.is_perf() && !is_statistic(native.kind) &&
+         native.component->get().is_per_thread(split_prefix(native.name).name);
 }
 
 const std::byte* timer_of(const StateView& view) {

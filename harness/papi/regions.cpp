@@ -3,12 +3,12 @@
 
 #include <atomic>
 #include <cstring>
-#include <list>
 #include <mutex>
 #include <set>
 #include <thread>
 
 #include "catkit/base/text.hpp"
+#include "catkit/harness/engine/per_thread.hpp"
 #include "catkit/harness/engine/timers.hpp"
 #include "catkit/harness/papi/codes.hpp"
 #include "catkit/harness/papi/components.hpp"
@@ -41,7 +41,6 @@ class ThreadRegions {
   explicit ThreadRegions(std::span<const ReportedEvent> events) : events_(events) {}
 
   [[nodiscard]] bool counting() const { return set_.events.running(); }
-  [[nodiscard]] bool of_this_process() const { return generation_ == fork_generation; }
 
   void start() {
     auto set = set_for_regions();
@@ -60,7 +59,8 @@ class ThreadRegions {
     set_.events.start();
   }
 
-  void stop() {
+  /// Regions that are open cannot be ended afterwards.
+  void close() {
     set_ = {};
     depth_ = 0;
   }
@@ -133,7 +133,6 @@ class ThreadRegions {
   }
 
   std::span<const ReportedEvent> events_;
-  std::uint32_t generation_ = fork_generation;
   Set set_;
   bool has_extremes_ = false;
   bool all_native_ = false;       ///< each event is the growth of the native event at its position
@@ -151,11 +150,10 @@ class ThreadRegions {
 struct RegionsOfProcess {
   std::vector<ReportedEvent> events;
   std::filesystem::path folder;
-  std::list<ThreadRegions> threads;
 };
 RegionsOfProcess* process_regions = nullptr;  // never freed: other threads may be in a region at exit
 
-[[gnu::tls_model("initial-exec")]] thread_local ThreadRegions* own_regions = nullptr;
+using RegionThreads = PerThread<ThreadRegions>;
 
 void add_reported_event(Set& trial, std::string_view entry, std::vector<ReportedEvent>& events) {
   const auto equals = entry.rfind('=');
@@ -191,10 +189,8 @@ void report_at_exit() {
   try {
     const CatalogLock lock;
     std::vector<ThreadLog> logs;
-    logs.reserve(process_regions->threads.size());  // growing would copy the deques
-    for (auto& thread : process_regions->threads) {
-      if (thread.of_this_process()) logs.push_back(thread.take_log());
-    }
+    logs.reserve(RegionThreads::all().size());  // growing would copy the deques
+    for (auto& thread : RegionThreads::all()) logs.push_back(thread.take_log());
     if (!logs.empty()) write_report(process_regions->folder, process_regions->events, logs);
   } catch (const std::exception& error) {
     warn(error.what());
@@ -211,33 +207,27 @@ void report_at_exit() {
     std::atexit(report_at_exit);
   }
   require(!process_regions->events.empty(), PAPI_EMISC, "regions have no events to count");
-  if (own_regions == nullptr || !own_regions->of_this_process())
-    own_regions = &process_regions->threads.emplace_back(process_regions->events);
-  own_regions->start();
-  return *own_regions;
+  auto* const own = RegionThreads::own();
+  auto& regions = own != nullptr ? *own : RegionThreads::add(process_regions->events);
+  regions.start();
+  return regions;
 }
 
 ThreadRegions* counting_regions() {
-  auto* const regions = own_regions;
+  auto* const regions = RegionThreads::own();
   return regions != nullptr && regions->counting() ? regions : nullptr;
 }
 
 int read_region(const char* region, bool at_end) {
   return guarded([&] {
     require_pointers(region);
-    auto* const regions = counting_regions();
+    auto* const regions = RegionThreads::own();  // a closed one has no region open, and says so
     require(regions != nullptr, PAPI_EMISC, "no region is open on this thread");
     return regions->read(region, at_end);
   });
 }
 
 }  // namespace
-
-bool stop_regions() {
-  auto* const regions = counting_regions();
-  if (regions != nullptr) regions->stop();
-  return regions != nullptr;
-}
 
 extern "C" {
 
@@ -253,7 +243,11 @@ int PAPI_hl_read(const char* region) { return read_region(region, false); }
 int PAPI_hl_region_end(const char* region) { return read_region(region, true); }
 
 int PAPI_hl_stop() {
-  return guarded([] { require(stop_regions(), PAPI_ENOEVNT, "this thread's regions are not counting"); });
+  return guarded([] {
+    auto* const regions = counting_regions();
+    require(regions != nullptr, PAPI_ENOEVNT, "this thread's regions are not counting");
+    regions->close();
+  });
 }
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <mutex>
 
+#include "catkit/harness/engine/per_thread.hpp"
 #include "catkit/harness/papi/sets.hpp"
 
 namespace catkit::papi {
@@ -22,12 +23,7 @@ std::atomic<unsigned long (*)()> thread_id_function = nullptr;
 std::array<std::mutex, PAPI_NUM_LOCK> user_locks;
 
 /// Under the CatalogLock.
-std::vector<KnownThread*>& known_threads() {
-  static auto* const threads = new std::vector<KnownThread*>;  // threads may end after exit has begun
-  static std::uint32_t generation = fork_generation;
-  if (std::exchange(generation, fork_generation) != fork_generation) threads->clear();
-  return *threads;
-}
+std::vector<KnownThread*>& known_threads() { return per_process<std::vector<KnownThread*>>(); }
 
 void forget_this_thread() {
   const CatalogLock lock;
@@ -45,7 +41,6 @@ void close_thread(void* round) {
     return;
   }
   stop_rates();
-  stop_regions();
   forget_this_thread();
 }
 

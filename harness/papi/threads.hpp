@@ -16,7 +16,5 @@ void forget_threads();
 
 /// Ends this thread's rates and counter arrays. False if none were running.
 bool stop_rates();
-/// False if this thread's regions were not counting. Those that are open cannot be ended afterwards.
-bool stop_regions();
 
 }  // namespace catkit::papi

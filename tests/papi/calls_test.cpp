@@ -136,6 +136,27 @@ TEST_F(PapiCalls, AnotherThreadCanAttachToThisOne) {
   EXPECT_EQ(state, PAPI_STOPPED | PAPI_ATTACHED);
 }
 
+TEST_F(PapiCalls, ASetCanBeEmptiedAfterTheThreadThatItWasAttachedToHasEnded) {
+  ASSERT_EQ(PAPI_add_named_event(set, "page-faults"), PAPI_OK);
+  const int child = ::fork();
+  if (child == 0) ::pause();
+  EXPECT_EQ(PAPI_attach(set, child), PAPI_OK);
+  ::kill(child, SIGKILL);
+  ::waitpid(child, nullptr, 0);
+  EXPECT_EQ(PAPI_remove_event(set, stores), PAPI_OK);
+  EXPECT_NE(PAPI_start(set), PAPI_OK);
+  EXPECT_EQ(PAPI_remove_named_event(set, "page-faults"), PAPI_OK);
+  EXPECT_EQ(PAPI_destroy_eventset(&set), PAPI_OK);
+}
+
+TEST_F(PapiCalls, IntervalsShorterThanTheThresholdStillOverflow) {
+  static int calls;
+  calls = 0;
+  ASSERT_EQ(PAPI_overflow(set, stores, 100, 0, [](int, void*, long long, void*) { ++calls; }), PAPI_OK);
+  for (int interval = 0; interval < 5; ++interval) EXPECT_EQ(count_of([&] { work.touch(70); }), 70);
+  EXPECT_EQ(calls, 3);
+}
+
 TEST_F(PapiCalls, AnOverflowNamesItsEventAfterAnotherIsRemoved) {
   static std::array<int, 3> by_vector;
   by_vector = {};

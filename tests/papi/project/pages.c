@@ -50,6 +50,8 @@ static void visit_regions(void) {
   check(PAPI_hl_region_end("outer"));
   check(PAPI_hl_region_begin("unended"));
   if (PAPI_hl_region_end("outer") != PAPI_EINVAL) exit(100);
+  check(PAPI_hl_stop());
+  if (PAPI_hl_region_end("unended") != PAPI_EMISC) exit(100);
 }
 
 static void finish_at_exit(void) {
