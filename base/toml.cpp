@@ -27,22 +27,33 @@ std::size_t toml_string_length(std::string_view text) {
   return fence.size() == 1 ? end : std::min(text.find_first_not_of(text[0], end), text.size());
 }
 
-// toml++ limits the nesting of values but not of dotted keys, which it handles by recursion.
-void refuse_deep_keys(std::string_view text, const std::string& file) {
+// toml++ handles dotted keys by recursion with no limit, and finds the tables of a file by linear search.
+void refuse_costly_keys(std::string_view text, const std::string& file) {
   constexpr int deepest = 32;
+  constexpr int most_tables = 300'000;
   int dots = 0;
+  int tables = 0;
+  char opening = 0;  // the line's first character
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
+    if (opening == 0 && c != ' ' && c != '\t') opening = c;
     if (c == '"' || c == '\'') {
       i += toml_string_length(text.substr(i)) - 1;
     } else if (c == '#') {
       i = std::min(text.find('\n', i), text.size()) - 1;
     } else if (c == ',' || c == '=' || c == '\n') {
+      if (c == '=') tables += dots;
+      if (c == '\n' && opening == '[') tables += std::max(1, dots - 1);
+      if (c == '\n') opening = 0;
       dots = 0;
-    } else if (c == '.' && ++dots > deepest) {
-      const auto line = 1 + std::ranges::count(text.substr(0, i), '\n');
-      throw InputError({file, static_cast<int>(line)}, fmt::format("a key nests deeper than {}", deepest));
+    } else if (c == '.') {
+      ++dots;
     }
+    if (dots <= deepest && tables <= most_tables) continue;
+    throw InputError({file, static_cast<int>(1 + std::ranges::count(text.substr(0, i), '\n'))},
+                     dots > deepest
+                         ? fmt::format("a key nests deeper than {}", deepest)
+                         : fmt::format("more than the limit of {} tables and dotted keys", most_tables));
   }
 }
 
@@ -62,7 +73,7 @@ Toml Toml::read(const std::filesystem::path& path) {
 Toml Toml::parse(std::string_view text, const std::string& file) {
   auto document = std::make_shared<Document>(Document{file, std::string(without_bom(text))});
   document->lines = split(document->text, '\n');
-  refuse_deep_keys(document->text, file);
+  refuse_costly_keys(document->text, file);
   try {
     document->root = toml::parse(document->text);
   } catch (const toml::parse_error& error) {

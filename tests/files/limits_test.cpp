@@ -49,6 +49,14 @@ TEST(Limits, DeepNestingIsRefusedHoweverItIsQuoted) {
   EXPECT_EQ(here.run("cat-check t.toml").status, 0);
 }
 
+TEST(Limits, TooManyTomlTablesAreRefusedBeforeTheyAreParsed) {
+  const Workspace here;
+  for (const std::string line : {"a&.x = 1", "[[a&]]"}) {
+    expect_refused(run_capped(here, "seq 300001 | sed 's/.*/" + line + "/' >t.toml; cat-check t.toml"),
+                   "t.toml:300001: more than the limit of 300000 tables");
+  }
+}
+
 TEST(Limits, FormulasAndTablesStayWithinBounds) {
   const Workspace here;
   here.write("t.toml", "[[pmu]]\nname = 'x'\npresets.P.formula = '" + numbered("a{0}+", 5000) + "a'");
