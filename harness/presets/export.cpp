@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cctype>
 
-#include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/harness/presets/exporters.hpp"
 #include "catkit/harness/presets/papi_line.hpp"
+#include "catkit/harness/presets/replacement.hpp"
 
 namespace catkit {
 namespace {
@@ -20,18 +20,26 @@ const PmuPresets& only_pmu(const PresetTable& table, std::string_view format) {
                   table.pmus.size()));
 }
 
+[[noreturn]] void refuse_empty_export(const std::filesystem::path& path, std::span<const std::string> notes) {
+  throw Unavailable(fmt::format("no preset fits {}\n{}", path.string(), join(notes, "\n")));
+}
+
 std::vector<std::string> write_likwid_groups(const PmuPresets& pmu, const std::filesystem::path& folder) {
   std::vector<std::string> notes;
+  std::vector<std::pair<std::string, std::string>> groups;
   auto single = pmu;
   export_presets(pmu, notes, [&](const Preset& preset) {
     if (!is_papi_word(preset.name)) throw InputError("its name cannot be that of a group");
     single.presets = {preset};
-    const auto group = export_likwid_group(single);
+    auto group = export_likwid_group(single);
     for (const auto& note : group.notes) {
       if (std::ranges::count(notes, note) == 0) notes.push_back(note);
     }
-    if (!group.text.empty()) write_file(folder / (preset.name + ".txt"), group.text);
+    if (!group.text.empty()) groups.emplace_back(preset.name, std::move(group.text));
   });
+  if (groups.empty()) refuse_empty_export(folder, notes);
+  // Not above, where a failed write would pass for a preset that is left out.
+  for (const auto& [name, text] : groups) replace_table_file(folder / (name + ".txt"), text, notes);
   return notes;
 }
 
@@ -89,9 +97,8 @@ std::vector<std::string> write_table(const PresetTable& table, const std::filesy
   if (path.string().ends_with('/'))
     return write_likwid_groups(only_pmu(table, "a folder of LIKWID groups"), path);
   auto exported = export_table(table, format_of(path), catalogue);
-  if (exported.text.empty())
-    throw Unavailable(fmt::format("no preset fits {}\n{}", path.string(), join(exported.notes, "\n")));
-  write_file(path, exported.text);
+  if (exported.text.empty()) refuse_empty_export(path, exported.notes);
+  replace_table_file(path, exported.text, exported.notes);
   return std::move(exported.notes);
 }
 

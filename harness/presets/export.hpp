@@ -32,6 +32,7 @@ ExportedTable export_table(const PresetTable& table, TableFormat format,
 PresetTable with_twins_merged(const PresetTable& table);
 
 /// Writes the table in the format of `path`, and returns the notes. A folder gets a LIKWID group per preset.
+/// A file that would lose a line is copied aside first.
 std::vector<std::string> write_table(const PresetTable& table, const std::filesystem::path& path,
                                      const std::optional<EventCatalogue>& catalogue = {});
 

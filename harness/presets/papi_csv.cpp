@@ -16,8 +16,36 @@
 namespace catkit {
 namespace {
 
-bool is_component(std::string_view keyword) {
-  return std::ranges::count(standard_presets().components, lower(keyword)) > 0;
+/// A definition is copied to each PMU of its block, so the work can be far more than the file's size.
+constexpr std::size_t most_papi_work = 64 * mebibyte;
+
+[[noreturn]] void refuse_papi_work(const Location& where) {
+  throw InputError(where, "the table is larger than 64 MiB once each PMU has its own definitions");
+}
+
+std::string_view without_line_end(std::string_view line) {
+  return line.substr(0, line.find_first_of("\r\n"));
+}
+
+/// Runs before any copy is made, so that the refusal is quick.
+void refuse_large_expansion(std::string_view text, Location where) {
+  constexpr std::size_t longest = 65536;
+  std::size_t work = 0;
+  std::size_t sharing = 0;
+  bool defined = false;
+  while (!text.empty()) {
+    ++where.line;
+    const auto line = without_line_end(take_line(text));
+    if (line.size() > longest)
+      throw InputError(where, fmt::format("the line is longer than {} characters", longest));
+    const auto fields = papi_fields(line);
+    if (fields.empty() || fields[0].starts_with('#')) continue;
+    const bool header = opens_papi_block(fields[0]);
+    if (header) sharing = defined ? 1 : sharing + 1;
+    defined = !header && (defined || is_papi_definition(fields[0]));
+    work += (line.size() + 256) * (header ? 1 : std::max<std::size_t>(sharing, 1));
+    if (work > most_papi_work) refuse_papi_work(where);
+  }
 }
 
 /// A formula's weights by event, in a form that compares equal however it was spelled.
@@ -36,20 +64,20 @@ class PapiCsvReader {
   ParsedTable read(std::string_view text) && {
     if (text.find('\0') != std::string_view::npos)
       throw InputError(here_, "holds NUL bytes, as UTF-16 does; save it as UTF-8");
+    refuse_large_expansion(without_bom(text), here_);
     const bool marked = without_bom(text).size() < text.size();
     bool returns_seen = false;
     for (text = without_bom(text); !text.empty();) {
       ++here_.line;
-      const auto line = text.substr(0, text.find_first_of("\r\n"));
-      text.remove_prefix(line.size());
+      const auto whole = take_line(text);
+      const auto line = without_line_end(whole);
       if (marked && here_.line == 1) report_byte_order_mark(line);
-      if (text.starts_with('\r') && !std::exchange(returns_seen, true)) {
+      if (whole.substr(line.size()).starts_with('\r') && !std::exchange(returns_seen, true)) {
         add({.rule = "crlf",
              .message =
                  "lines end in a carriage return, which PAPI takes for part of the last field, so that "
                  "no CPU or event matches; save the file with LF line ends"});
       }
-      text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
       read_line(valid_utf8(line));  // or two names could become one only when they are written
     }
     return std::move(parsed_);
@@ -62,27 +90,18 @@ class PapiCsvReader {
   };
 
   void read_line(std::string_view line) {
-    // Limits keep the work in proportion to the file, though a definition is copied to each PMU of its block.
-    constexpr std::size_t longest = 65536;
-    if (line.size() > longest)
-      throw InputError(here_, fmt::format("the line is longer than {} characters", longest));
-    constexpr std::size_t most_work = 64 * mebibyte;
     const auto fields = papi_fields(line);
     const auto keyword = fields.empty() ? "" : upper(fields[0]);
-    const bool header = keyword == "CPU" || is_component(keyword);
     const bool comment = fields.empty() || keyword.starts_with('#');
-    const auto copies = header ? 1 : std::max<std::size_t>(block_.size(), 1);
-    if (!comment && (work_ += (line.size() + 256) * copies) > most_work)
-      throw InputError(here_, "the table is larger than 64 MiB once each PMU has its own definitions");
     if (line.size() > papi_longest_line) {
       add({.rule = "line-too-long",
            .preset = !comment && fields.size() > 1 ? std::string(fields[1]) : "",
            .message = fmt::format("PAPI cuts a line after {} characters", papi_longest_line)});
     }
     if (comment) return;
-    if (header) {
+    if (opens_papi_block(keyword)) {
       read_header(keyword == "CPU" ? "" : lower(keyword), std::span(fields).subspan(1));
-    } else if (keyword == "PRESET" || keyword == "EVENT") {
+    } else if (is_papi_definition(keyword)) {
       read_definition(std::span(fields).subspan(1), keyword == "PRESET");
     } else {
       report_unknown_keyword(fields);
@@ -140,6 +159,7 @@ class PapiCsvReader {
     block_has_definitions_ = true;
     const auto& name = definition.preset.name;
     for (const auto index : block_) {
+      if (work_ > most_papi_work) refuse_papi_work(here_);
       auto faults = definition.faults;
       const bool defined = definition.readable && define(index, definition, is_preset, faults);
       if (!defined) report_lost_predecessor(index, name, faults);
@@ -284,7 +304,7 @@ class PapiCsvReader {
 
   ParsedTable parsed_;
   Location here_;
-  std::size_t work_ = 0;
+  std::size_t work_ = 0;          ///< of writing references out
   std::vector<PmuState> states_;  ///< one for each PMU of the table
   std::map<std::pair<std::string, std::optional<int>>, std::size_t> indices_;
   std::set<std::size_t> block_;  ///< the PMUs that the next definition is for

@@ -176,6 +176,15 @@ std::vector<std::string_view> papi_fields(std::string_view line) {
   return fields;
 }
 
+bool opens_papi_block(std::string_view keyword) {
+  return equal_ignoring_case(keyword, "CPU") ||
+         std::ranges::count(standard_presets().components, lower(keyword)) > 0;
+}
+
+bool is_papi_definition(std::string_view keyword) {
+  return equal_ignoring_case(keyword, "PRESET") || equal_ignoring_case(keyword, "EVENT");
+}
+
 bool is_papi_word(std::string_view text) {
   const auto allowed = [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 ||

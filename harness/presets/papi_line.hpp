@@ -25,6 +25,10 @@ struct PapiDefinition {
 /// The fields as PAPI splits them: at every comma, trimmed. It skips an empty field but not a blank one.
 std::vector<std::string_view> papi_fields(std::string_view line);
 
+/// These take a line's first field, in any letter case.
+bool opens_papi_block(std::string_view keyword);
+bool is_papi_definition(std::string_view keyword);
+
 /// `fields` are those after the keyword.
 PapiDefinition read_papi_definition(std::span<const std::string_view> fields);
 

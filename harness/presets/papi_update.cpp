@@ -13,7 +13,6 @@
 #include "catkit/harness/presets/exporters.hpp"
 #include "catkit/harness/presets/papi_csv.hpp"
 #include "catkit/harness/presets/papi_line.hpp"
-#include "catkit/harness/presets/standard.hpp"
 
 namespace catkit {
 namespace {
@@ -51,10 +50,10 @@ std::vector<PapiTextBlock> papi_text_blocks(std::string_view text) {
     const auto content = lower(trim(without_bom(line.text)));
     const auto fields = papi_fields(content);
     const std::string keyword(fields.size() < 2 ? "" : fields[0]);
-    if (keyword == "preset" || keyword == "event") {
+    if (is_papi_definition(keyword)) {
       line = {line.text, Kind::definition, std::string(fields[1])};
       defined = true;
-    } else if (keyword == "cpu" || std::ranges::count(standard_presets().components, keyword) > 0) {
+    } else if (opens_papi_block(keyword)) {
       if (std::exchange(defined, false) || keyword != blocks.back().keyword) blocks.push_back({{}, keyword});
       line = {line.text, Kind::header, join(std::vector<std::string>(fields.begin(), fields.end()), ",")};
     }

@@ -1,6 +1,6 @@
 #include "catkit/harness/presets/standard.hpp"
 
-#include <algorithm>
+#include <set>
 
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
@@ -43,9 +43,13 @@ const StandardPresets& standard_presets() {
 }
 
 bool is_standard_preset(std::string_view name) {
-  const auto same = [&](const std::string& known) { return equal_ignoring_case(known, name); };
-  return std::ranges::any_of(standard_presets().names, same) ||
-         std::ranges::any_of(standard_presets().gpu_names, same);
+  static const auto names = [] {
+    std::set<std::string> all;
+    for (const auto* list : {&standard_presets().names, &standard_presets().gpu_names})
+      all.insert(list->begin(), list->end());
+    return all;
+  }();
+  return names.contains(upper(name));
 }
 
 }  // namespace catkit

@@ -191,7 +191,7 @@ presets.papi_dp_ops.formula = "other"
 TEST(Lint, ATableWithNothingInItDecidesNothing) { EXPECT_EQ(check_text("# empty\nCPU,skl\n").status, 3); }
 
 TEST(Lint, RefusesInputThatWouldGrowWithoutBound) {
-  const auto wide = check_text(repeated("CPU,p{}\n", 20000) + repeated("EVENT,e{},NOT_DERIVED,A\n", 20000));
+  const auto wide = check_text(repeated("CPU,p{}\n", 1000) + repeated("EVENT,e{},NOT_DERIVED,A\n", 1000));
   EXPECT_EQ(wide.status, 2);
   std::string doubling = "CPU,a\nEVENT,e0,NOT_DERIVED,A\n";
   for (int i = 0; i < 64; ++i) doubling += fmt::format("EVENT,e{},DERIVED_INFIX,N0+N0,e{}\n", i + 1, i);

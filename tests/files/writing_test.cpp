@@ -93,6 +93,33 @@ TEST(Writing, AWriteProtectedFileStays) {
   EXPECT_EQ(here.read("t.md"), "earlier");
 }
 
+TEST(Writing, AFolderOfGroupsThatCannotBeMadeIsAFailure) {
+  expect_refused(Workspace().run("cat-fit counts.csv -o presets.toml/groups/"), "cannot write");
+}
+
+TEST(Writing, AReportNeverTakesThePlaceOfATable) {
+  expect_refused(Workspace().run("cat-check --junit papi_events.csv presets.toml"), "named like a table");
+}
+
+TEST(Writing, ATableThatWouldLoseALineIsCopiedAsideAndNoOtherIs) {
+  const Workspace here;
+  const std::string fit = "cat-fit counts.csv --pmu toy -o ";
+  const std::string convert = "cat-check presets.toml --convert ";
+  const std::vector<std::array<std::string, 3>> edits{
+      {convert + "a.csv", "a.csv", "$a # mine"},
+      {convert + "a.toml", "a.toml", "s/^formula = .*/formula = 'MINE'/"},
+      {fit + "b.toml", "b.toml", R"(/^evidence/a caveats = ["mine"])"},
+      {fit + "b.csv", "b.csv", "s/,RETIRED,/,MINE,/"},
+      {fit + "groups/", "groups/PAPI_TOT_INS.txt", "$a mine"}};
+  for (const auto& [command, file, edit] : edits) {
+    std::ignore = here.run(command + "; " + command);
+    EXPECT_FALSE(std::filesystem::exists(here.path(file + ".bak"))) << command;
+    here.write("edit", edit);
+    std::ignore = here.run(fmt::format("sed -i -f edit {0}; cp {0} edited; {1}", file, command));
+    EXPECT_EQ(here.read(file + ".bak"), here.read("edited")) << command;
+  }
+}
+
 TEST(Updating, OnlyTheFittedLinesOfPapisCsvChange) {
   const std::string old = "PRESET,PAPI_TOT_INS,NOT_DERIVED,OLD\n";
   const std::string cycles = "PRESET,PAPI_TOT_CYC,NOT_DERIVED,CYCLES\n";

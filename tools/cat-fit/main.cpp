@@ -6,6 +6,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/tools/cat-fit/output.hpp"
+#include "catkit/tools/command/file_options.hpp"
 #include "catkit/tools/command/load_options.hpp"
 #include "catkit/validate/fit/fitted_table.hpp"
 #include "catkit/validate/report/fit_summary.hpp"
@@ -106,17 +107,14 @@ int run_fit(const FitRequest& request, bool json) {
 int main(int argc, char** argv) {
   catkit::Command command("cat-fit", "Find presets in recordings or CSV tables of counts.");
   catkit::FitRequest request;
-  command.option("INPUT", request.inputs, "Recordings (.json) or tables of counts (.csv)");
-  command.takes(catkit::Argument::file);
-  command.required();
-  command.option("-o,--output", request.output,
-                 "The table to write or update: .toml, .csv (PAPI), .json (perf), .txt or FOLDER/ (LIKWID)");
-  command.takes(catkit::Argument::file);
+  catkit::add_file_option(command, "INPUT", request.inputs, "Recordings (.json) or tables of counts (.csv)");
+  catkit::add_file_option(
+      command, "-o,--output", request.output,
+      "The table to write or update: .toml, .csv (PAPI), .json (perf), .txt or FOLDER/ (LIKWID)");
   command.option("--approximate", request.approximate, "Let approximate formulas enter the table too");
   command.option("--explain", request.explain, "Also say what each native event counts");
-  command.option("--pmu", request.load.pmu,
-                 "The PMU that CSV tables are from; leaves out recordings of any other");
   command.option("-q,--quantity", request.quantities, "Fit only this quantity or preset; may be repeated");
-  catkit::add_load_options(command, request.load);
+  catkit::add_load_options(command, request.load,
+                           "The PMU that CSV tables are from; leaves out recordings of any other");
   return command.run(argc, argv, [&] { return catkit::run_fit(request, command.json()); });
 }

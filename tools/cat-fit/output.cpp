@@ -9,10 +9,10 @@
 #include "catkit/base/text.hpp"
 #include "catkit/harness/presets/emulation.hpp"
 #include "catkit/harness/presets/export.hpp"
-#include "catkit/harness/presets/papi_line.hpp"
 #include "catkit/harness/presets/papi_update.hpp"
+#include "catkit/harness/presets/replacement.hpp"
 #include "catkit/tools/catalogue/catalogue.hpp"
-#include "catkit/tools/command/command.hpp"
+#include "catkit/tools/command/file_options.hpp"
 #include "catkit/validate/fit/fitted_table.hpp"
 
 namespace catkit {
@@ -22,16 +22,6 @@ namespace fs = std::filesystem;
 
 bool can_be_read_back(TableFormat format) {
   return format == TableFormat::toml || format == TableFormat::papi_csv;
-}
-
-/// Copies the file aside, unless its text is one of `harmless`.
-void back_up(const fs::path& path, const std::vector<std::string>& harmless) {
-  if (!fs::is_regular_file(path)) return;
-  const auto text = read_file(path, 1024 * mebibyte);
-  if (trim(text).empty() || std::ranges::count(harmless, text) > 0) return;
-  const auto copy = write_new_file(path.string() + ".bak", text);
-  print_message(fmt::format("{} held more than cat-fit can carry over; the old text is in {}", path.string(),
-                            copy.string()));
 }
 
 /// The entries that came from no file, in a block for each PMU. PAPI's form holds one entry for a preset, so
@@ -87,27 +77,9 @@ std::vector<std::string> edit_papi_csv(const fs::path& path, PresetTable updated
   } catch (const InputError& error) {
     throw InputError({path}, error.what());
   }
-  write_file(path, edited.text);
+  replace_table_file(path, edited.text, edited.notes);
   std::ranges::move(edited.notes, std::back_inserter(notes));
   return notes;
-}
-
-/// Writes the whole table anew, after saving any text that this would lose.
-std::vector<std::string> rewrite_table(const fs::path& path, const PresetTable& table,
-                                       const std::string& old_text) {
-  const auto format = format_of(path);
-  const auto catalogue = catalogue_for(table);
-  if (const auto text = export_table(table, format, catalogue).text; !path.has_filename()) {
-    auto single = table;
-    for (const auto& preset : table.pmus[0].presets) {
-      single.pmus[0].presets = {preset};
-      const auto group = export_table(single, format).text;
-      if (!group.empty() && is_papi_word(preset.name)) back_up(path / (preset.name + ".txt"), {group});
-    }
-  } else if (!text.empty()) {
-    back_up(path, {old_text, text});
-  }
-  return write_table(table, path, catalogue);
 }
 
 }  // namespace
@@ -115,10 +87,7 @@ std::vector<std::string> rewrite_table(const fs::path& path, const PresetTable& 
 PresetTable entries_to_keep(const fs::path& path, std::span<const std::string> inputs) {
   const auto format = format_of(path);
   if (!fs::is_regular_file(path)) return {};
-  for (const auto& input : inputs) {
-    if (fs::exists(input) && fs::equivalent(input, path))
-      throw InputError({path}, "is an input, so it cannot be the output");
-  }
+  refuse_to_overwrite(path, inputs);
   if (format == TableFormat::papi_csv) {
     // Lines that cannot be read stay in the text. But a file that defines nothing is some other CSV.
     auto table = parse_table(path).table;
@@ -137,11 +106,11 @@ void write_presets(const fs::path& path, PresetTable kept, std::span<const Prese
     return;
   }
   const bool in_place = format == TableFormat::papi_csv && !kept.pmus.empty();
-  const auto old_text = can_be_read_back(format) && !in_place ? export_table(kept, format).text : "";
   std::vector<std::string> notes;
   for (const auto& table : fitted) std::ranges::move(update_table(kept, table), std::back_inserter(notes));
-  std::ranges::move(in_place ? edit_papi_csv(path, std::move(kept)) : rewrite_table(path, kept, old_text),
-                    std::back_inserter(notes));
+  std::ranges::move(
+      in_place ? edit_papi_csv(path, std::move(kept)) : write_table(kept, path, catalogue_for(kept)),
+      std::back_inserter(notes));
   for (const auto& note : notes) print_message(note);
   print_message(fmt::format("wrote {}", path.string()));
 }

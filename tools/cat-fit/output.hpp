@@ -13,8 +13,7 @@ namespace catkit {
 /// Throws InputError if it is one of `inputs`, or cannot be read in full.
 PresetTable entries_to_keep(const std::filesystem::path& path, std::span<const std::string> inputs);
 
-/// Writes `kept`, updated by each of `fitted`. A file that holds more than its entries, such as comments,
-/// is first copied aside.
+/// Writes `kept`, updated by each of `fitted`. A file that would lose a line is copied aside first.
 void write_presets(const std::filesystem::path& path, PresetTable kept, std::span<const PresetTable> fitted);
 
 }  // namespace catkit

@@ -3,6 +3,7 @@
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/tools/command/file_options.hpp"
 #include "catkit/tools/command/load_options.hpp"
 #include "catkit/validate/compare/summary.hpp"
 #include "catkit/validate/page/page.hpp"
@@ -17,12 +18,7 @@ struct ReportRequest {
 };
 
 /// `-o results/*.json` would otherwise put the page in the place of the first recording.
-void refuse_to_overwrite(const std::filesystem::path& output, std::span<const std::string> files) {
-  std::error_code absent;
-  for (const auto& file : files) {
-    if (std::filesystem::equivalent(file, output, absent))
-      throw InputError({output}, "is an input, so it cannot be the output");
-  }
+void check_page_name(const std::filesystem::path& output) {
   const auto extension = lower(output.extension().string());
   if (extension == ".json" || extension == ".csv" || extension == ".toml")
     throw InputError({output}, "the output is a page, so name it .html; --json prints to standard output");
@@ -32,6 +28,7 @@ int run_report(const ReportRequest& request, bool json) {
   std::vector<UnreadableInput> unreadable;
   const auto files = input_files(request.inputs, unreadable);
   refuse_to_overwrite(request.output, files);
+  check_page_name(request.output);
   const auto comparison = compare_files(files, request.load, std::move(unreadable));
   std::vector<std::string> messages;
   std::ranges::transform(comparison.unreadable, std::back_inserter(messages), &UnreadableInput::message);
@@ -58,14 +55,11 @@ int run_report(const ReportRequest& request, bool json) {
 int main(int argc, char** argv) {
   catkit::Command command("cat-report", "Write one HTML page from recordings, and show where they differ.");
   catkit::ReportRequest request;
-  command.option("INPUT", request.inputs, "Recordings (.json), tables of counts (.csv), or folders of them");
-  command.takes(catkit::Argument::file);
-  command.required();
-  command.option("-o,--output", request.output,
-                 "The page to write; by default report.html, or report-2.html if that is taken");
-  command.takes(catkit::Argument::file);
-  command.option("--pmu", request.load.pmu,
-                 "The PMU that CSV tables are from, so that they are compared whatever their events");
-  catkit::add_load_options(command, request.load);
+  catkit::add_file_option(command, "INPUT", request.inputs,
+                          "Recordings (.json), tables of counts (.csv), or folders of them");
+  catkit::add_file_option(command, "-o,--output", request.output,
+                          "The page to write; by default report.html, or report-2.html if that is taken");
+  catkit::add_load_options(command, request.load,
+                           "The PMU that CSV tables are from, so that one that differs is odd");
   return command.run(argc, argv, [&] { return catkit::run_report(request, command.json()); });
 }

@@ -1,4 +1,4 @@
-// The options by which cat-fit and cat-check read observations, so that both judge alike.
+// The options by which cat-fit, cat-check and cat-report read observations, so that all judge alike.
 #pragma once
 
 #include "catkit/tools/command/command.hpp"
@@ -6,7 +6,8 @@
 
 namespace catkit {
 
-inline void add_load_options(Command& command, LoadOptions& options) {
+inline void add_load_options(Command& command, LoadOptions& options, const std::string& pmu_help) {
+  command.option("--pmu", options.pmu, pmu_help);
   command.option("--rel-tol,--tolerance", options.relative,
                  "The share of its expectation by which a reading may be off, such as 0.01");
   command.within(0, 1);
