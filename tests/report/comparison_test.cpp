@@ -208,6 +208,28 @@ TEST(Comparison, TablesThatShareNoKernelAreEachFitted) {
   EXPECT_EQ(json_of(result)["groups"].size(), 2);
 }
 
+TEST(Comparison, ATableThatDiffersIsOddOnlyIfThePmuIsNamed) {
+  const ScratchFolder folder;
+  for (const int table : {1, 2, 3}) {
+    std::string text = "kernel,expect.loads,A\n";
+    for (const int n : {1, 2, 5, 7})
+      text += fmt::format("k{0},{0}00000,{1}00000\n", n, table == 3 ? 4 * n : n);
+    folder.write(fmt::format("in/{}.csv", table), text);
+  }
+  std::vector<std::string> command{"cat-report", folder.path() / "in", "-o", folder.path() / "p.html",
+                                   "--json"};
+  const auto unnamed = run_tool(command);
+  EXPECT_EQ(unnamed.status, 0);
+  const auto groups = json_of(unnamed)["groups"];
+  ASSERT_EQ(groups.size(), 2);
+  EXPECT_EQ(groups[0]["nodes"].size(), 2);
+  EXPECT_EQ(groups[1]["fits"][0]["terms"], Json({{"A", 0.25}}));
+  command.insert(command.end(), {"--pmu", "one"});
+  const auto named = run_tool(command);
+  EXPECT_EQ(named.status, 1);
+  EXPECT_THAT(odd_in(json_of(named)), ElementsAre(Pair(HasSubstr("3.csv"), HasSubstr("4.00 times"))));
+}
+
 TEST(Comparison, FitsTablesThatComeThroughPipes) {
   const ScratchFolder folder;
   const auto table =

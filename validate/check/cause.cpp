@@ -118,8 +118,8 @@ class MissPattern {
 
  private:
   [[nodiscard]] bool reads(const JudgedRow& row, double value) const {
-    const double floor = row.allowed - quantity_.tolerance.relative * row.expected;
-    return std::abs(row.measured - value) <= floor + quantity_.tolerance.relative * std::abs(value);
+    return std::abs(row.measured - value) <=
+           row.allowed + quantity_.tolerance.relative * (std::abs(value) - row.expected);
   }
 
   static double weight(const std::map<std::string, double>& weights, const std::string& name) {
@@ -140,6 +140,9 @@ class MissPattern {
 std::string likely_cause(const Observations& observations, const ObservedQuantity& quantity,
                          const Formula& formula, const Judgement& judgement,
                          const std::vector<Term>& better) {
+  if (const auto overhead = possible_overhead(observations, quantity);
+      overhead && misses_by_overhead(judgement, *overhead))
+    return overhead_advice(*overhead);
   const MissPattern pattern(observations, quantity, formula, judgement, better);
   for (const auto question :
        {&MissPattern::fma_counted_once, &MissPattern::instructions_for_operations,

@@ -28,13 +28,14 @@ bool describes_cpu(const PmuPresets& block, const Observations& observations) {
 
 /// A formula can be right as it is written, and still not be what PAPI computes.
 void withhold_if_misread(const std::vector<Finding>& findings, PresetVerdict& verdict) {
+  if (verdict.ruling != Ruling::pass) return;
   constexpr std::array<std::string_view, 6> rules{"misread-formula", "infix-grouping",    "stack-too-deep",
                                                   "too-many-terms",  "misread-reference", "malformed-line"};
   const auto misread = std::ranges::find_if(findings, [&](const Finding& finding) {
     return finding.where.line == verdict.where.line && !finding.pmu.empty() &&
            std::ranges::count(rules, finding.rule) > 0;
   });
-  if (verdict.ruling != Ruling::pass || misread == findings.end()) return;
+  if (misread == findings.end()) return;
   verdict.ruling = Ruling::inconclusive;
   verdict.reason = fmt::format("it is right as written, but PAPI reads it otherwise ({})", misread->rule);
 }

@@ -10,16 +10,10 @@
 #include "catkit/harness/presets/papi_formula.hpp"
 #include "catkit/validate/check/cause.hpp"
 #include "catkit/validate/fit/judgement.hpp"
+#include "catkit/validate/fit/wording.hpp"
 
 namespace catkit {
 namespace {
-
-std::string first_few(std::vector<std::string> names) {
-  constexpr std::size_t shown = 4;
-  const auto more = names.size() > shown ? fmt::format(" and {} more", names.size() - shown) : "";
-  names.resize(std::min(names.size(), shown));
-  return join(names) + more;
-}
 
 /// The observed event that a term stands for, by name or else by encoding. Null if there is none.
 const ObservedEvent* observed_event(const Observations& observations, const PmuView& pmu,
@@ -76,15 +70,6 @@ Formula over_observed_events(const Observations& observations, const PmuView& pm
   return substituted(formula, events);
 }
 
-std::vector<std::string> kernels_where(const Observations& observations, const Judgement& judgement,
-                                       bool core, Outcome outcome) {
-  std::vector<std::string> names;
-  for (const auto& row : judgement.rows) {
-    if (row.core == core && row.outcome == outcome) names.push_back(observations.kernels[row.row].name);
-  }
-  return names;
-}
-
 std::vector<ExposingKernel> exposing_kernels(const Observations& observations, const Judgement& judgement) {
   auto rows = judgement.rows;
   std::erase_if(rows, [](const JudgedRow& row) { return !row.core || row.outcome != Outcome::misses; });
@@ -122,6 +107,23 @@ void explain_wrong(const Observations& observations, const ObservedQuantity& qua
   }
 }
 
+/// A control on which every term is silent says nothing of the weights.
+bool has_free_weights(const Observations& observations, const Formula& formula, const Judgement& judgement) {
+  std::set<std::size_t> telling;
+  std::size_t firing = 0;
+  for (const auto& name : formula.names()) {
+    const auto& values = find_event(observations, name)->values;
+    bool fires = false;
+    for (const auto& row : judgement.rows) {
+      if (!row.core || values[row.row] <= row.allowed) continue;
+      fires = true;
+      telling.insert(observations.kernels[row.row].original);
+    }
+    if (fires) ++firing;
+  }
+  return telling.size() < firing;
+}
+
 /// Why a formula that missed no kernel still has not passed; empty if it has.
 std::string doubt_about(const Observations& observations, const ObservedQuantity& quantity,
                         const Formula& formula, const Judgement& judgement) {
@@ -129,7 +131,7 @@ std::string doubt_about(const Observations& observations, const ObservedQuantity
                                                                    {Outcome::unstable, "was unstable"},
                                                                    {Outcome::missing, "has no reading"}}};
   for (const auto& [outcome, what] : doubts) {
-    const auto kernels = kernels_where(observations, judgement, true, outcome);
+    const auto kernels = kernels_where(observations, judgement, {outcome});
     if (!kernels.empty()) return fmt::format("a counter {} on {}", what, first_few(kernels));
   }
   if (!judgement.holds()) return "no kernel expects more than the noise floor";
@@ -139,6 +141,9 @@ std::string doubt_about(const Observations& observations, const ObservedQuantity
   }
   if (distinct.size() <= formula.names().size())
     return "it has as many terms as there are distinct kernels, which proves nothing";
+  if (has_free_weights(observations, formula, judgement))
+    return "its events fire on too few distinct kernels to tell their weights apart";
+  if (auto faint = faintness(observations, quantity, judgement); !faint.empty()) return faint;
   if (!quantity.untested.empty())
     return "it is right so far, but its meaning needs kernels that did not run: " +
            first_few(quantity.untested);
@@ -147,7 +152,7 @@ std::string doubt_about(const Observations& observations, const ObservedQuantity
 
 void add_limits(const Observations& observations, const Formula& formula, const Judgement& judgement,
                 PresetVerdict& verdict) {
-  if (const auto edges = kernels_where(observations, judgement, false, Outcome::misses); !edges.empty())
+  if (const auto edges = kernels_where(observations, judgement, {Outcome::misses}, false); !edges.empty())
     verdict.caveats.push_back("it misses kernels on which vendors disagree: " + first_few(edges));
   for (const auto& name : formula.names()) {
     const auto& values = find_event(observations, name)->values;

@@ -86,13 +86,14 @@ void remark_on(Difference::Kind kind, const GroupAnswers& all, std::vector<Diffe
 void compare_events_of(const GroupList& suite, std::vector<Difference>& differences) {
   GroupAnswers meanings;
   GroupAnswers lists;
+  std::map<std::string_view, std::size_t> holders;
+  for (const auto* group : suite) {
+    for (const auto& event : group->typical->events) ++holders[event.name];
+  }
   for (const auto* group : suite) {
     std::vector<std::string> own;
     for (const auto& each : group->explanations) {
-      const auto has_it = [&](const NodeGroup* other) {
-        return other->typical->event(each.event) != nullptr;
-      };
-      if (!std::ranges::all_of(suite, has_it)) own.push_back(each.event);
+      if (holders[each.event] < suite.size()) own.push_back(each.event);
       if (!each.terms.empty() || each.kind == Explanation::Kind::silent)
         meanings[each.event].emplace_back(group, sentence_for(each));
     }

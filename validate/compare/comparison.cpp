@@ -6,7 +6,6 @@
 
 #include "catkit/validate/compare/across_groups.hpp"
 #include "catkit/validate/compare/machines.hpp"
-#include "catkit/validate/compare/parallel.hpp"
 #include "catkit/validate/compare/presets.hpp"
 #include "catkit/validate/compare/readings.hpp"
 
@@ -60,7 +59,6 @@ std::vector<NodeGroup> group_nodes(std::vector<Node>& nodes, const LoadOptions& 
     std::ranges::sort(list, {}, &Node::name);
     groups.push_back({{list.begin(), list.end()}});
   }
-  std::ranges::stable_sort(groups, std::greater{}, [](const NodeGroup& group) { return group.nodes.size(); });
   return groups;
 }
 
@@ -92,19 +90,6 @@ void fit_on(const Node* node, NodeGroup& group, const LoadOptions& options) {
   group.fits = fit_observations(group.observations);
 }
 
-/// Each event is explained by itself, which takes seconds on a table of thousands of kernels.
-std::vector<Explanation> explain_in_parts(const Observations& observations, const LoadOptions& options) {
-  constexpr std::size_t part_size = 16;
-  const std::span events = observations.events;
-  std::vector<Explanation> explanations(events.size());
-  for_each_index((events.size() + part_size - 1) / part_size, [&](std::size_t part) {
-    const auto rest = events.subspan(part * part_size);
-    std::ranges::move(explain_events(observations, rest.first(std::min(rest.size(), part_size)), options),
-                      &explanations[part * part_size]);
-  });
-  return explanations;
-}
-
 void study(NodeGroup& group, const LoadOptions& options) {
   std::vector<EventSurvey> surveys;
   if (group.nodes.size() > 1) {
@@ -123,11 +108,47 @@ void study(NodeGroup& group, const LoadOptions& options) {
   // One node's wild reading must not make the whole group's verdict approximate.
   if (const auto* steadiest = steadiest_node(group, candidates); steadiest != group.typical)
     fit_on(steadiest, group, options);
-  group.explanations = explain_in_parts(group.observations, options);
+  group.explanations = explain_events(group.observations, options);
   compare_readings(group.nodes, surveys, group.observations, group.explanations, options.absolute,
                    group.differences);
   compare_presets(group, options);
   std::ranges::stable_sort(group.differences, {}, &Difference::kind);
+}
+
+/// The group's nodes, parted by the differences on which they are with the first side.
+std::vector<NodeGroup> parties_of(const NodeGroup& group, bool singly) {
+  std::map<const Node*, std::vector<const Difference*>> dissent;
+  for (const auto& difference : group.differences) {
+    if (difference.standing == Difference::Standing::remark) continue;
+    for (const auto& side : std::span(difference.sides).subspan(1)) {
+      for (const auto* node : side.nodes) dissent[node].push_back(&difference);
+    }
+  }
+  std::vector<NodeGroup> parties;
+  std::map<std::vector<const Difference*>, std::size_t> places;
+  for (const auto* node : dissent.empty() ? NodeList() : NodeList(group.nodes)) {
+    const auto [place, added] = places.try_emplace(dissent[node], parties.size());
+    (added || singly ? parties.emplace_back() : parties[place->second]).nodes.push_back(node);
+  }
+  return parties;
+}
+
+/// Tables that name no PMU and disagree may be from different CPUs, so none is odd: they get groups of their
+/// own, and their differences become remarks.
+void add_studied(Comparison& comparison, NodeGroup group, const LoadOptions& options, int partings = 0) {
+  constexpr int most_partings = 2;
+  study(group, options);
+  const bool unnamed = group.typical->header.source == "imported" && options.pmu.empty();
+  auto parties = unnamed ? parties_of(group, partings == most_partings) : std::vector<NodeGroup>();
+  if (parties.empty()) return comparison.groups.push_back(std::move(group));
+  comparison.tables_parted = true;
+  for (auto& difference : group.differences) {
+    // Presets are compared between groups anyway.
+    if (partings > 0 || difference.kind == Difference::Kind::preset) continue;
+    difference.standing = Difference::Standing::remark;
+    comparison.between_groups.push_back(std::move(difference));
+  }
+  for (auto& party : parties) add_studied(comparison, std::move(party), options, partings + 1);
 }
 
 std::vector<OddNode> odd_nodes(const Comparison& comparison) {
@@ -194,9 +215,11 @@ Comparison compare_files(std::span<const std::string> files, const LoadOptions& 
   Comparison comparison;
   comparison.nodes = read_nodes(files, options, unreadable);
   comparison.unreadable = std::move(unreadable);
-  comparison.groups = group_nodes(comparison.nodes, options);
-  for (auto& group : comparison.groups) study(group, options);
-  comparison.between_groups = compare_groups(comparison.groups);
+  for (auto& group : group_nodes(comparison.nodes, options))
+    add_studied(comparison, std::move(group), options);
+  std::ranges::stable_sort(comparison.groups, std::greater{},
+                           [](const NodeGroup& group) { return group.nodes.size(); });
+  std::ranges::move(compare_groups(comparison.groups), std::back_inserter(comparison.between_groups));
   comparison.odd = odd_nodes(comparison);
   return comparison;
 }

@@ -37,6 +37,7 @@ struct Comparison {
   std::vector<NodeGroup> groups;  ///< the largest first
   std::vector<Difference> between_groups;
   std::vector<OddNode> odd;
+  bool tables_parted = false;  ///< some that look alike disagree, and name no PMU
 
   /// Those of every group and between groups that have this standing.
   [[nodiscard]] std::vector<const Difference*> differences(Difference::Standing standing) const;

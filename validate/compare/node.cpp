@@ -1,13 +1,12 @@
 #include "catkit/validate/compare/node.hpp"
 
-#include <limits>
 #include <mutex>
 #include <unordered_map>
 
 #include "catkit/base/text.hpp"
-#include "catkit/validate/compare/parallel.hpp"
 #include "catkit/validate/fit/explanation.hpp"
 #include "catkit/validate/fit/loading.hpp"
+#include "catkit/validate/fit/parallel.hpp"
 #include "catkit/validate/fit/problem.hpp"
 
 namespace catkit {
@@ -67,9 +66,7 @@ NodeEvent shortened(const ObservedEvent& event) {
   if (std::ranges::all_of(event.values, [](double value) { return value == 0; })) return result;
   result.readings.reserve(event.values.size());
   for (std::size_t row = 0; row < event.values.size(); ++row) {
-    result.readings.push_back(
-        {is_usable(event, row) ? event.values[row] : std::numeric_limits<double>::quiet_NaN(),
-         event.spread(row)});
+    result.readings.push_back({is_usable(event, row) ? event.values[row] : not_known, event.spread(row)});
   }
   return result;
 }

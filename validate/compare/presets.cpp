@@ -6,8 +6,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "catkit/validate/compare/parallel.hpp"
 #include "catkit/validate/fit/judgement.hpp"
+#include "catkit/validate/fit/parallel.hpp"
 #include "catkit/validate/fit/wording.hpp"
 #include "catkit/validate/report/fit_summary.hpp"
 

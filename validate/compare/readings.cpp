@@ -6,7 +6,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "catkit/validate/compare/parallel.hpp"
+#include "catkit/validate/fit/parallel.hpp"
 #include "catkit/validate/fit/wording.hpp"
 
 namespace catkit {

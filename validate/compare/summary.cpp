@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "catkit/harness/presets/emulation.hpp"
 #include "catkit/validate/fit/wording.hpp"
 #include "catkit/validate/report/fit_summary.hpp"
 
@@ -67,7 +68,7 @@ ComparisonJson group_json(const NodeGroup& group) {
 SourceNote source_note(const Recording& recording) {
   const auto& source = recording.source;
   const auto& hypervisor = recording.machine.hypervisor;
-  if (source == "hardware" && hypervisor == "QEMU") {
+  if (source == "hardware" && is_emulator(hypervisor)) {
     return {false, "Counters under QEMU, which may be emulated",
             "An emulator's counts and timings say nothing about any real CPU."};
   }
@@ -96,6 +97,8 @@ std::string comparison_headline(const Comparison& comparison) {
     return fmt::format("{} of {} {} odd", comparison.odd.size(), recordings,
                        comparison.odd.size() == 1 ? "is" : "are");
   if (undecided) return fmt::format("The {} differ; cannot tell which is odd", recordings);
+  if (comparison.tables_parted)
+    return "Some tables differ, as those of two CPUs would; if they are from one PMU, name it with --pmu";
   if (comparison.inconclusive()) return "Cannot tell whether the nodes agree, because they have no readings";
   const auto compared = comparison.compared();
   if (compared == 0) return {};

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "catkit/validate/fit/search.hpp"
+#include "catkit/validate/fit/selection.hpp"
 
 namespace catkit {
 namespace {
@@ -36,7 +38,6 @@ class Chooser {
   Chooser(const Observations& observations, const ObservedQuantity& quantity)
       : observations_(observations), quantity_(quantity) {
     std::vector<std::size_t> known;
-
     for (std::size_t row = 0; row < observations.kernels.size(); ++row) {
       if (std::isnan(quantity.expected[row])) continue;
       known.push_back(row);
@@ -56,7 +57,11 @@ class Chooser {
     add(search_formulas(problem_on(searched_)));
     if (finalists_.empty()) return std::move(choice_);
     sharpen();
-    if (leader().verified) reach_for_edges();
+    if (leader().verified) {
+      reach_for_edges();
+    } else {
+      choice_.spanned = is_spanned();
+    }
     const auto& best = leader();
     for (const auto& other : finalists_) {
       const bool equal = &other != &best && other.candidate.length <= best.candidate.length &&
@@ -64,6 +69,9 @@ class Chooser {
                          other.edge_faults <= best.edge_faults;
       if (equal && choice_.alternatives.size() < most_alternatives)
         choice_.alternatives.push_back(other.formula.terms);
+      if (!choice_.unproven && other.candidate.plausible() && !other.verified &&
+          other.formula.judgement.holds())
+        choice_.unproven = other.formula;
     }
     choice_.best = best.formula;
     for (const auto event : assess(problem_on(core_), best.candidate.terms).local) {
@@ -83,6 +91,22 @@ class Chooser {
 
   [[nodiscard]] Problem problem_on(std::span<const std::size_t> rows) const {
     return make_problem(observations_, quantity_, rows, choice_.events.candidates);
+  }
+
+  [[nodiscard]] bool is_spanned() const {
+    std::set<std::size_t> kernels;
+    for (const auto row : core_) {
+      kernels.insert(observations_.kernels[row].original);
+      if (kernels.size() > most_terms) return false;
+    }
+    auto problem = problem_on(core_);
+    // With a large enough weight, stray counts would mend any row.
+    std::erase_if(problem.events, [&](const ObservedEvent* event) {
+      return std::ranges::none_of(core_, [&](std::size_t row) {
+        return event->values[row] > noise_floor(observations_, quantity_, row);
+      });
+    });
+    return !problem.events.empty() && Selector(problem, Weighting::even).spans();
   }
 
   void add(const std::vector<Candidate>& candidates) {

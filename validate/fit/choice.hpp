@@ -27,7 +27,10 @@ struct JudgedFormula {
 struct Choice {
   Screening events;
   std::optional<JudgedFormula> best;
-  std::vector<std::string> local;               ///< its events whose weight only one family shows
+  /// One with simple weights that is right on every core kernel, but rests on too few of them.
+  std::optional<JudgedFormula> unproven;
+  bool spanned = false;            ///< the kernels are few, and a sum with arbitrary weights fits them
+  std::vector<std::string> local;  ///< its events whose weight only one family shows
   std::vector<std::vector<Term>> alternatives;  ///< as short, and right on the same core kernels
 };
 

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <map>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "catkit/validate/fit/judgement.hpp"
+#include "catkit/validate/fit/parallel.hpp"
 #include "catkit/validate/fit/search.hpp"
 #include "catkit/validate/fit/traits.hpp"
 #include "catkit/validate/fit/wording.hpp"
@@ -37,6 +40,23 @@ std::vector<ObservedEvent> quantity_columns(const Observations& observations) {
 /// "2 per FMA, 1 per add" says more than "1/4 per operation", or than "1 per instruction, -2 per branch".
 bool is_awkward(double weight) { return weight < 0 || weight != std::round(weight); }
 
+/// Per row, a number that rows share only if every quantity is known and equal on them.
+std::vector<std::size_t> workloads_of(std::span<const ObservedEvent> columns, std::size_t rows) {
+  std::map<std::vector<double>, std::size_t> firsts;
+  std::vector<std::size_t> workloads;
+  std::vector<double> counts;
+  for (std::size_t row = 0; row < rows; ++row) {
+    counts.clear();
+    for (const auto& column : columns) counts.push_back(column.values[row]);
+    const bool known = std::ranges::none_of(counts, [](double count) { return std::isnan(count); });
+    workloads.push_back(known ? firsts.try_emplace(counts, row).first->second : row);
+  }
+  return workloads;
+}
+
+/// Of so many rows, on `fired` of which the event fires.
+std::size_t tolerable_misses(std::size_t rows, std::size_t fired) { return std::min(fired / 3, rows / 10); }
+
 enum class Merit { none, approximate, awkward, plain };
 
 Merit merit_of(const Explanation& explanation) {
@@ -53,7 +73,8 @@ class Explainer {
   Explainer(const Observations& observations, const LoadOptions& options)
       : observations_(observations),
         traits_(traits_of(observations)),
-        columns_(quantity_columns(observations)) {
+        columns_(quantity_columns(observations)),
+        workloads_(workloads_of(columns_, observations.kernels.size())) {
     target_.tolerance.relative = options.relative.value_or(target_.tolerance.relative);
     target_.tolerance.floor = event_floor(observations);
     target_.absolute = options.absolute;
@@ -68,12 +89,12 @@ class Explainer {
   Explanation explain(const ObservedEvent& event) {
     Explanation result{.event = event.name};
     target_.expected = event.values;
-    fires_.resize(event.values.size());
+    allowed_.resize(event.values.size());
     std::vector<std::size_t> core;
     std::vector<std::size_t> edge;
     std::size_t read = 0;
     for (std::size_t row = 0; row < event.values.size(); ++row) {
-      fires_[row] = event.values[row] > allowance(observations_, target_, row);
+      allowed_[row] = allowance(observations_, target_, row);
       if (!std::isnan(event.values[row])) ++read;
       if (is_usable(event, row))
         (edge_of(observations_.kernels[row], target_) == nullptr ? core : edge).push_back(row);
@@ -96,7 +117,7 @@ class Explainer {
   }
 
  private:
-  [[nodiscard]] bool fires(std::size_t row) const { return fires_[row]; }
+  [[nodiscard]] bool fires(std::size_t row) const { return target_.expected[row] > allowed_[row]; }
   [[nodiscard]] std::size_t firing(std::span<const std::size_t> rows) const {
     return std::ranges::count_if(rows, [&](std::size_t row) { return fires(row); });
   }
@@ -123,11 +144,32 @@ class Explainer {
     return result;
   }
 
+  /// A sum of quantities has one value on rows that did the same work. So of any two such rows that read far
+  /// apart it misses one, and pairing them off rules most events out with no search.
+  [[nodiscard]] bool defies_every_sum(std::span<const std::size_t> rows) const {
+    const auto most = tolerable_misses(rows.size(), firing(rows));
+    // A stack of unpaired rows for each workload, linked through `below`.
+    const auto none = workloads_.size();
+    std::vector<std::size_t> top(none, none);
+    std::vector<std::size_t> below(none);
+    std::size_t pairs = 0;
+    for (const auto row : rows) {
+      auto& other = top[workloads_[row]];
+      if (other == none ||
+          std::abs(target_.expected[row] - target_.expected[other]) <= allowed_[row] + allowed_[other]) {
+        below[row] = std::exchange(other, row);
+      } else if (other = below[other]; ++pairs > most) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   /// The best formula on these rows that accounts for most of where the event fires, and then its equals.
   [[nodiscard]] std::vector<Candidate> formulas_on(const Problem& problem, std::size_t fired) const {
     std::vector<Candidate> equals;
     for (auto& candidate : search_formulas(problem)) {
-      const auto most_misses = std::min(fired / 3, problem.rows.size() / 10);
+      const auto most_misses = tolerable_misses(problem.rows.size(), fired);
       const bool thin = candidate.doubt == Candidate::Doubt::few_kernels && candidate.exact() &&
                         candidate.terms.size() < fired;
       if ((candidate.doubt != Candidate::Doubt::none && !thin) || candidate.misses.size() > most_misses)
@@ -165,6 +207,7 @@ class Explainer {
   /// another without that quantity.
   void fit_rows(std::span<const std::size_t> rows, const std::vector<std::string>& only,
                 Explanation& result) const {
+    if (defies_every_sum(rows)) return;
     std::vector<const ObservedEvent*> columns;
     for (const auto& column : columns_) {
       const auto counts = [&](std::size_t row) { return column.values[row] > 0; };
@@ -251,9 +294,7 @@ class Explainer {
       for (const auto& [name, weight] : result.terms)
         sum += weight * std::ranges::find(columns_, name, &ObservedEvent::name)->values[row];
       const double excess = target_.expected[row] - sum;
-      if (!(std::abs(excess) > allowance(observations_, target_, row)) ||
-          (!fires(row) && !result.only.empty()))
-        continue;
+      if (!(std::abs(excess) > allowed_[row]) || (!fires(row) && !result.only.empty())) continue;
       const std::string verb = !fires(row) ? "misses " : sum == 0 ? "also counts " : "counts otherwise on ";
       remarks.insert(verb + *edge_of(observations_.kernels[row], target_));
     }
@@ -263,9 +304,10 @@ class Explainer {
   const Observations& observations_;
   std::vector<Trait> traits_;
   std::vector<ObservedEvent> columns_;
+  std::vector<std::size_t> workloads_;
   std::vector<std::size_t> families_;  ///< per row, the first row of its family
   ObservedQuantity target_;            ///< the event being explained, in the role of a quantity
-  std::vector<bool> fires_;            ///< per row, whether that is above the noise floor
+  std::vector<double> allowed_;        ///< per row, as allowance() gives for that
 };
 
 }  // namespace
@@ -285,15 +327,14 @@ double event_floor(const Observations& observations) {
 }
 
 std::vector<Explanation> explain_events(const Observations& observations, const LoadOptions& options) {
-  return explain_events(observations, observations.events, options);
-}
-
-std::vector<Explanation> explain_events(const Observations& observations,
-                                        std::span<const ObservedEvent> events, const LoadOptions& options) {
-  Explainer explainer(observations, options);
-  std::vector<Explanation> result;
-  result.reserve(events.size());
-  for (const auto& event : events) result.push_back(explainer.explain(event));
+  constexpr std::size_t part_size = 16;
+  const Explainer prepared(observations, options);
+  std::vector<Explanation> result(observations.events.size());
+  for_each_index((result.size() + part_size - 1) / part_size, [&](std::size_t part) {
+    auto explainer = prepared;
+    for (auto i = part * part_size; i < std::min(result.size(), (part + 1) * part_size); ++i)
+      result[i] = explainer.explain(observations.events[i]);
+  });
   return result;
 }
 

@@ -27,9 +27,6 @@ std::string_view name_of(Explanation::Kind kind);
 double event_floor(const Observations& observations);
 
 /// One for each event. Of `options`, only the tolerances matter.
-std::vector<Explanation> explain_events(const Observations& observations, const LoadOptions& options = {});
-/// The same for some of its events.
-std::vector<Explanation> explain_events(const Observations& observations,
-                                        std::span<const ObservedEvent> events, const LoadOptions& options);
+std::vector<Explanation> explain_events(const Observations& observations, const LoadOptions& options);
 
 }  // namespace catkit

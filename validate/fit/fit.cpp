@@ -85,21 +85,6 @@ bool misses_are_tolerable(const Observations& observations, const JudgedFormula&
          std::ranges::none_of(families, refutes);
 }
 
-std::vector<std::string> kernels_where(const Observations& observations, const Judgement& judgement,
-                                       bool (*wanted)(Outcome)) {
-  std::vector<std::string> names;
-  std::set<std::string_view> seen;
-  for (const auto& row : judgement.rows) {
-    const auto& name = observations.kernels[row.row].name;
-    if (row.core && wanted(row.outcome) && seen.insert(name).second) names.push_back(name);
-  }
-  return names;
-}
-
-std::vector<std::string> missed_kernels(const Observations& observations, const Judgement& judgement) {
-  return kernels_where(observations, judgement, [](Outcome outcome) { return outcome == Outcome::misses; });
-}
-
 /// One caveat for each kind of edge kernel that the formula gets wrong.
 std::vector<std::string> edge_caveats(const Observations& observations, const Quantity& quantity,
                                       const Judgement& judgement) {
@@ -141,7 +126,7 @@ void refuse(Fit& fit, const Observations& observations, const ObservedQuantity& 
     fit.reason = "no event gave steady readings on its kernels";
   } else if (std::ranges::count(untried, quantity.generic) > 0) {
     fit.reason = fmt::format("its usual event, {}, gave no readings", quantity.generic);
-  } else if (coverage.kernels < enough_kernels && !events.candidates.empty()) {
+  } else if (choice.spanned || (coverage.kernels < enough_kernels && !events.candidates.empty())) {
     fit.reason = fmt::format("no simple formula fits, and {} cannot show more",
                              count_of(coverage.kernels, "distinct kernel"));
   } else {
@@ -153,7 +138,7 @@ void refuse(Fit& fit, const Observations& observations, const ObservedQuantity& 
   fit.untried = std::move(untried);
   if (!choice.best || choice.best->doubt == Candidate::Doubt::chance) return;
   const auto& judgement = choice.best->judgement;
-  const auto missed = missed_kernels(observations, judgement);
+  const auto missed = kernels_where(observations, judgement, {Outcome::misses});
   const bool near = judgement.exercised > judgement.missed;
   if (missed.empty() || !(near || judgement.error.value_or(1) < 0.1)) return;
   fit.caveats.push_back(fmt::format("the nearest formula, {}, is wrong on {}",
@@ -161,14 +146,13 @@ void refuse(Fit& fit, const Observations& observations, const ObservedQuantity& 
 }
 
 /// Fills in a formula that fits most rows, and says what keeps it from being verified.
-void adopt(Fit& fit, const Observations& observations, const ObservedQuantity& quantity, const Choice& choice,
+void adopt(Fit& fit, const Observations& observations, const ObservedQuantity& quantity,
            const JudgedFormula& best) {
   const auto& judgement = best.judgement;
   fit.terms = best.terms;
-  fit.alternatives = choice.alternatives;
   fit.kernels = static_cast<int>(judgement.agreed + judgement.missed);
-  fit.outliers =
-      kernels_where(observations, judgement, [](Outcome outcome) { return outcome != Outcome::agrees; });
+  fit.outliers = kernels_where(observations, judgement,
+                               {Outcome::misses, Outcome::unstable, Outcome::scaled, Outcome::missing});
   fit.caveats = edge_caveats(observations, quantity, judgement);
   for (const auto& row : judgement.rows) {
     if (!row.core || row.outcome != Outcome::agrees || !row.exercised()) continue;
@@ -177,16 +161,15 @@ void adopt(Fit& fit, const Observations& observations, const ObservedQuantity& q
 
   std::vector<std::string> reasons;
   if (judgement.missed > 0) {
-    reasons.push_back(
-        fmt::format("outside the tolerance on {}", first_few(missed_kernels(observations, judgement))));
+    reasons.push_back(fmt::format("outside the tolerance on {}",
+                                  first_few(kernels_where(observations, judgement, {Outcome::misses}))));
     if (judgement.error > fit.error)
       reasons.back() += fmt::format(", by up to {:.3g}%", *judgement.error * 100);
   }
   if (judgement.unsettled > 0) {
-    const auto unsettled = [](Outcome outcome) {
-      return outcome != Outcome::agrees && outcome != Outcome::misses;
-    };
-    reasons.push_back("no steady reading on " + first_few(kernels_where(observations, judgement, unsettled)));
+    const auto unsettled =
+        kernels_where(observations, judgement, {Outcome::unstable, Outcome::scaled, Outcome::missing});
+    reasons.push_back("no steady reading on " + first_few(unsettled));
   }
   if (best.doubt == Candidate::Doubt::odd_weight) reasons.emplace_back("a weight is no simple fraction");
   fit.verdict = reasons.empty() ? Verdict::verified : Verdict::approximate;
@@ -197,10 +180,27 @@ void adopt(Fit& fit, const Observations& observations, const ObservedQuantity& q
                        : "too few distinct kernels to prove " + count_of(best.terms.size(), "term"));
     fit.verdict = Verdict::undetermined;
   }
+  if (auto faint = faintness(observations, quantity, judgement); !faint.empty()) {
+    reasons.push_back(std::move(faint));
+    fit.verdict = Verdict::undetermined;
+  }
   if (judgement.unsettled > judgement.agreed) fit.verdict = Verdict::undetermined;
   fit.reason = join(reasons, "; ");
-  if (!choice.local.empty())
-    fit.caveats.push_back("only one family of kernels shows the weight of " + first_few(choice.local));
+}
+
+/// A quantity is not "not expressible" merely because controls read what it cost to measure them.
+void allow_for_overhead(Fit& fit, const Observations& observations, const ObservedQuantity& quantity) {
+  const auto overhead = possible_overhead(observations, quantity);
+  if (!overhead) return;
+  auto lenient = quantity;
+  lenient.absolute = overhead;
+  const auto found = fit_quantity(observations, lenient);
+  if (found.verdict == Verdict::verified &&
+      misses_by_overhead(judge(observations, quantity, Formula::sum(found.terms)), *overhead))
+    fit = {.quantity = fit.quantity,
+           .preset = fit.preset,
+           .terms = found.terms,
+           .reason = overhead_advice(*overhead)};
 }
 
 /// A formula is fitted from events that were counted apart. Counting them together is the last word.
@@ -269,10 +269,16 @@ Fit fit_quantity(const Observations& observations, const ObservedQuantity& quant
                       (best->judgement.missed == 0 ||
                        (coverage.kernels >= enough_kernels && misses_are_tolerable(observations, *best)));
   if (usable) {
-    adopt(fit, observations, quantity, choice, *best);
+    adopt(fit, observations, quantity, *best);
+    fit.alternatives = choice.alternatives;
+    if (!choice.local.empty())
+      fit.caveats.push_back("only one family of kernels shows the weight of " + first_few(choice.local));
     apply_recounts(fit, observations);
+  } else if (choice.unproven) {
+    adopt(fit, observations, quantity, *choice.unproven);
   } else {
     refuse(fit, observations, quantity, choice, coverage);
+    if (fit.verdict == Verdict::not_expressible) allow_for_overhead(fit, observations, quantity);
   }
   if (observations.source == "imported") fit.undetermined = never_fired(observations, quantity, fit);
   if (const auto gap = gap_in(observations, quantity, coverage, fit); !gap.empty()) {

@@ -26,8 +26,9 @@ bool has_name(const std::vector<std::string>& names, const std::string& name) {
 }
 
 bool covers_cpu(const PmuPresets& block, const std::string& cpu) {
-  return std::ranges::any_of(
-      block.cpus, [&](const auto& pattern) { return ::fnmatch(pattern.c_str(), cpu.c_str(), 0) == 0; });
+  return std::ranges::any_of(block.cpus, [&](const auto& pattern) {
+    return ::fnmatch(pattern.c_str(), cpu.c_str(), FNM_CASEFOLD) == 0;
+  });
 }
 
 /// PAPI's CSV has nothing but names to tell its blocks apart.

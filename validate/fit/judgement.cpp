@@ -1,8 +1,10 @@
 #include "catkit/validate/fit/judgement.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <set>
 
 namespace catkit {
 namespace {
@@ -10,7 +12,7 @@ namespace {
 /// Fills in the row's measured value and outcome. `values` is scratch space, one per event.
 void judge_row(JudgedRow& row, const Formula& formula, std::span<const ObservedEvent* const> events,
                std::vector<double>& values) {
-  row.measured = std::numeric_limits<double>::quiet_NaN();
+  row.measured = not_known;
   auto doubt = Outcome::agrees;
   for (std::size_t i = 0; i < events.size(); ++i) {
     if (events[i] == nullptr || std::isnan(events[i]->values[row.row])) return;
@@ -35,6 +37,12 @@ void judge_row(JudgedRow& row, const Formula& formula, std::span<const ObservedE
 
 bool is_settled(const JudgedRow& row) {
   return row.outcome == Outcome::agrees || row.outcome == Outcome::misses;
+}
+
+/// A recording's runs are sized for the floor, and its slopes leave out the cost of measuring. A table's are
+/// not.
+bool has_assumed_floor(const Observations& observations, const ObservedQuantity& quantity) {
+  return observations.source == "imported" && !quantity.absolute;
 }
 
 }  // namespace
@@ -86,6 +94,66 @@ Judgement judge(const Observations& observations, const ObservedQuantity& quanti
     result.error = std::max(result.error.value_or(0), std::abs(row.measured - row.expected) / row.expected);
   }
   return result;
+}
+
+std::vector<std::string> kernels_where(const Observations& observations, const Judgement& judgement,
+                                       std::initializer_list<Outcome> outcomes, bool core) {
+  std::vector<std::string> names;
+  std::set<std::string_view> seen;
+  for (const auto& row : judgement.rows) {
+    const auto& name = observations.kernels[row.row].name;
+    if (row.core == core && std::ranges::count(outcomes, row.outcome) > 0 && seen.insert(name).second)
+      names.push_back(name);
+  }
+  return names;
+}
+
+std::string faintness(const Observations& observations, const ObservedQuantity& quantity,
+                      const Judgement& judgement) {
+  if (!has_assumed_floor(observations, quantity)) return "";
+  // Both are in noise floors.
+  double signal = 0;
+  double leaning = 0;
+  for (const auto& row : judgement.rows) {
+    if (!row.core || row.outcome != Outcome::agrees) continue;
+    const double floor = noise_floor(observations, quantity, row.row);
+    if (floor <= 0) return "";
+    signal = std::max(signal, row.expected / floor);
+    leaning = std::max(leaning, 1 - (row.allowed - std::abs(row.measured - row.expected)) / floor);
+  }
+  if (20 * leaning <= signal) return "";
+  return fmt::format(
+      "it agrees only within the noise floor, and no count is over {:.0f} times that; "
+      "measure longer runs",
+      std::ceil(signal));
+}
+
+std::optional<double> possible_overhead(const Observations& observations, const ObservedQuantity& quantity) {
+  if (!has_assumed_floor(observations, quantity)) return std::nullopt;
+  std::optional<double> least;
+  for (const double expected : quantity.expected) {
+    if (expected > 0) least = std::min(least.value_or(expected), expected);
+  }
+  const double overhead = std::floor(least.value_or(0) * std::min(quantity.tolerance.relative, 0.01));
+  return overhead > quantity.tolerance.floor ? std::optional(overhead) : std::nullopt;
+}
+
+bool misses_by_overhead(const Judgement& judgement, double overhead) {
+  int controls = 0;
+  int touched = 0;
+  for (const auto& row : judgement.rows) {
+    const bool missed = row.outcome == Outcome::misses;
+    if (missed && std::abs(row.measured - row.expected) > overhead + row.allowed) return false;
+    if (row.expected == 0) ++controls;
+    if (row.expected == 0 && missed) ++touched;
+  }
+  return 4 * touched > 3 * controls;
+}
+
+std::string overhead_advice(double overhead) {
+  return fmt::format(
+      "it fits if up to {0:.0f} counts of each run are the cost of measuring; if so, give --abs-tol {0:.0f}",
+      overhead);
 }
 
 }  // namespace catkit

@@ -50,6 +50,22 @@ struct Judgement {
 
 Judgement judge(const Observations& observations, const ObservedQuantity& quantity, const Formula& formula);
 
+/// The distinct names of the core kernels, or else the edge kernels, with one of these outcomes.
+std::vector<std::string> kernels_where(const Observations& observations, const Judgement& judgement,
+                                       std::initializer_list<Outcome> outcomes, bool core = true);
+
+/// Why agreeing with a table proves little: its counts are small, and the formula needs the noise floor.
+/// Empty if it is not so, or if the user gave the floor.
+std::string faintness(const Observations& observations, const ObservedQuantity& quantity,
+                      const Judgement& judgement);
+
+/// A table of whole runs includes what measuring them cost. This is the most that could pass for that cost:
+/// the tolerated share of the smallest count. Nothing if the floor is higher, or the user gave it.
+std::optional<double> possible_overhead(const Observations& observations, const ObservedQuantity& quantity);
+/// Whether the misses are all within `overhead`, and touch most controls, as a cost of every run would.
+bool misses_by_overhead(const Judgement& judgement, double overhead);
+std::string overhead_advice(double overhead);
+
 /// What a few stray counts could add to a reading on this row.
 double noise_floor(const Observations& observations, const ObservedQuantity& quantity, std::size_t row);
 

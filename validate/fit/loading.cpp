@@ -6,6 +6,7 @@
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/validate/fit/merging.hpp"
 
 namespace catkit {
 namespace {
@@ -54,9 +55,10 @@ bool same_pmu(const Observations& a, const Observations& b) {
 }
 
 /// Tables with the same events share a name, and so merge. Others could be from any machine.
-std::string name_for_table(const Observations& table, const std::vector<Observations>& earlier) {
+std::string name_for_table(const Observations& table, const std::vector<std::vector<Observations>>& earlier) {
   int tables = 0;
-  for (const auto& other : earlier) {
+  for (const auto& runs : earlier) {
+    const auto& other = runs[0];
     if (other.source != table.source) continue;
     ++tables;
     if (std::ranges::equal(table.events, other.events, {}, &ObservedEvent::name, &ObservedEvent::name)) {
@@ -93,19 +95,18 @@ void check_ignored(const LoadOptions& options, const KernelNames& seen) {
 
 std::vector<Observations> load_observations(std::span<const std::string> paths, const LoadOptions& options) {
   KernelNames seen;
-  std::vector<Observations> result;
+  std::vector<std::vector<Observations>> by_pmu;
   for (const auto& path : paths) {
     auto loaded = load_file(path, options, seen).observations;
-    if (!is_recording(path) && options.pmu.empty()) loaded.pmu = name_for_table(loaded, result);
+    if (!is_recording(path) && options.pmu.empty()) loaded.pmu = name_for_table(loaded, by_pmu);
     const auto home =
-        std::ranges::find_if(result, [&](const auto& other) { return same_pmu(other, loaded); });
-    if (home == result.end()) {
-      result.push_back(std::move(loaded));
-    } else {
-      merge(*home, std::move(loaded));
-    }
+        std::ranges::find_if(by_pmu, [&](const auto& runs) { return same_pmu(runs[0], loaded); });
+    (home == by_pmu.end() ? by_pmu.emplace_back() : *home).push_back(std::move(loaded));
   }
   check_ignored(options, seen);
+  std::vector<Observations> result;
+  result.reserve(by_pmu.size());
+  for (auto& runs : by_pmu) result.push_back(merged(std::move(runs)));
   return result;
 }
 

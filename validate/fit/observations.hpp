@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
+#include <limits>
 #include <map>
 #include <optional>
 #include <span>
@@ -14,6 +14,8 @@
 #include "catkit/harness/recording/recording.hpp"
 
 namespace catkit {
+
+inline constexpr double not_known = std::numeric_limits<double>::quiet_NaN();
 
 /// A row: one run of one kernel.
 struct ObservedKernel {
@@ -79,8 +81,8 @@ struct LoadOptions {
 std::vector<Observations> load_observations(std::span<const std::string> paths,
                                             const LoadOptions& options = {});
 
-/// Adds the rows of `more`. A kernel that is in both lends each of its rows the readings that it lacks.
-void merge(Observations& observations, Observations more);
+/// Sorts the events and marks the repeats.
+void put_in_order(Observations& observations);
 
 /// These ignore letter case, and give null if there is none. A quantity also goes by its preset's name.
 const ObservedEvent* find_event(const Observations& observations, std::string_view name);

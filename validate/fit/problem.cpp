@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <unordered_map>
 
 #include "catkit/validate/fit/fraction.hpp"
@@ -31,8 +30,7 @@ std::vector<double> excesses(const Problem& problem, std::span<const WeightedEve
     double excess = -row.target;
     for (const auto& [event, weight] : terms) {
       const auto& column = *problem.events[event];
-      excess += is_usable(column, row.index) ? weight * column.values[row.index]
-                                             : std::numeric_limits<double>::quiet_NaN();
+      excess += is_usable(column, row.index) ? weight * column.values[row.index] : not_known;
     }
     result.push_back(excess);
   }
@@ -70,11 +68,14 @@ TermSupport support_of(const Problem& problem, const WeightedEvent& term, std::s
 
 /// Among hundreds of events, one will always happen to mend a wild row or two. So a term that only corrects
 /// others needs more kernels the odder its weight, and more again if no second family bears it out.
-bool is_patch(double weight, const TermSupport& support) {
+bool is_patch(double weight, std::span<const WeightedEvent> terms, const TermSupport& support) {
   const double slack = 1e-6;  // shares of repeats do not sum exactly
   const bool whole = weight == std::round(weight);
   if (support.carries) return !whole && support.kernels < 1 + slack;
-  const double needed = std::abs(weight) == 1 ? 2 : support.one_family ? 5 : 3;
+  // In 4*(A - B), the weight of B is no freer than in A - B.
+  const bool forced =
+      std::abs(weight) == 1 || (weight < 0 && std::ranges::count(terms, -weight, &WeightedEvent::weight) > 0);
+  const double needed = forced ? 2 : support.one_family ? 5 : 3;
   return support.kernels < needed - slack;
 }
 
@@ -84,6 +85,8 @@ struct Agreement {
   double worst = 0;    ///< the largest difference on them, in tolerances
   double squares = 0;
 };
+
+bool is_intricate(const WeightedEvent& term) { return height_of(term.weight) > 16; }
 
 bool has_small_weights(std::span<const WeightedEvent> terms) {
   return std::ranges::all_of(terms, [](const WeightedEvent& term) { return height_of(term.weight) <= 8; });
@@ -142,6 +145,10 @@ Agreement tally_rows(const Problem& problem, std::span<const double> excess, Can
 
 }  // namespace
 
+bool Candidate::plausible() const {
+  return exact() && doubt != Doubt::chance && std::ranges::none_of(terms, is_intricate);
+}
+
 Problem make_problem(const Observations& observations, const ObservedQuantity& quantity,
                      std::span<const std::size_t> rows, std::vector<const ObservedEvent*> events) {
   Problem problem{.events = std::move(events), .generic = quantity.generic};
@@ -181,11 +188,11 @@ Candidate assess(const Problem& problem, std::vector<WeightedEvent> terms) {
     const double height = height_of(term.weight);
     candidate.cost += term_bits + (std::isfinite(height) ? std::log2(height) : 0);
     if (!std::isfinite(height)) doubt(Candidate::Doubt::odd_weight, odd_weight_bits);
-    if (is_patch(term.weight, support)) doubt(Candidate::Doubt::patch, patch_bits);
+    if (is_patch(term.weight, candidate.terms, support)) doubt(Candidate::Doubt::patch, patch_bits);
     if (support.one_family) candidate.local.push_back(term.event);
     if (!problem.generic.empty() && problem.events[term.event]->generic == problem.generic) ++generic;
     if (term.weight < 0) ++negative;
-    candidate.length += height > 16 ? 3 : 1;
+    candidate.length += is_intricate(term) ? 3 : 1;
     heights += height;
     fired += support.fired;
     spread += support.spread;

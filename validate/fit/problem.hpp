@@ -67,6 +67,8 @@ struct Candidate {
 
   [[nodiscard]] bool exact() const { return misses.empty() && unsettled == 0; }
   [[nodiscard]] bool proven() const { return exact() && doubt == Doubt::none; }
+  /// Exact with simple weights, so that more kernels might prove it.
+  [[nodiscard]] bool plausible() const;
 };
 
 Candidate assess(const Problem& problem, std::vector<WeightedEvent> terms);

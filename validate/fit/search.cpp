@@ -18,7 +18,12 @@ void rank_candidates(std::vector<Candidate>& candidates) {
   std::ranges::sort(candidates, is_better);
   const auto same = [](const Candidate& a, const Candidate& b) { return a.terms == b.terms; };
   candidates.erase(std::unique(candidates.begin(), candidates.end(), same), candidates.end());
-  if (candidates.size() > most_finalists) candidates.resize(most_finalists);
+  if (candidates.size() <= most_finalists) return;
+  // One that fits every row stays however it ranks, since it rules out "not expressible".
+  const auto last = candidates.begin() + most_finalists - 1;
+  const auto plausible = std::ranges::find_if(candidates, &Candidate::plausible);
+  if (plausible != candidates.end() && plausible > last) *last = std::move(*plausible);
+  candidates.resize(most_finalists);
 }
 
 Proposal proposal_from(const Candidate& candidate) {

@@ -126,6 +126,8 @@ std::vector<Proposal> Selector::extend(const Proposal& start) {
   return gram_->fits(selection) ? gram_->prune(selection) : std::vector<Proposal>{};
 }
 
+bool Selector::spans() { return gram_->fits(gram_->deepened(gram_->root(), most_terms)); }
+
 std::vector<Proposal> Selector::exchange(const Proposal& start) {
   const double bar = std::max(gram_->noise(), 1.5 * gram_->with(start).squares);
   const std::size_t most = 8 + 32 / start.events.size();

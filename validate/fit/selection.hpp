@@ -49,6 +49,8 @@ class Selector {
   std::vector<Proposal> extend(const Proposal& start);
   /// Replaces each event of `start` in turn by the others that would do about as well.
   std::vector<Proposal> exchange(const Proposal& start);
+  /// Whether the longest formula can fit every row, if its weights may be anything.
+  bool spans();
 
  private:
   std::unique_ptr<Gram> gram_;

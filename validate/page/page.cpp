@@ -60,9 +60,9 @@ Html top_banners(const Comparison& comparison) {
   if (const auto headline = comparison_headline(comparison); !headline.empty()) {
     std::vector<const Node*> odd;
     std::ranges::transform(comparison.odd, std::back_inserter(odd), &OddNode::node);
-    banners += banner(comparison.differs()        ? "bad"
-                      : comparison.inconclusive() ? "caution"
-                                                  : "good",
+    banners += banner(comparison.differs()                                    ? "bad"
+                      : comparison.inconclusive() || comparison.tables_parted ? "caution"
+                                                                              : "good",
                       headline, html("{}", some_nodes(odd)));
   }
   if (comparison.unreadable.empty()) return banners;

@@ -8,15 +8,12 @@
 #include <set>
 
 #include "catkit/base/text.hpp"
+#include "catkit/validate/fit/wording.hpp"
 
 namespace catkit {
 namespace {
 
 using CheckJson = nlohmann::ordered_json;
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string finding_line(const FindingGroup& group) {
   const auto& finding = group.first;
@@ -130,13 +127,13 @@ std::string check_totals(const Check& check) {
   const auto groups = grouped(check.findings);
   const std::size_t errors =
       std::ranges::count(groups, Severity::error, [](auto& group) { return group.first.severity; });
-  auto text = counted(errors, "error") + ", " + counted(groups.size() - errors, "warning");
+  auto text = count_of(errors, "error") + ", " + count_of(groups.size() - errors, "warning");
   std::vector<Finding> accepted;
   accepted.reserve(check.accepted.size());
   for (const auto& entry : check.accepted) accepted.push_back(entry.finding);
   if (!accepted.empty()) text += fmt::format(", {} accepted by the baseline", grouped(accepted).size());
   const auto unchecked = std::ranges::count_if(check.pmus, [](auto& pmu) { return !pmu.unchecked.empty(); });
-  text += "; " + counted(check.pmus.size(), "PMU");
+  text += "; " + count_of(check.pmus.size(), "PMU");
   if (unchecked > 0) text += fmt::format(", {} with event names unchecked", unchecked);
   std::map<Ruling, int> rulings;
   for (const auto& verdict : check.verdicts) ++rulings[verdict.ruling];

@@ -1,4 +1,4 @@
-#include "catkit/validate/compare/parallel.hpp"
+#include "catkit/validate/fit/parallel.hpp"
 
 #include <algorithm>
 #include <atomic>
