@@ -54,6 +54,9 @@ TEST(Baseline, AcceptsKnownFindingsWhereverTheyMoveAndFailsOnNewOnes) {
       check_text("CPU,skl\nPRESET,PAPI_BR_CN,NOT_DERIVED,NOR_THIS\n", {"--baseline", baseline});
   EXPECT_EQ(other_term.status, 1);
   EXPECT_THAT(other_term.json["notes"].dump(), HasSubstr("no such finding"));
+  const auto left_out = check_text("CPU,snb\nPRESET,PAPI_TOT_CYC,NOT_DERIVED,cycles\n",
+                                   {"--baseline", baseline, "--pmu", "snb"});
+  EXPECT_EQ(left_out.json["notes"], Json::array());
 }
 
 TEST(Baseline, NeedsAReason) {

@@ -16,7 +16,7 @@ namespace {
 void use_baseline(const CheckOptions& options, Check& check) {
   const bool fresh = !options.accept.empty() && !std::filesystem::exists(options.baseline);
   auto known = check;
-  if (!fresh) apply_baseline(options.baseline, known);
+  if (!fresh) apply_baseline(options.baseline, options.load.pmu, known);
   if (options.accept.empty()) {
     check = std::move(known);
     return;
@@ -26,7 +26,7 @@ void use_baseline(const CheckOptions& options, Check& check) {
   const auto text = before + baseline_text(known, options.accept);
   Toml::parse(text, options.baseline);  // entries cannot follow an inline `accept = [...]`
   write_file(options.baseline, text);
-  apply_baseline(options.baseline, check);
+  apply_baseline(options.baseline, options.load.pmu, check);
 }
 
 void convert(const CheckOptions& options, const ParsedTable& parsed, const EventCatalogue& catalogue,

@@ -19,10 +19,11 @@ struct BaselineEntry {
   Location where;
   bool used = false;
 
+  [[nodiscard]] bool names(const std::string& pmu) const {
+    return std::ranges::any_of(pmus, [&](const std::string& name) { return equal_ignoring_case(name, pmu); });
+  }
   [[nodiscard]] bool covers(const Finding& finding) const {
-    const auto same_pmu = [&](const std::string& pmu) { return equal_ignoring_case(pmu, finding.pmu); };
-    return (pmus.empty() || std::ranges::any_of(pmus, same_pmu)) &&
-           (!term || equal_ignoring_case(*term, finding.term));
+    return (pmus.empty() || names(finding.pmu)) && (!term || equal_ignoring_case(*term, finding.term));
   }
 };
 
@@ -47,7 +48,7 @@ Baseline read_baseline(const std::filesystem::path& path) {
 
 }  // namespace
 
-void apply_baseline(const std::filesystem::path& path, Check& check) {
+void apply_baseline(const std::filesystem::path& path, const std::string& only_pmu, Check& check) {
   auto baseline = read_baseline(path);
   std::vector<Finding> fresh;
   for (auto& finding : check.findings) {
@@ -63,7 +64,7 @@ void apply_baseline(const std::filesystem::path& path, Check& check) {
   }
   check.findings = std::move(fresh);
   for (const auto& [key, entry] : baseline) {
-    if (!entry.used)
+    if (!entry.used && (only_pmu.empty() || entry.names(only_pmu)))
       check.notes.push_back(fmt::format("{}: this run has no such finding as {} {}", entry.where.text(),
                                         key.first, key.second));
   }

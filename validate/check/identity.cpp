@@ -4,39 +4,26 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <cstdint>
 
 #include "catkit/base/text.hpp"
 
 namespace catkit {
-namespace {
-
-std::optional<std::uint64_t> whole_number(std::string_view text, int base) {
-  std::uint64_t value = 0;
-  const auto* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, value, base);
-  if (error != std::errc{} || end != last) return std::nullopt;
-  return value;
-}
-
-}  // namespace
 
 std::optional<std::string> plain_encoding(std::string_view encoding) {
   const auto text = lower(encoding);
   constexpr std::array<std::string_view, 3> keys{"config", "config1", "config2"};
   std::array<std::uint64_t, 3> config{};
   const auto parts = split(text, '/');
-  if (const auto raw = text.starts_with('r') ? whole_number(text.substr(1), 16) : std::nullopt) {
+  if (const auto raw = text.starts_with('r') ? parse_unsigned(text.substr(1), 16) : std::nullopt) {
     config[0] = *raw;
   } else if (parts.size() == 3 && parts[0] == "cpu" && parts[2].empty()) {
     for (const auto field : split(parts[1], ',')) {
       const auto pair = split(field, '=');
       const auto* key = std::ranges::find(keys, pair[0]);
       if (key == keys.end() || pair.size() != 2) return std::nullopt;
-      const auto value =
-          pair[1].starts_with("0x") ? whole_number(pair[1].substr(2), 16) : whole_number(pair[1], 10);
+      const auto value = parse_unsigned(pair[1]);
       if (!value) return std::nullopt;
       config[key - keys.begin()] = *value;
     }
