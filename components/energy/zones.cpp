@@ -83,9 +83,8 @@ std::vector<EnergyZone> power_pmu_zones() {
   // The PMU has a CPU for each package, or for each die.
   std::map<int, std::vector<int>> packages;
   for (const int cpu : pmu->cpus) {
-    const auto path =
-        system_root() / fmt::format("sys/devices/system/cpu/cpu{}/topology/physical_package_id", cpu);
-    const auto package = parse_unsigned(read_attribute(path).value_or("")).value_or(packages.size());
+    const auto package =
+        parse_unsigned(package_of_cpu(system_root(), cpu).value_or("")).value_or(packages.size());
     packages[static_cast<int>(package)].push_back(cpu);
   }
   std::vector<EnergyZone> zones;

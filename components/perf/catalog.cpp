@@ -34,17 +34,38 @@ std::string_view mode_suffix(Mode mode) {
   return mode == Mode::user ? ":u" : mode == Mode::kernel ? ":k" : ":uk";
 }
 
+/// Adds it to the event's encoding, or to each event of its formula.
+void add_suffix(EventInfo& event, std::string_view suffix) {
+  if (!event.encoding.empty()) event.encoding += suffix;
+  auto& formula = event.formula;
+  for (auto end = formula.find('}'); end != std::string::npos;
+       end = formula.find('}', end + suffix.size() + 1))
+    formula.insert(end, suffix);
+}
+
 void set_mode(PerfEvent& event, Mode mode) {
   if (event.mode == Mode::both && mode == Mode::user)
     throw InputError("it happens in the kernel only, so in user mode it would always read zero");
   if (event.mode && event.mode != Mode::both && event.mode != mode)
     throw InputError("it gives its mode in two ways; end it in :u, :k or :uk alone");
-  if (std::exchange(event.mode, mode) == mode) return;
-  if (!event.info.encoding.empty()) event.info.encoding += mode_suffix(mode);
-  auto& formula = event.info.formula;
-  for (auto end = formula.find('}'); end != std::string::npos;
-       end = formula.find('}', end + mode_suffix(mode).size() + 1))
-    formula.insert(end, mode_suffix(mode));
+  if (std::exchange(event.mode, mode) != mode) add_suffix(event.info, mode_suffix(mode));
+}
+
+/// The boxes of a sum are each checked when they are looked up.
+void set_cpu(PerfEvent& event, int cpu, const std::filesystem::path& root) {
+  const auto refuse = [&name = event.info.name](std::string_view cause) {
+    throw Refused(Status::unsupported, {name}, fmt::format("{}: {}", name, cause));
+  };
+  const auto package = package_of_cpu(root, cpu);
+  if (!package) throw InputError(fmt::format("CPU {} is not online", cpu));
+  if (event.info.formula.empty()) {
+    if (!event.is_uncore()) refuse(":cpu= is for uncore events; for others, attach the set to that CPU");
+    // Where each package has PMUs of its own, the kernel would ignore the CPU and count the other package.
+    if (std::ranges::none_of(event.pmu->cpus, [&](int own) { return package_of_cpu(root, own) == package; }))
+      refuse(fmt::format("that PMU is in another package than CPU {}", cpu));
+  }
+  event.cpu = cpu;
+  add_suffix(event.info, fmt::format(":cpu={}", cpu));
 }
 
 /// What happens in the kernel is counted there, also when it is given by its code.
@@ -267,6 +288,7 @@ std::optional<PerfEvent> PerfCatalog::find(std::string_view name) {
   const CatalogLock lock;
   auto bare = name;
   const auto mode = take_mode(bare);
+  const auto cpu = take_cpu(bare);
   auto event = find_plain(bare);
   if (!event) return std::nullopt;
   event->info.name = name;
@@ -274,6 +296,7 @@ std::optional<PerfEvent> PerfCatalog::find(std::string_view name) {
     throw Refused(Status::unsupported, {std::string(name)},
                   fmt::format("{}: its PMU cannot tell user from kernel mode; leave the mode out", name));
   }
+  if (cpu) set_cpu(*event, *cpu, root_);
   if (mode) set_mode(*event, *mode);
   return event;
 }

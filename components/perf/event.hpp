@@ -21,6 +21,7 @@ struct PerfEvent {
   bool core = false;              ///< it needs a counter of the CPU's own PMU
   bool one_core_type = false;     ///< it counts on only some cores of a hybrid CPU
   std::optional<Mode> mode;       ///< overrides the scope's
+  std::optional<int> cpu;         ///< an uncore event is opened on this CPU alone
   double scale = 1;
 
   [[nodiscard]] bool is_uncore() const { return pmu != nullptr && pmu->uncore; }

@@ -21,7 +21,7 @@ bool share_a_group(const PerfEvent& a, const PerfEvent& b, bool multiplex) {
     const auto& other = is_software(a) ? b : a;
     return other.core && !other.one_core_type && !multiplex;
   }
-  return a.pmu == b.pmu && (!multiplex || (is_topdown(a) && is_topdown(b)));
+  return a.pmu == b.pmu && a.cpu == b.cpu && (!multiplex || (is_topdown(a) && is_topdown(b)));
 }
 
 void put_slots_first(GroupPlan& group) {
@@ -66,6 +66,7 @@ std::vector<int> threads_of(int pid) {
 }
 
 std::vector<Place> places_of(const GroupPlan& group, const Scope& scope, const std::filesystem::path& root) {
+  if (const auto cpu = group.front().event.cpu) return {{-1, *cpu}};
   const auto* pmu = group.front().event.pmu;
   std::vector<Place> places;
   if (scope.target == Target::cpu) {

@@ -112,4 +112,9 @@ std::vector<int> online_cpus(const std::filesystem::path& root) {
   return parse_cpu_list(read_system_file(root / "sys/devices/system/cpu/online").value_or(""));
 }
 
+std::optional<std::string> package_of_cpu(const std::filesystem::path& root, int cpu) {
+  return read_system_file(root / "sys/devices/system/cpu" / ("cpu" + std::to_string(cpu)) /
+                          "topology/physical_package_id");
+}
+
 }  // namespace catkit

@@ -53,4 +53,7 @@ std::vector<SysfsPmu> read_sysfs_pmus(const std::filesystem::path& root);
 std::vector<NamedEvent> read_sysfs_events(const SysfsPmu& pmu);
 
 std::vector<int> online_cpus(const std::filesystem::path& root);
+/// Empty for a CPU that is not online.
+std::optional<std::string> package_of_cpu(const std::filesystem::path& root, int cpu);
+
 }  // namespace catkit

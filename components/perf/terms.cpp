@@ -4,6 +4,7 @@
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 
+#include <limits>
 #include <set>
 
 #include "catkit/base/cpu.hpp"
@@ -90,6 +91,20 @@ std::optional<Mode> take_mode(std::string_view& name) {
     return mode;
   }
   return std::nullopt;
+}
+
+std::optional<int> take_cpu(std::string_view& name) {
+  constexpr std::string_view qualifier = ":cpu=";
+  const auto colon = name.rfind(':');
+  if (colon == std::string_view::npos ||
+      !equal_ignoring_case(name.substr(colon, qualifier.size()), qualifier))
+    return std::nullopt;
+  const auto number = name.substr(colon + qualifier.size());
+  if (number.find_first_of(" +*/(){}") != std::string_view::npos) return std::nullopt;  // a formula
+  const auto cpu = parse_unsigned(number);
+  if (!cpu || *cpu > std::numeric_limits<int>::max()) throw InputError(":cpu= needs a CPU's number");
+  name = name.substr(0, colon);
+  return static_cast<int>(*cpu);
 }
 
 }  // namespace catkit

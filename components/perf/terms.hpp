@@ -20,4 +20,7 @@ PerfEvent parse_breakpoint(std::string_view text);
 /// Takes a trailing `:u`, `:k` or `:uk` off a name; after a slash the colon is optional.
 std::optional<Mode> take_mode(std::string_view& name);
 
+/// Takes a trailing `:cpu=N` off a name. Throws InputError.
+std::optional<int> take_cpu(std::string_view& name);
+
 }  // namespace catkit

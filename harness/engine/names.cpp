@@ -112,9 +112,10 @@ bool inside_terms(std::string_view text, std::string_view rest) {
   const auto slash = text.find('/');
   if (slash == std::string_view::npos || text.find('/', slash + 1) != std::string_view::npos) return false;
   if (!is_label(trim(text.substr(0, slash))) || rest.find('/') == std::string_view::npos) return false;
-  // In `a/b,c/d` the next slash divides; in `cpu/b,c/` only a mode or another name can follow it.
+  // In `a/b,c/d` the next slash divides; in `cpu/b,c/` only a qualifier or another name can follow it.
   const auto after = rest.substr(rest.find('/') + 1);
-  return trim(after.substr(0, after.find(','))).find_first_not_of(":uk") == std::string_view::npos &&
+  const auto ending = trim(after.substr(0, after.find(',')));
+  return (ending.find_first_not_of(":uk") == std::string_view::npos || ending.starts_with(":cpu=")) &&
          (after.find('/') == std::string_view::npos || after.find(',') < after.find('/'));
 }
 

@@ -1,5 +1,6 @@
 #include "catkit/components/perf/catalog.hpp"
 
+#include <fmt/core.h>
 #include <linux/perf_event.h>
 
 #include "catkit/components/perf/counters.hpp"
@@ -216,6 +217,31 @@ TEST(Uncore, OpensOncePerListedCpuWithNoExclusionAndAddsInstances) {
               testing::ElementsAre(testing::FieldsAre(-1, 0), testing::FieldsAre(-1, 28)));
 }
 
+TEST(Uncore, ACpuQualifierPicksOnePackage) {
+  const FakeMachine machine;
+  const FakeMachine::Files format{{"format/event", "config:0-7"}, {"format/umask", "config:8-15"}};
+  for (const auto& [name, cpumask] :
+       FakeMachine::Files{{"uncore_imc_0", "0,28"}, {"uncore_imc_1", "0,28"}, {"near", "0"}}) {
+    machine.pmu(name, 20, format);
+    machine.pmu(name, 20, {{"cpumask", cpumask}});
+  }
+  for (const int cpu : {0, 28, 30})
+    machine.put(fmt::format("sys/devices/system/cpu/cpu{}/topology/physical_package_id", cpu),
+                cpu == 0 ? "0" : "1");
+  PerfCatalog catalog(machine.root());
+  EXPECT_EQ(found_in(catalog, "imc/event=4/:CPU=30").info.formula,
+            "{uncore_imc_0/event=4/:cpu=30} + {uncore_imc_1/event=4/:cpu=30}");
+  const auto groups = groups_for(
+      catalog, split_event_list("uncore_imc_0/event=4,umask=3/:cpu=0,uncore_imc_0/event=4,umask=3/:cpu=30"));
+  ASSERT_EQ(groups.size(), 2);
+  EXPECT_THAT(places_of(groups[0], {}, machine.root()), testing::ElementsAre(testing::FieldsAre(-1, 0)));
+  EXPECT_THAT(places_of(groups[1], {}, machine.root()), testing::ElementsAre(testing::FieldsAre(-1, 30)));
+  EXPECT_THAT(refusal_of<Refused>(catalog, "near/event=4/:cpu=30"), HasSubstr("in another package"));
+  EXPECT_THAT(refusal_of<Refused>(catalog, "page-faults:cpu=0"), HasSubstr("is for uncore events"));
+  EXPECT_THAT(refusal_of(catalog, "near/event=4/:cpu=5"), HasSubstr("not online"));
+  EXPECT_THAT(refusal_of(catalog, "near/event=4/:cpu=x"), HasSubstr("needs a CPU's number"));
+}
+
 TEST(Uncore, ScalesWhatTheKernelCountsOnTheListedCpu) {
   if (!try_events({"cpu-clock"}, {.scope = {.target = Target::system}}).ran())
     GTEST_SKIP() << "this user may not count a whole CPU";
@@ -227,12 +253,16 @@ TEST(Uncore, ScalesWhatTheKernelCountsOnTheListedCpu) {
                  {"events/tick", "config=0"},
                  {"events/tick.scale", "1e-9"},
                  {"events/tick.unit", "s"}});
-  const auto result = json_of(
-      run_tool({"cat-stat", "--json", "-e", "clock/tick/", "--", "sleep", "0.2"}, {machine.setting()}));
-  const auto count = count_of(result, "clock/tick/");
-  EXPECT_EQ(count["unit"], "s");
-  EXPECT_THAT(count["value"].get<double>(),
-              testing::AllOf(testing::Ge(0.39), testing::Le(2.02 * result["seconds"].get<double>())));
+  machine.put("sys/devices/system/cpu/cpu0/topology/physical_package_id", "0");
+  const auto result =
+      json_of(run_tool({"cat-stat", "--json", "-e", "clock/tick/,clock/tick/:cpu=0", "--", "sleep", "0.2"},
+                       {machine.setting()}));
+  for (const char* name : {"clock/tick/", "clock/tick/:cpu=0"}) {
+    const auto count = count_of(result, name);
+    EXPECT_EQ(count["unit"], "s");
+    EXPECT_THAT(count["value"].get<double>(),
+                testing::AllOf(testing::Ge(0.39), testing::Le(2.02 * result["seconds"].get<double>())));
+  }
 }
 
 constexpr const char* skylake_list = R"([
