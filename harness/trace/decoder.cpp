@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 #include <unordered_map>
 
 namespace catkit {
@@ -15,6 +16,7 @@ struct Decoded {
   int mask = 0;  // the register's number; k0 masks nothing
   bool repeats = false;
   bool system_call = false;
+  std::optional<std::uint8_t> jump_to_next;  // the opcode of a conditional branch whose two ways are one
 };
 
 bool is_any(std::string_view word, std::initializer_list<std::string_view> words) {
@@ -192,13 +194,28 @@ Decoded decode(const std::byte* address) {
       instruction.role == Role::gather || instruction.role == Role::scatter ||
       (raw.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) != 0;
   result.system_call = raw.mnemonic == ZYDIS_MNEMONIC_SYSCALL;
+  if (instruction.conditional && raw.raw.imm[0].value.s == 0 && raw.mnemonic != ZYDIS_MNEMONIC_XBEGIN)
+    result.jump_to_next = raw.opcode;
   return result;
+}
+
+bool condition_holds(std::uint8_t opcode, const Step& step) {
+  const auto flag = [&](int bit) { return (step.flags >> bit & 1) != 0; };
+  const bool carry = flag(0);
+  const bool zero = flag(6);
+  const bool less = flag(7) != flag(11);
+  if (opcode == 0xe3) return step.rcx == 0;                                                  // jrcxz
+  if (opcode >= 0xe0) return step.rcx != 1 && (opcode == 0xe2 || zero == (opcode == 0xe1));  // loop
+  // O, B, E, BE, S, P, L and LE; the lowest bit negates.
+  const std::array conditions{flag(11), carry, zero, carry || zero, flag(7), flag(2), less, less || zero};
+  return conditions[opcode >> 1 & 7] != ((opcode & 1) != 0);
 }
 
 Instruction as_executed(const Decoded& decoded, const Step& step, const std::byte* next) {
   auto instruction = decoded.instruction;
   instruction.taken =
       instruction.branch && (!instruction.conditional || next != step.address + decoded.length);
+  if (decoded.jump_to_next) instruction.taken = condition_holds(*decoded.jump_to_next, step);
   if (decoded.mask != 0) {
     const int per_bit = instruction.operation == Operation::dot_product ? 2 : 1;
     const auto lanes = (std::uint64_t{1} << (instruction.lanes / per_bit)) - 1;

@@ -41,7 +41,10 @@ void on_trap(int /*signal*/, siginfo_t* /*info*/, void* raw) {
   auto& steps = stepping->steps;
   if (steps.empty() && address != stepping->loop.data()) return;
   if (stepping->on_step != nullptr) stepping->on_step();
-  if (steps.size() <= stepping->budget) steps.push_back({address, saved_masks(context)});
+  if (steps.size() <= stepping->budget) {
+    steps.push_back({address, saved_masks(context), static_cast<std::uint64_t>(registers[REG_EFL]),
+                     static_cast<std::uint64_t>(registers[REG_RCX])});
+  }
   const bool spent = steps.size() > stepping->budget;
   if (spent || address == stepping->loop.data() + stepping->loop.size()) registers[REG_EFL] &= ~trap_flag;
 }

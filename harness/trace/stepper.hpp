@@ -14,6 +14,8 @@ namespace catkit {
 struct Step {
   const std::byte* address;
   std::array<std::uint64_t, 8> masks;  ///< k0 to k7
+  std::uint64_t flags;
+  std::uint64_t rcx;
 };
 
 /// Runs `iterations` and returns the steps from the loop's start, up to and with the first one after its end.

@@ -12,25 +12,34 @@ namespace catkit {
 namespace {
 
 std::map<std::string, Reading> mean_counts(std::span<const Iteration> iterations,
-                                           std::span<const Quantity> quantities) {
-  std::map<std::string, std::vector<double>> series;
+                                           std::span<const Quantity> quantities, void (*on_step)()) {
+  // Of the differences from the first count, so that a constant one has no spread at all.
+  struct Sums {
+    double first;
+    double terms = 0;
+    double sum = 0;
+    double squares = 0;
+  };
+  std::map<std::string, Sums> series;
   for (auto iteration : iterations) {
+    if (on_step != nullptr) on_step();
     // The harness's loop falls through once a run, which is no part of a slope.
     iteration.back().taken = true;
     auto counts = count_quantities(iteration);
     derive_quantities(quantities, counts);
-    for (const auto& [name, count] : counts) series[name].push_back(count);
+    for (const auto& [name, count] : counts) {
+      auto& sums = series.try_emplace(name, Sums{count}).first->second;
+      sums.terms += 1;
+      sums.sum += count - sums.first;
+      sums.squares += (count - sums.first) * (count - sums.first);
+    }
   }
   std::map<std::string, Reading> means;
   const auto n = static_cast<double>(iterations.size());
-  for (const auto& [name, counts] : series) {
-    if (counts.size() != iterations.size()) continue;
-    double mean = 0;
-    double squares = 0;
-    for (const double count : counts) mean += count;
-    mean /= n;
-    for (const double count : counts) squares += (count - mean) * (count - mean);
-    const double error = std::sqrt(squares) / n;
+  for (const auto& [name, sums] : series) {
+    if (sums.terms != n) continue;
+    const double mean = sums.first + sums.sum / n;
+    const double error = std::sqrt(std::max(0.0, sums.squares - sums.sum * sums.sum / n)) / n;
     means[name] = {mean, error, error > 0.0025 * mean ? Status::unstable : Status::counted};
   }
   return means;
@@ -39,8 +48,11 @@ std::map<std::string, Reading> mean_counts(std::span<const Iteration> iterations
 /// What usually lies behind a wrong count of operations.
 std::string likely_cause(const std::string& quantity, const Iteration& iteration, double ratio) {
   const auto fused = [](const Instruction& each) { return each.operation == Operation::fma; };
-  const bool halved = quantity.ends_with("_ops") && ratio == 2 && std::ranges::any_of(iteration, fused);
-  return halved ? " (a fused multiply-add is two)" : "";
+  if (quantity.ends_with("_ops") && ratio == 2 && std::ranges::any_of(iteration, fused))
+    return " (a fused multiply-add is two)";
+  const bool on_x87 =
+      quantity == "fp32_ops" && ratio < 1 && std::ranges::any_of(iteration, &Instruction::x87);
+  return on_x87 ? " (x87 arithmetic counts as fp64_ops)" : "";
 }
 
 bool has_own_branch(const Iteration& iteration) {
@@ -61,9 +73,10 @@ bool agrees_clearly(const Trace& trace, const std::map<std::string, double>& dec
 }  // namespace
 
 Trace judge_trace(const Kernel& kernel, std::span<const Iteration> iterations,
-                  std::span<const Quantity> quantities) {
+                  std::span<const Quantity> quantities, void (*on_step)()) {
   const auto steady = iterations.subspan(1);
-  Trace result{.counts = mean_counts(steady, quantities)};
+  Trace result{.counts = mean_counts(steady, quantities, on_step)};
+  const bool branches = std::ranges::any_of(steady, has_own_branch);
   std::vector<std::string> unchecked;
   bool checked = false;
   for (const auto& [name, declared] : expect_per_iteration(kernel, quantities)) {
@@ -79,13 +92,14 @@ Trace judge_trace(const Kernel& kernel, std::span<const Iteration> iterations,
     // A count that varies, as a random branch's does, can only agree on average.
     if (difference <= 1e-9 * declared + 5 * traced->second.spread) {
       checked = true;
-    } else if (declared != std::round(declared) && difference * static_cast<double>(steady.size()) < 5) {
-      unchecked.push_back(name);  // something too rare to show in so few iterations
+    } else if (branches && declared != std::round(declared) &&
+               difference * static_cast<double>(steady.size()) < 5) {
+      unchecked.push_back(name);  // a path too rare to show in so few iterations
     } else {
       const double executed = (*traced->second.value - find_quantity(quantities, name)->loop) /
                               static_cast<double>(kernel.passes.size());
       result.outcome = Trace::Outcome::contradicted;
-      result.reason += fmt::format("{}declares {} = {:g}, but executes {:g}{}",
+      result.reason += fmt::format("{}declares {} = {:.10g}, but executes {:.10g}{}",
                                    result.reason.empty() ? "" : "; ", name, kernel.expect.at(name), executed,
                                    likely_cause(name, steady[0], executed / kernel.expect.at(name)));
     }
@@ -132,7 +146,7 @@ Trace trace(const Kernel& kernel, Program& program, std::span<const Quantity> qu
       return {Trace::Outcome::contradicted, "changes r15, which counts the harness's loop"};
     }
     if (iterations.size() < 2) return result;
-    result = judge_trace(kernel, iterations, quantities);
+    result = judge_trace(kernel, iterations, quantities, on_step);
     const bool varies =
         std::ranges::any_of(result.counts, [](const auto& entry) { return entry.second.spread > 0; });
     const bool clear = agrees_clearly(result, expect_per_iteration(kernel, quantities));

@@ -20,9 +20,9 @@ struct Trace {
 };
 
 /// Compares the kernel's declared counts with `iterations` of it, of which the first is left out as a
-/// warm-up.
+/// warm-up. Calls `on_step` for each.
 Trace judge_trace(const Kernel& kernel, std::span<const Iteration> iterations,
-                  std::span<const Quantity> quantities);
+                  std::span<const Quantity> quantities, void (*on_step)() = nullptr);
 
 /// Steps through the kernel in this process, for at most about `budget` steps. That can take seconds, so
 /// `on_step`, which must be safe in a signal handler, shows that it is not hung.
