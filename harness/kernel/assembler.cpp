@@ -10,6 +10,7 @@
 #include "catkit/base/process.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/harness/kernel/frame.hpp"
+#include "catkit/harness/kernel/repetition.hpp"
 
 namespace catkit {
 namespace {
@@ -55,7 +56,9 @@ std::map<std::string, Assembled> read_sections(std::string object) {
 
 std::string first_complaint(const ProgramResult& result) {
   for (const auto line : split(result.err, '\n')) {
-    if (lower(line).find("error: ") != std::string::npos) return std::string(line);
+    if (lower(line).find("error: ") == std::string::npos) continue;
+    const bool twice = line.find("already defined") != std::string::npos;
+    return std::string(line) + (twice ? "; in an unrolled body, number the labels (1: and 1b)" : "");
   }
   return fmt::format("exit status {}: {:.200}", result.status, trim(result.err));
 }
@@ -64,6 +67,19 @@ bool ran_into_limit(const ProgramResult& result) {
   const auto says = [&](std::string_view text) { return result.err.find(text) != std::string::npos; };
   return result.status == 128 + SIGXCPU || result.status == 128 + SIGXFSZ ||
          (result.status != 0 && (says("out of memory") || says("memory exhausted")));
+}
+
+[[noreturn]] void refuse_kernel(const Kernel& kernel, std::string_view cause) {
+  throw InputError(kernel.where, fmt::format("kernel \"{}\" {}", kernel.name, cause));
+}
+
+/// So many would only use up the assembler's time.
+void refuse_endless_repeats(const Kernel& kernel) {
+  constexpr double most = 20'000'000;
+  double statements = repeated_statements(kernel.setup.text, kernel.arch);
+  for (const auto& pass : kernel.passes) statements += repeated_statements(pass.text, kernel.arch);
+  if (statements > most)
+    refuse_kernel(kernel, fmt::format("repeats more statements than the assembler is allowed ({})", most));
 }
 
 class Assembler {
@@ -77,7 +93,7 @@ class Assembler {
     const auto outcome = invoke(kernels);
     if (ran_into_limit(outcome)) {
       if (kernels.size() == 1)
-        refuse(*kernels[0], "takes more time, memory or disk space than the assembler is allowed");
+        refuse_kernel(*kernels[0], "takes more time, memory or disk space than the assembler is allowed");
       // Halving would wait for the limit at each level.
       for (std::size_t i = 0; i < kernels.size(); ++i) fill(kernels.subspan(i, 1), results.subspan(i, 1));
       return;
@@ -94,7 +110,7 @@ class Assembler {
     if (whole) {
       for (const auto& result : results) code_bytes_ += result.code.size();
       if (code_bytes_ > most_machine_code)
-        refuse(*kernels.back(), "brings the machine code past the limit of 1 GiB");
+        refuse_kernel(*kernels.back(), "brings the machine code past the limit of 1 GiB");
       return;
     }
     if (kernels.size() > 1) {
@@ -108,10 +124,6 @@ class Assembler {
 
  private:
   static constexpr std::size_t most_machine_code = 1024 * mebibyte;
-
-  [[noreturn]] static void refuse(const Kernel& kernel, std::string_view cause) {
-    throw InputError(kernel.where, fmt::format("kernel \"{}\" {}", kernel.name, cause));
-  }
 
   [[nodiscard]] ProgramResult invoke(std::span<const Kernel* const> kernels) const {
     std::string source;
@@ -138,6 +150,7 @@ class Assembler {
 
 std::vector<Assembled> assemble(std::span<const Kernel* const> kernels, const std::string& assembler,
                                 std::span<const std::string> cpu_flags) {
+  for (const auto* kernel : kernels) refuse_endless_repeats(*kernel);
   std::vector<Assembled> results(kernels.size());
   if (!kernels.empty()) Assembler(assembler, cpu_flags).fill(kernels, results);
   return results;

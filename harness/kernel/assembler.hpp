@@ -16,7 +16,7 @@ struct Assembled {
 };
 
 /// `assembler` is GNU as or llvm-mc, by name or path. The kernels share one architecture.
-/// Throws Unavailable if the assembler cannot be run.
+/// Throws Unavailable if the assembler cannot be run, and InputError for a kernel past a limit.
 std::vector<Assembled> assemble(std::span<const Kernel* const> kernels, const std::string& assembler,
                                 std::span<const std::string> cpu_flags);
 
