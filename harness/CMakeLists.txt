@@ -14,6 +14,8 @@ endif()
 
 catkit_library(kernel STATIC kernel)
 target_link_libraries(catkit-kernel PUBLIC catkit::presets PRIVATE system::elf)
+# It writes chains of millions of nodes, which would take most of a debug build's run.
+set_source_files_properties(kernel/generators.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Debug>:-O2>)
 
 catkit_library(trace STATIC trace)
 target_link_libraries(catkit-trace PUBLIC catkit::kernel PRIVATE system::Zydis)
@@ -29,6 +31,13 @@ if(CALLGRIND_INCLUDE_DIR)
   target_compile_options(catkit-callgrind-host PRIVATE -fno-sanitize=all)
   target_link_options(catkit-callgrind-host PRIVATE -fno-sanitize=all -s)
   set_target_properties(catkit-callgrind-host PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  # Valgrind starts dozens of times in a run, and reading a shared libc's symbols is most of each start.
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX -static CATKIT_LINKS_STATICALLY)
+  if(CATKIT_LINKS_STATICALLY)
+    target_link_options(catkit-callgrind-host PRIVATE -static)
+    set_target_properties(catkit-callgrind-host PROPERTIES INSTALL_RPATH "")
+  endif()
   install(TARGETS catkit-callgrind-host RUNTIME DESTINATION lib)
   add_dependencies(catkit-run catkit-callgrind-host)
 endif()

@@ -17,10 +17,6 @@
 namespace catkit {
 namespace {
 
-std::optional<double> system_number(const std::filesystem::path& file) {
-  return parse_number(read_system_file(file).value_or(""));
-}
-
 /// The bytes on a line such as "MemAvailable:  12 kB", if it is the line for `key`.
 std::optional<double> kilobyte_field(std::string_view line, std::string_view key) {
   if (!line.starts_with(key)) return std::nullopt;
@@ -29,7 +25,9 @@ std::optional<double> kilobyte_field(std::string_view line, std::string_view key
 
 std::size_t huge_page_bytes() {
   // With 64 KiB pages a huge one is 512 MiB, too much to spend on each small footprint.
-  static const double bytes = system_number("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size").value_or(0);
+  static const double bytes =
+      parse_number(read_system_file("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size").value_or(""))
+          .value_or(0);
   return bytes > 0 && bytes <= 32 * mebibyte ? static_cast<std::size_t>(bytes) : small_page_bytes();
 }
 
@@ -47,22 +45,23 @@ std::string why_no_room(std::size_t bytes, std::size_t available) {
 
 Pages::Pages(std::size_t bytes, Sharing sharing, PageSize pages) {
   const auto unit = pages == PageSize::huge ? huge_page_bytes() : small_page_bytes();
-  size_ = rounded_up(bytes, unit);
+  size_ = rounded_up(bytes, small_page_bytes());
+  mapped_ = rounded_up(bytes, unit);
   // Reading the limits would take longer than building a small footprint.
   if (const auto why = size_ > 16 * mebibyte ? why_no_room(size_, available_memory()) : ""; !why.empty())
     throw Unavailable(why);
-  const auto whole = size_ + unit + small_page_bytes();
+  const auto whole = mapped_ + unit + small_page_bytes();
   const int flags = MAP_ANONYMOUS | (sharing == Sharing::own ? MAP_PRIVATE : MAP_SHARED);
   void* start = ::mmap(nullptr, whole, PROT_NONE, flags, -1, 0);
   if (start == MAP_FAILED)
     throw Unavailable(fmt::format("cannot map {} bytes: {}", bytes, std::strerror(errno)));
   mapping_ = {static_cast<std::byte*>(start), whole};
   data_ = reinterpret_cast<std::byte*>(rounded_up(reinterpret_cast<std::uintptr_t>(start) + 1, unit));
-  if (::mprotect(data_, size_, PROT_READ | PROT_WRITE) != 0) {
+  if (::mprotect(data_, mapped_, PROT_READ | PROT_WRITE) != 0) {
     ::munmap(start, whole);
     throw Unavailable(fmt::format("the system refuses {} bytes of memory", bytes));
   }
-  ::madvise(data_, size_, pages == PageSize::huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  ::madvise(data_, mapped_, pages == PageSize::huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
 Pages::~Pages() { ::munmap(mapping_.data(), mapping_.size()); }
@@ -75,19 +74,19 @@ void Pages::populate() {
 void Pages::make_code() {
   auto* first = reinterpret_cast<char*>(data_);
   __builtin___clear_cache(first, first + size_);
-  if (::mprotect(first, size_, PROT_READ | PROT_EXEC) != 0)
+  if (::mprotect(first, mapped_, PROT_READ | PROT_EXEC) != 0)
     throw Unavailable(fmt::format("cannot make memory executable: {}", std::strerror(errno)));
 }
 
 std::size_t Pages::page_bytes() const {
-  if (mapping_.size() - size_ == 2 * small_page_bytes()) return small_page_bytes();  // none were asked for
+  if (mapping_.size() - mapped_ == 2 * small_page_bytes()) return small_page_bytes();  // none were asked for
   std::ifstream maps("/proc/self/smaps");
   const auto heading = fmt::format("{:08x}-", reinterpret_cast<std::uintptr_t>(data_));
   bool ours = false;
   for (std::string line; std::getline(maps, line);) {
     ours = ours || line.starts_with(heading);
     if (const auto huge = kilobyte_field(line, "AnonHugePages:"); huge && ours)
-      return *huge >= static_cast<double>(size_) ? huge_page_bytes() : small_page_bytes();
+      return *huge >= static_cast<double>(mapped_) ? huge_page_bytes() : small_page_bytes();
   }
   return small_page_bytes();
 }

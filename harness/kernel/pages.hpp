@@ -35,6 +35,7 @@ class Pages {
   std::span<std::byte> mapping_;
   std::byte* data_;
   std::size_t size_;
+  std::size_t mapped_;  ///< in whole huge pages, if asked for; where none are given, the rest stays untouched
 };
 
 std::size_t small_page_bytes();

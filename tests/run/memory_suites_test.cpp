@@ -76,8 +76,11 @@ TEST(Simulated, IsRefusedWithoutValgrind) {
 TEST(MemorySuitesInGuest, RunTheInstructionsThatTheyDeclareAndClaimNoCache) {
   SKIP_WITHOUT_GUEST();
   const ScratchFolder out;
-  const auto result = run_in_guest("cat-run dcache icache tlb -e INST_RETIRED -o /out --json",
-                                   {"--memory", "192", "--out", out.path()});
+  // An emulator has no cache to outgrow, so a small job's footprints and a slow clock's short runs prove as
+  // much.
+  const auto result =
+      run_in_guest("SLURM_MEM_PER_NODE=32 cat-run dcache icache tlb -e INST_RETIRED -o /out --json",
+                   {"--shift", "3", "--out", out.path()});
   const auto document = json_of(result);
   EXPECT_EQ(document["caches"], Json::array());
   for (const auto& fit : document["fits"]) EXPECT_NE(fit["verdict"], "verified") << fit;
