@@ -42,6 +42,8 @@ class PerfCatalog {
   /// Every named event and unit mask of one PMU, each encoding once, from the event lists, libpfm4 and
   /// sysfs. On a hybrid CPU the names are `pmu/EVENT/`.
   std::vector<EventInfo> events_of(const SysfsPmu& pmu);
+  /// Those that the event lists give for it.
+  const std::vector<NamedEvent>& listed_events(const SysfsPmu& pmu);
   /// Those of every PMU, and the generic and topdown events.
   std::vector<EventInfo> events();
 
@@ -50,7 +52,6 @@ class PerfCatalog {
 
  private:
   const std::vector<NamedEvent>& sysfs_events(const SysfsPmu& pmu);
-  const std::vector<NamedEvent>& listed_events(const SysfsPmu& pmu);
   const NamedEvent* find_named(const SysfsPmu& pmu, std::string_view name);
   std::vector<std::string> libpfm_tables(const SysfsPmu* core);
   std::vector<EventInfo> topdown_events();

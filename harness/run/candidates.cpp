@@ -101,7 +101,7 @@ std::vector<RecordedEvent> core_events(Run& run, const SysfsPmu* core) {
   std::vector<RecordedEvent> events;
   if (core == nullptr) throw Unavailable("sysfs does not describe the PMU; name the events with --events");
   std::ranges::transform(catalog.events_of(*core), std::back_inserter(events), recorded);
-  const bool listed = !catalog.libpfm_name(core).empty() || std::getenv("CATKIT_EVENT_LISTS") != nullptr;
+  const bool listed = !catalog.libpfm_name(core).empty() || !catalog.listed_events(*core).empty();
   if (!listed || run.options.raw) std::ranges::move(search_raw_codes(run, *core), std::back_inserter(events));
   return events;
 }

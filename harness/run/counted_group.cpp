@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "catkit/base/cpu.hpp"
+
 namespace catkit {
 namespace {
 
@@ -11,6 +13,16 @@ long preemptions() {
   rusage usage{};
   ::getrusage(RUSAGE_THREAD, &usage);
   return usage.ru_nivcsw;
+}
+
+/// The work is the code between the two reads.
+Status count_once(const EventGroup& events, std::span<double> counts) {
+  try {
+    const bool counted = CountedGroup(events).count([] {}, counts) != RunOutcome::not_counted;
+    return counted ? Status::counted : Status::not_scheduled;
+  } catch (const Refused& refusal) {
+    return refusal.status();
+  }
 }
 
 }  // namespace
@@ -36,13 +48,21 @@ void CountedGroup::rest() {
 }
 
 Status try_group(const EventGroup& events) {
-  try {
+  std::vector<double> counts(events.size());
+  return count_once(events, counts);
+}
+
+std::optional<std::size_t> working_counters(const std::string& core_type) {
+  const auto on_core = [&](const std::string& event) {
+    return core_type.empty() ? event : core_type + "/" + event + "/";
+  };
+  const auto count = [](const EventGroup& events) {
     std::vector<double> counts(events.size());
-    const bool counted = CountedGroup(events).count([] {}, counts) != RunOutcome::not_counted;
-    return counted ? Status::counted : Status::not_scheduled;
-  } catch (const Refused& refusal) {
-    return refusal.status();
-  }
+    return count_once(events, counts) == Status::counted ? counts : std::vector<double>{};
+  };
+  // No fixed counter takes the second.
+  return working_counters(on_core("cycles"), on_core(host_arch == "x86_64" ? "branches" : "instructions"),
+                          count);
 }
 
 EventGroup names_to_open(const EventGroup& group, std::span<const RecordedEvent> events) {

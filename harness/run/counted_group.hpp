@@ -27,6 +27,9 @@ class CountedGroup {
 /// A GroupTrial on the real counters.
 Status try_group(const EventGroup& events);
 
+/// As in planner.hpp, on the real counters. `core_type` is as in PmuProbe.
+std::optional<std::size_t> working_counters(const std::string& core_type);
+
 /// Each event's encoding where it has one, which opens without a search of the event lists.
 EventGroup names_to_open(const EventGroup& group, std::span<const RecordedEvent> events);
 

@@ -15,13 +15,20 @@
 #include <optional>
 
 #include "catkit/base/descriptor.hpp"
-#include "catkit/harness/kernel/program.hpp"
+#include "catkit/base/error.hpp"
+#include "catkit/harness/kernel/pages.hpp"
 
 namespace catkit {
 namespace {
 
 volatile std::sig_atomic_t caught_signal = 0;
-std::atomic<std::uint64_t>* heartbeat = nullptr;  // in the child, a word that the parent can see
+
+struct Pulse {
+  std::atomic<std::uint64_t> beats{0};
+  std::atomic<bool> untimed{false};
+};
+Pulse own_pulse;
+Pulse* pulse = &own_pulse;  // in a child, the one that its parent can see
 
 enum class Ending : std::uint64_t { done, failed, refused };
 
@@ -66,7 +73,7 @@ class Worker {
     const Descriptor write_end(ends[1]);
     if (process_ < 0) throw Unavailable(fmt::format("cannot start a process: {}", std::strerror(errno)));
     if (process_ == 0) {
-      heartbeat = beats_;
+      pulse = pulse_;
       serve(jobs, first, write_end);
     }
   }
@@ -80,13 +87,14 @@ class Worker {
     constexpr std::chrono::milliseconds wait{100};
     std::string bytes(size, '\0');
     std::chrono::milliseconds silence{0};
-    auto seen = beats_->load();
+    auto seen = pulse_->beats.load();
     for (std::size_t have = 0; have < size;) {
       pollfd request{pipe_.get(), POLLIN, 0};
       if (interrupted() != 0) return std::nullopt;
       if (::poll(&request, 1, wait.count()) <= 0) {
-        const auto before = std::exchange(seen, beats_->load());
-        silence = before == seen ? silence + wait : std::chrono::milliseconds{0};
+        const bool timed = !pulse_->untimed;
+        const auto before = std::exchange(seen, pulse_->beats.load());
+        silence = timed && before == seen ? silence + wait : std::chrono::milliseconds{0};
         hung_ = silence >= time_limit;
         if (hung_) return std::nullopt;
         continue;
@@ -121,8 +129,8 @@ class Worker {
     return status;
   }
 
-  Pages shared_{sizeof(std::uint64_t), Pages::Sharing::with_children};
-  std::atomic<std::uint64_t>* beats_ = new (shared_.data()) std::atomic<std::uint64_t>{0};
+  Pages shared_{sizeof(Pulse), Pages::Sharing::with_children};
+  Pulse* pulse_ = new (shared_.data()) Pulse;
   Descriptor pipe_;
   pid_t process_ = -1;
   bool hung_ = false;
@@ -151,8 +159,13 @@ void run_isolated(const Jobs& jobs, std::chrono::duration<double> time_limit) {
   }
 }
 
-void still_alive() {
-  if (heartbeat != nullptr) heartbeat->fetch_add(1, std::memory_order_relaxed);
+void still_alive() { pulse->beats.fetch_add(1, std::memory_order_relaxed); }
+
+Untimed::Untimed() { pulse->untimed = true; }
+
+Untimed::~Untimed() {
+  still_alive();
+  pulse->untimed = false;
 }
 
 void catch_interrupts() {

@@ -26,6 +26,14 @@ void run_isolated(const Jobs& jobs, std::chrono::duration<double> time_limit);
 
 void still_alive();
 
+/// While one lives, the job cannot count as hung. For the harness's own work, which is slow at worst.
+struct Untimed {
+  Untimed();
+  Untimed(const Untimed&) = delete;
+  Untimed& operator=(const Untimed&) = delete;
+  ~Untimed();
+};
+
 /// From now on SIGINT and SIGTERM end the jobs instead of the program. A second signal ends the program.
 void catch_interrupts();
 /// The signal that was caught, or 0.

@@ -74,4 +74,18 @@ Plan plan_groups(std::span<const std::string> events, std::size_t largest_group,
   return Planner(events, largest_group, trial).plan();
 }
 
+std::optional<std::size_t> working_counters(const std::string& first, const std::string& filler,
+                                            const GroupCounts& count) {
+  constexpr std::size_t most_counters = 64;
+  const auto any_zero = [](const std::vector<double>& counts) { return std::ranges::count(counts, 0.0) > 0; };
+  // An event that is silent even alone says nothing of the counters.
+  if (any_zero(count({first})) || any_zero(count({filler}))) return std::nullopt;
+  for (EventGroup group{first, filler}; group.size() <= most_counters; group.push_back(filler)) {
+    const auto counts = count(group);
+    if (counts.empty()) break;
+    if (any_zero(counts)) return group.size() - 1;
+  }
+  return std::nullopt;
+}
+
 }  // namespace catkit

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,5 +23,14 @@ struct Plan {
 };
 
 Plan plan_groups(std::span<const std::string> events, std::size_t largest_group, const GroupTrial& trial);
+
+/// Each event's count over a little work; none if they do not fit together.
+using GroupCounts = std::function<std::vector<double>(const EventGroup&)>;
+
+/// A hypervisor can offer a counter that its host is using, as for an NMI watchdog. Such a counter runs, by
+/// the guest's times, and reads zero. If there is one, gives the largest group of `first` and copies of
+/// `filler`, two events that any work raises, in which all of them count.
+std::optional<std::size_t> working_counters(const std::string& first, const std::string& filler,
+                                            const GroupCounts& count);
 
 }  // namespace catkit

@@ -35,6 +35,17 @@ void note_page_size(const Kernel& kernel, std::size_t page_bytes, RecordedKernel
     row.edges.emplace_back("small-pages");
 }
 
+/// The same for Linux's name of a flag and for the vendor's: sse4_2 and SSE4.2, pni and SSE3.
+std::string flag_key(std::string flag) {
+  std::erase_if(flag, [](char c) { return c == '_' || c == '.' || c == '-'; });
+  return flag == "sse3" ? "pni" : flag == "neon" ? "asimd" : flag;
+}
+
+bool has_feature(const Cpu& cpu, const std::string& feature) {
+  return std::ranges::count(cpu.flags, feature) > 0 ||
+         std::ranges::count(cpu.flags, flag_key(feature), flag_key) > 0;
+}
+
 std::vector<Reading> traced_readings(const Trace& trace, std::span<const RecordedEvent> events) {
   std::vector<Reading> readings;
   for (const auto& event : events) {
@@ -75,8 +86,7 @@ std::string why_skipped(const Kernel& kernel, const Cpu& cpu, std::string_view a
     return "its counts are not known for " + cpu.id;
   std::vector<std::string> missing;
   for (const auto& feature : kernel.features) {
-    if (std::ranges::count(cpu.flags, feature) + std::ranges::count(missing, feature) == 0)
-      missing.push_back(feature);
+    if (!has_feature(cpu, feature) && std::ranges::count(missing, feature) == 0) missing.push_back(feature);
   }
   return missing.empty() ? "" : (arch == "ptx" ? "this GPU lacks " : "this CPU lacks ") + join(missing);
 }
@@ -160,8 +170,10 @@ void for_each_isolated(Run& run, std::string_view stage, const std::vector<Runna
           [&](std::size_t job) {
             const auto& kernel = run.suite.kernels[kernels[job]->index];
             if (run.private_network) enter_private_network();
+            std::optional<Untimed> building(std::in_place);  // gigabytes of chain take seconds
             const Company company(kernel, kernels[job]->code, run.other_cpus);
             Program program(kernel, kernels[job]->code);
+            building.reset();
             program.warm();
             return work(*kernels[job], program);
           },

@@ -1,5 +1,7 @@
 #include "catkit/harness/run/raw_search.hpp"
 
+#include <fmt/core.h>
+
 #include <list>
 #include <random>
 
@@ -60,20 +62,31 @@ EventInfo raw_info(const SysfsPmu& pmu, RawCode code) {
   return host_catalog().raw_event(&pmu, config).info;
 }
 
+/// Adds to `unread` the codes that opened, but did not stay on the PMU.
 std::vector<Signature> count_codes(const SysfsPmu& pmu, std::span<const RawCode> codes,
-                                   std::size_t largest_group, Probes& mixes, std::size_t probes) {
+                                   std::size_t largest_group, Probes& mixes, std::size_t probes,
+                                   std::size_t& unread) {
+  still_alive();
   std::vector<std::string> names;
   for (const auto code : codes) names.push_back(raw_info(pmu, code).name);
   std::map<std::string, Signature> counted;
-  for (const auto& events : plan_groups(names, largest_group, try_group).groups) {
+  const auto plan = plan_groups(names, largest_group, try_group);
+  unread += std::ranges::count(plan.refused, Status::not_scheduled, &DroppedEvent::status);
+  for (const auto& events : plan.groups) {
     CountedGroup group(events);
+    const CountedRun run = [&](std::uint64_t probe, std::span<double> counts) {
+      return group.count([&] { mixes.run(probe); }, counts);
+    };
     std::vector<double> counts(events.size());
-    for (std::size_t probe = 0; probe < probes; ++probe) {
-      for (int attempt = 0;
-           attempt < 3 && group.count([&] { mixes.run(probe); }, counts) != RunOutcome::clean;)
-        ++attempt;
-      for (std::size_t i = 0; i < events.size(); ++i) counted[events[i]].push_back(counts[i]);
+    std::vector<Signature> found(events.size());
+    for (std::size_t probe = 0; probe < probes && run_with_retries(run, probe, counts); ++probe) {
+      for (std::size_t i = 0; i < events.size(); ++i) found[i].push_back(counts[i]);
     }
+    if (found[0].size() < probes) {
+      unread += events.size();
+      continue;
+    }
+    for (std::size_t i = 0; i < events.size(); ++i) counted[events[i]] = std::move(found[i]);
   }
   std::vector<Signature> signatures;
   signatures.reserve(names.size());
@@ -91,7 +104,10 @@ std::vector<RecordedEvent> search_raw_codes(Run& run, const SysfsPmu& pmu) {
     return events;
   }
   const auto work = [&](std::size_t) {
+    std::optional<Untimed> building(std::in_place);
     Probes mixes(run);
+    building.reset();
+    std::size_t unread = 0;
     const auto start = std::chrono::steady_clock::now();
     const auto seconds = [&] {
       return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -99,10 +115,14 @@ std::vector<RecordedEvent> search_raw_codes(Run& run, const SysfsPmu& pmu) {
     const auto count = [&](std::span<const RawCode> codes, std::size_t probes) {
       run.options.progress("searching raw codes", static_cast<std::size_t>(seconds()),
                            1 + static_cast<std::size_t>(run.options.raw_seconds));
-      return count_codes(pmu, codes, run.options.group_size, mixes, probes);
+      return count_codes(pmu, codes, run.options.group_size, mixes, probes, unread);
     };
-    const auto found = sweep_raw_codes({field_width(pmu, "event"), field_width(pmu, "umask"), count, seconds},
-                                       run.options.raw_seconds);
+    auto found = sweep_raw_codes({field_width(pmu, "event"), field_width(pmu, "umask"), count, seconds},
+                                 run.options.raw_seconds);
+    if (unread > 0) {
+      found.not_reached.push_back(
+          fmt::format("the raw sweep has no count for {} codes, whose counters were in other use", unread));
+    }
     return pack(found.candidates) + join(found.not_reached, "\n");
   };
   const auto done = [&](std::size_t, std::string_view bytes) {

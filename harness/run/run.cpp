@@ -11,6 +11,7 @@
 #include "catkit/harness/gpu/source.hpp"
 #include "catkit/harness/run/callgrind.hpp"
 #include "catkit/harness/run/candidates.hpp"
+#include "catkit/harness/run/counted_group.hpp"
 #include "catkit/harness/run/energy.hpp"
 #include "catkit/harness/run/isolation.hpp"
 #include "catkit/harness/run/levels.hpp"
@@ -29,6 +30,16 @@ void allow_many_descriptors() {
   ::getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void keep_to_working_counters(Run& run) {
+  run.working_counters = working_counters(run.plan.probe.core_type);
+  if (!run.working_counters) return;
+  run.options.group_size = std::min(run.options.group_size, static_cast<int>(*run.working_counters));
+  run.recording.machine.facts["note_counters"] = fmt::format(
+      "a group of more than {} events runs, but one of them reads zero, as when a hypervisor's host holds a "
+      "counter; the groups were kept to that size",
+      *run.working_counters);
 }
 
 /// Those of a stand-in's events that were named, or all.
@@ -193,6 +204,7 @@ Run run_suite(const RunPlan& plan, const RunOptions& options) {
     if (interrupted() == 0) measure_energy(run);
   } else if (plan.source != "traced" && interrupted() == 0) {
     allow_many_descriptors();
+    if (plan.source == "hardware") keep_to_working_counters(run);
     if (earlier != nullptr) {
       resume_sweep(run, *earlier);
     } else {

@@ -67,6 +67,7 @@ struct Run {
   std::vector<int> other_cpus;   ///< where a kernel for all cores runs its copies
   bool private_network = false;  ///< kernels run in a network namespace of their own
   GpuRun gpu;
+  std::optional<std::size_t> working_counters;  ///< if the PMU schedules more events than it counts
 };
 
 /// One plan for each source that the suites need, and on a hybrid CPU for each core type.

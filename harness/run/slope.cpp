@@ -19,7 +19,9 @@ double median(std::vector<double> values) {
   return *middle;
 }
 
-/// A kernel that yields the CPU is descheduled in every run, so the last such run has to do.
+}  // namespace
+
+// A kernel that yields the CPU is descheduled in every run, so the last such run has to do.
 bool run_with_retries(const CountedRun& run, std::uint64_t iterations, std::span<double> counts) {
   for (int attempt = 1; attempt <= 2 * attempts_per_run; ++attempt) {
     const auto outcome = run(iterations, counts);
@@ -28,8 +30,6 @@ bool run_with_retries(const CountedRun& run, std::uint64_t iterations, std::span
   }
   return false;
 }
-
-}  // namespace
 
 Reading slope_of(const Repeats& repeats, const Lengths& lengths, double noise) {
   std::array<double, 3> middles{};

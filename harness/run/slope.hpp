@@ -36,6 +36,9 @@ enum class RunOutcome {
 /// Makes one run and stores each event's count.
 using CountedRun = std::function<RunOutcome(std::uint64_t iterations, std::span<double> counts)>;
 
+/// Repeats a run that was disturbed. False if the group never stayed on the PMU.
+bool run_with_retries(const CountedRun& run, std::uint64_t iterations, std::span<double> counts);
+
 /// Measures one group of events, kernel after kernel.
 class SlopeMeter {
  public:

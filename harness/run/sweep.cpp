@@ -1,9 +1,8 @@
 #include "catkit/harness/run/sweep.hpp"
-#include "catkit/harness/gpu/source.hpp"
 
 #include <algorithm>
-#include <set>
 
+#include "catkit/harness/gpu/source.hpp"
 #include "catkit/harness/run/counted_group.hpp"
 #include "catkit/harness/run/isolation.hpp"
 #include "catkit/harness/run/network.hpp"
@@ -42,11 +41,12 @@ class OpenGroups {
 
  private:
   /// Breakpoints hold their registers from the moment that they open, so such groups must take turns.
+  /// So must any, once the descriptors run out.
   CountedGroup* opened(std::size_t index) {
     for (int attempt = 0; attempt < 2 && !open_[index]; ++attempt) {
       try {
         open_[index].emplace(names_to_open(groups_[index], events_));
-      } catch (const Refused&) {
+      } catch (const Unavailable&) {
         for (auto& other : open_) other.reset();
       }
     }
@@ -150,10 +150,17 @@ void sweep(Run& run, const Candidates& candidates) {
 void resume_sweep(Run& run, const Recording& earlier) {
   const Pinning pinning(run.plan.cpu);
   auto& recording = run.recording;
+  const auto too_large = [&](const EventGroup& group) {
+    return group.size() > run.working_counters.value_or(SIZE_MAX);
+  };
+  if (std::ranges::any_of(earlier.groups, too_large))
+    throw Unavailable("--resume: fewer counters work now than the recording's groups need");
   recording.events = earlier.events;
   recording.groups = earlier.groups;
   recording.dropped = earlier.dropped;
-  std::ranges::copy(earlier.caveats, std::back_inserter(recording.caveats));
+  for (const auto& caveat : earlier.caveats) {
+    if (std::ranges::count(recording.caveats, caveat) == 0) recording.caveats.push_back(caveat);
+  }
   for (std::size_t i = 0; i < recording.kernels.size(); ++i) {
     if (recording.kernels[i].status != KernelStatus::ok) continue;
     recording.kernels[i].readings = earlier.kernels[i].readings;
@@ -174,7 +181,8 @@ std::vector<std::optional<Recording>> count_together(Run& run,
   const Pinning pinning(run.plan.cpu);
   std::vector<EventGroup> fitting;
   for (const auto& events : groups) {
-    const bool fits = try_group(names_to_open(events, run.recording.events)) == Status::counted;
+    const bool fits = events.size() <= run.working_counters.value_or(SIZE_MAX) &&
+                      try_group(names_to_open(events, run.recording.events)) == Status::counted;
     if (fits && std::ranges::count(fitting, events) == 0) fitting.push_back(events);
   }
   if (fitting.empty()) return results;

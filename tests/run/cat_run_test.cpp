@@ -1,7 +1,10 @@
 #include <fmt/core.h>
 
+#include <thread>
+
 #include "catkit/components/perf/probe.hpp"
 #include "catkit/harness/recording/recording.hpp"
+#include "catkit/harness/run/isolation.hpp"
 #include "catkit/tests/run/own_suite.hpp"
 
 namespace catkit::test {
@@ -75,9 +78,11 @@ TEST(CatRun, ABrokenKernelCostsOnlyItself) {
       {"counter", "mov r15d, 1", "loop counter"},
       {"stack", "push rax", "SIGSEGV"},
       {"miscount", "nop\\nnop", "declares instructions = 1, but executes 2"},
+      {"fraction", "nop", "declares instructions = 1.5, but executes 1"},
       {"borrower", "jmp shared", "\"shared\" is neither"}};
   std::string text;
-  for (const auto& [name, body, cause] : broken) text += x86_kernel(name, body);
+  for (const auto& [name, body, cause] : broken)
+    text += x86_kernel(name, body, name == "fraction" ? "instructions = 1.5" : "instructions = 1");
   text += x86_kernel("good", "shared: nop") + x86_kernel("twin", "shared: nop") +
           x86_kernel("future", "nop", "", "requires = [\"avx9000\"]");
   const auto result = OwnSuite(text).run({"--source", "traced", "--time-limit", "1.5"});
@@ -111,6 +116,67 @@ TEST(CatRun, TheTracerFollowsLoopsCallsStringsAndSystemCalls) {
               "instructions = 7"))
           .run())["kernels"];
   for (const auto& kernel : kernels) EXPECT_EQ(kernel["confirmed"], true) << kernel;
+}
+
+TEST(CatRun, TheTracerTellsWhetherABranchToTheNextInstructionIsTaken) {
+  SKIP_UNLESS_X86();
+  // Each branch, after code that makes it jump and after code that does not, by Intel's manual.
+  const std::vector<std::array<std::string, 3>> branches{
+      {"jo", "mov al, 127; inc al", "xor eax, eax"},
+      {"jb", "stc", "clc"},
+      {"jne", "or eax, 1", "xor eax, eax"},
+      {"ja", "cmp rdi, 1", "cmp eax, eax"},
+      {"js", "or eax, -1", "xor eax, eax"},
+      {"jp", "xor eax, eax", "cmp eax, -1"},
+      {"jl", "cmp eax, 1", "mov al, 127; inc al"},
+      {"{disp32} jg", "cmp eax, -1", "cmp eax, eax"},
+      {"jrcxz", "nop", "mov ecx, 1"},
+      {"loop", "mov ecx, 2", "mov ecx, 1"},
+      {"loopne", "mov ecx, 2; or eax, 1", "mov ecx, 2; xor eax, eax"}};
+  std::string text;
+  for (const auto& [branch, taken, untaken] : branches) {
+    text += x86_kernel(branch, fmt::format("{}; {} 1f; 1:", taken, branch), "taken_branches = 1") +
+            x86_kernel("not " + branch, fmt::format("{}; {} 1f; 1:", untaken, branch), "taken_branches = 0");
+  }
+  const auto kernels = json_of(OwnSuite(text).run({"--source", "traced", "--trace-steps", "100"}))["kernels"];
+  for (const auto& kernel : kernels) EXPECT_EQ(kernel["confirmed"], true) << kernel;
+}
+
+TEST(CatRun, ATraceThatOutlastsTheTimeLimitIsNoHang) {
+  SKIP_UNLESS_X86();
+  // Under the trap flag, 0x100, each pass sleeps for 51 ms, so four iterations take 1.6 s.
+  const OwnSuite suite(x86_kernel("slow",
+                                  "pushfq; pop rax; and eax, 0x100; imul eax, 200000; mov [rsp + 8], rax;"
+                                  "mov qword ptr [rsp], 0; mov rdi, rsp; mov eax, 35; syscall",
+                                  "instructions = 9", "unroll = 8\n"));
+  const auto kernel = json_of(suite.run({"--source", "traced", "--time-limit", "1"}))["kernels"][0];
+  EXPECT_EQ(kernel["confirmed"], true) << kernel;
+}
+
+TEST(Isolation, TheHarnessesOwnWorkIsNoHangButWhatFollowsCanBe) {
+  std::vector<std::string> endings;
+  const auto work = [](std::size_t job) {
+    if (const Untimed building; job == 0) std::this_thread::sleep_for(std::chrono::milliseconds(1300));
+    if (job == 1) ::pause();
+    return std::string("done");
+  };
+  const auto note = [&](std::size_t, std::string_view text) { endings.emplace_back(text); };
+  run_isolated({2, work, note, note}, std::chrono::seconds(1));
+  EXPECT_THAT(endings, testing::ElementsAre("done", HasSubstr("hangs")));
+}
+
+TEST(CatRun, GroupsTakeTurnsWhereDescriptorsAreFew) {
+  SKIP_UNLESS_X86();
+  const OwnSuite suite(faulting_kernels(), fault_suite);
+  suite.folder().write("faults.toml", fault_quantity);
+  std::string events = "page-faults";
+  for (int word = 0; word < 40; ++word) events += fmt::format(",software/config=2,config1={}/", word + 1);
+  const auto document =
+      json_of(run_program({"prlimit", "--nofile=32", build_path("bin/cat-run"), suite.path("suite.toml"),
+                           "-e", events, "--group-size", "4", "-o", suite.path("out"), "--json"}));
+  const auto kernel = read_recording(document["recording"]).kernels[3];
+  ASSERT_EQ(kernel.readings.size(), 41) << kernel.reason;
+  for (const auto& reading : kernel.readings) EXPECT_DOUBLE_EQ(reading.value.value(), 3);
 }
 
 TEST(CatRun, AKernelThatTheTracerCannotCheckRunsUnconfirmed) {

@@ -13,6 +13,7 @@ TEST(CatRunInGuest, SweepsLibpfmsEventsAndVerifiesInstructionsOnly) {
   EXPECT_EQ(result.status, 0) << result.err;
   EXPECT_EQ(document["source"], "hardware");
   EXPECT_EQ(document["pmu"], "arm_n1");
+  EXPECT_EQ(document["notes"], Json::array()) << "every counter works";
   for (const auto& fit : document["fits"])
     EXPECT_EQ(fit["verdict"] == "verified", fit["preset"] == "PAPI_TOT_INS") << fit;
   const auto instructions = entry_named(document["fits"], "PAPI_TOT_INS", "preset");
@@ -34,11 +35,14 @@ TEST(CatRunInGuest, SweepsLibpfmsEventsAndVerifiesInstructionsOnly) {
 
 TEST(CatRunInGuest, TheRawSweepRediscoversInstructionsAndItsTableServesCatStat) {
   SKIP_WITHOUT_GUEST();
-  // libpfm4 has no table for this CPU model, and the mount hides the names that sysfs gives.
+  // libpfm4 has no table for this CPU model, and the mount hides the names that sysfs gives. The event list
+  // is for other CPUs.
   const auto result =
       run_in_guest(R"(
     mount -t tmpfs none /sys/bus/event_source/devices/armv8_pmuv3*/events
-    cat-run suite.toml --raw-seconds 0.05 -o . --json
+    mkdir -p lists/other; echo '[{"EventName": "A", "EventCode": "8"}]' >lists/other/a.json
+    printf 'CPU,Version,Folder,Type\n0x00000000410fd0c0,v1,other,core\n' >lists/mapfile.csv
+    CATKIT_EVENT_LISTS=lists cat-run suite.toml --raw-seconds 0.05 -o . --json
     CATKIT_PRESETS=$(echo mine-*.toml) cat-stat -e PAPI_TOT_INS --json -- true >&2)",
                    {"--cpu", "max,pauth=off,sve256=on", "--add", source_path("tests/run/guest/suite.toml"),
                     "--add", source_path("tests/run/guest/kernels.toml")});

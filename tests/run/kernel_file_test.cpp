@@ -75,4 +75,23 @@ TEST(KernelFile, WindowsLineEndsABomAndCapitalsChangeNothing) {
   EXPECT_EQ(json_of(suite.run())["kernels"][0]["confirmed"], true);
 }
 
+TEST(KernelFile, AFlagMayHaveItsVendorsSpelling) {
+  SKIP_UNLESS_X86();
+  const OwnSuite suite(x86_kernel("a", "nop", "instructions = 1", R"(requires = ["SSE4.2", "sse3"])"));
+  EXPECT_EQ(json_of(suite.run())["kernels"][0]["status"], "ok");
+}
+
+TEST(KernelFile, RepeatsPastTheLimitAreRefusedUnassembled) {
+  SKIP_UNLESS_X86();
+  for (const auto* body : {".rept 1000\\n.rept 1000\\n.rept 1000\\nnop\\n.endr\\n.endr\\n.endr",
+                           "1: .REPT 0x10000 # outer\\n.rept 300 * 300; nop; .endr; .endr"})
+    expect_refusal(OwnSuite(x86_kernel("a", body)), "mine.toml:2:", "repeats more statements");
+  for (const auto* body : {".rept 9000; nop; .endr; .rept 9000; nop; .endr", "nop # ; .rept 1000000000; nop",
+                           ".if 0; .rept 1000000000; nop; .endr; .endif"})
+    EXPECT_EQ(
+        json_of(OwnSuite(x86_kernel("a", body, "")).run({"--trace-steps", "0"}))["kernels"][0]["status"],
+        "ok")
+        << body;
+}
+
 }  // namespace catkit::test

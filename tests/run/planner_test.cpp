@@ -110,4 +110,20 @@ TEST(Planner, PlacesEachEventOnceAndOnlyInGroupsThatRun) {
   }));
 }
 
+TEST(Planner, FindsACounterThatRunsButReadsZero) {
+  // Six counters are offered, of which the host backs `backed`.
+  const auto guest = [](std::size_t backed) {
+    return [backed](const EventGroup& group) {
+      std::vector<double> counts(group.size() > 6 ? 0 : group.size());
+      for (std::size_t i = 0; i < counts.size(); ++i)
+        counts[i] = i < backed && group[i] != "filtered" ? 90 : 0;
+      return counts;
+    };
+  };
+  EXPECT_EQ(working_counters("cycles", "branches", guest(5)), 5);
+  EXPECT_EQ(working_counters("cycles", "branches", guest(1)), 1);
+  EXPECT_EQ(working_counters("cycles", "branches", guest(6)), std::nullopt);
+  EXPECT_EQ(working_counters("cycles", "filtered", guest(6)), std::nullopt);
+}
+
 }  // namespace catkit::test

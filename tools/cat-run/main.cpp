@@ -107,6 +107,8 @@ int run_command(RunArguments& arguments, bool json) {
       print_text((runs.empty() ? "" : "\n") + source_line(plan) + "\n");
       std::fflush(stdout);
     }
+    if (options.raw && (plan.source != "hardware" || !plan.events.empty()))
+      print_message("--raw searches nothing here: it needs the CPU's own PMU, with no events named");
     const auto& run = runs.emplace_back(measure_and_fit(plan, options, arguments.output));
     bar.clear();
     if (!run.note.empty()) print_message(run.note);
