@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <cmath>
 #include <set>
 
 #include "catkit/base/text.hpp"
@@ -45,13 +46,12 @@ std::string meaning_of(const Quantity& quantity) {
                  : quantity.name;
 }
 
-/// Whether no one reading could be within the tolerance of both.
-bool tells_apart(const std::map<std::string, double>& counts, const Quantity& a, const Quantity& b) {
-  const auto x = counts.find(a.name);
-  const auto y = counts.find(b.name);
-  return x != counts.end() && y != counts.end() &&
-         std::abs(x->second - y->second) >
-             a.tolerance.relative * x->second + b.tolerance.relative * y->second;
+/// Whether on some kernel no one reading could be within the tolerance of both. NaN stands for unknown.
+bool tells_apart(const std::map<std::string, std::vector<double>>& counts, const Quantity& a,
+                 const Quantity& b) {
+  return !std::ranges::equal(counts.at(a.name), counts.at(b.name), [&](double x, double y) {
+    return !std::isgreater(std::abs(x - y), a.tolerance.relative * x + b.tolerance.relative * y);
+  });
 }
 
 /// A PMU with an event for each quantity, named for it. Where a kernel leaves that unknown, it reads
@@ -97,15 +97,17 @@ TEST(Presets, SeventyHaveAMeaningAndKernels) {
 
 TEST(Presets, AnyTwoWithDifferentMeaningsDifferOnSomeKernel) {
   const auto suite = shipped_suite("all");
-  std::vector<std::map<std::string, double>> rows;
-  rows.reserve(suite.kernels.size());
-  for (const auto& kernel : suite.kernels) rows.push_back(expect_per_iteration(kernel, suite.quantities));
   const auto presets = tested_presets(suite);
+  std::map<std::string, std::vector<double>> counts;
+  for (const auto& kernel : suite.kernels) {
+    const auto row = expect_per_iteration(kernel, suite.quantities);
+    for (const auto& each : presets)
+      counts[each.name].push_back(row.contains(each.name) ? row.at(each.name) : NAN);
+  }
   for (const auto& a : presets) {
     for (const auto& b : presets) {
       if (a.preset >= b.preset || meaning_of(a) == meaning_of(b)) continue;
-      EXPECT_TRUE(std::ranges::any_of(rows, [&](const auto& row) { return tells_apart(row, a, b); }))
-          << a.preset << " and " << b.preset;
+      EXPECT_TRUE(tells_apart(counts, a, b)) << a.preset << " and " << b.preset;
     }
   }
 }

@@ -66,8 +66,8 @@ TEST(OsSuite, VerifiesItsQuantitiesInTheGuest) {
 
 TEST(ShippedSuites, RetireTheDeclaredInstructionsInTheGuest) {
   SKIP_WITHOUT_GUEST();
-  const auto document =
-      json_of(run_in_guest("cat-run vector branch instructions --events INST_RETIRED --json -o /tmp"));
+  const auto document = json_of(run_in_guest(
+      "cat-run vector branch instructions --events INST_RETIRED --json -o /tmp", {"--shift", "3"}));
   for (const auto& kernel : document["kernels"]) EXPECT_NE(kernel["status"], "failed") << kernel;
   expect_terms(document, "instructions", {{"INST_RETIRED", 1}});
   EXPECT_LT(entry_named(document["fits"], "instructions", "quantity")["error"], 1e-6);
