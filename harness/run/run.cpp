@@ -91,9 +91,7 @@ void note_untested_families(Run& run, const Cpu& cpu, const MachineValues& value
 const Recording* run_to_resume(const Run& run) {
   const auto& now = run.recording;
   for (const auto& earlier : run.options.earlier) {
-    if (earlier.source != now.source || earlier.suite != now.suite ||
-        earlier.machine.core_type != now.machine.core_type)
-      continue;
+    if (!is_same_job(earlier, now)) continue;
     const auto same = [](const RecordedKernel& a, const RecordedKernel& b) {
       return a.name == b.name && a.expect == b.expect;
     };
@@ -169,6 +167,10 @@ Run run_on_gpu(const RunPlan& plan, const RunOptions& options) {
 }
 
 }  // namespace
+
+bool is_same_job(const Recording& a, const Recording& b) {
+  return a.source == b.source && a.suite == b.suite && a.machine.core_type == b.machine.core_type;
+}
 
 std::optional<Hierarchy> read_run_suite(Run& run, const MachineValues& values) {
   std::optional<Hierarchy> hierarchy;

@@ -315,6 +315,8 @@ TEST(CatRun, AnInterruptKeepsWhatWasMeasuredAndResumingFinishesIt) {
   EXPECT_EQ(second["fits"][0]["verdict"], "verified");
   EXPECT_EQ(read_recording(second["recording"]).kernels[3].resolution, partial.kernels[3].resolution);
   EXPECT_EQ(suite.run({"--events", "task-clock", "--resume", json_of(first)["recording"]}).status, 2);
+  EXPECT_THAT(suite.run({"--resume", source_path("tests/files/samples/recording.json")}).err,
+              testing::HasSubstr("nothing was kept"));
 }
 
 TEST(CatRun, AssemblesWithLlvmToo) {

@@ -119,6 +119,12 @@ int run_command(RunArguments& arguments, bool json) {
     if (!json) print_text(summary_text(run));
     if (interrupted() != 0) break;
   }
+  for (const auto& earlier : options.earlier) {
+    const auto continues = [&](const FittedRun& run) { return is_same_job(earlier, run.recording); };
+    if (interrupted() == 0 && std::ranges::none_of(runs, continues))
+      print_message("--resume: nothing was kept of the recording of " + earlier.suite +
+                    ", which is of another suite, source or core type");
+  }
   if (json) print_json(summary_json(runs));
   return exit_status(runs);
 }
