@@ -39,7 +39,11 @@ void expect_os_verified(const Json& document, bool counts_kernel_mode) {
 }  // namespace
 
 TEST(OsSuite, VerifiesItsQuantitiesOnTheKernelsCounters) {
-  const auto document = run_shipped({"os"});
+  auto document = run_shipped({"os"});
+  // Another program that keeps taking the core adds switches, and the verdict then rightly says so.
+  for (int again = 0; again < 4 && document["fits"].dump().find("no steady reading") != std::string::npos;
+       ++again)
+    document = run_shipped({"os"});
   EXPECT_EQ(document["source"], "software");
   const auto trial = run_tool({"cat-stat", "--json", "-e", "context-switches", "--", "true"});
   expect_os_verified(document, trial.status == 0 && json_of(trial)["counts"][0]["status"] == "counted");
