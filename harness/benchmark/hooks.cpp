@@ -165,9 +165,10 @@ void defend_counters(const Library& library, void* state) {
   if (library.view(state).skipped) return;
   const bool reports = state == now.reporter;
   for (const auto& [name, value] : now.counters) {
+    // Merely reading a count gives the other threads a zero, which changes no sum.
     if (!library.has_counter(state, name.c_str())) {
       if (reports) library.set_counter(state, name.c_str(), value);
-    } else if (!reports || !library.counter_is(state, name.c_str(), value)) {
+    } else if (!library.counter_is(state, name.c_str(), reports ? value : 0)) {
       const auto clash = clash_with_own_counter(name);
       record_fault(clash);
       return fail_row(library, state, clash);

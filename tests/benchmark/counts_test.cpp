@@ -130,6 +130,13 @@ TEST(BenchmarkErrors, AUsersCounterWithAnEventsNameIsRefused) {
   expect_own_counters_refused(preloaded("page-faults"));
 }
 
+TEST(BenchmarkErrors, ReadingACountAfterTheLoopIsNone) {
+  const auto [result, rows] = report_of(linked("page-faults"), "^odd_derived");
+  EXPECT_EQ(result.status, 0) << result.err;
+  EXPECT_EQ(rows.size(), 3);
+  for (const auto& row : rows) EXPECT_THAT(row.value("twice", 0.0), testing::Ge(4));
+}
+
 TEST(BenchmarkExpectations, ARunThatIsNotReportedDoesNotFail) {
   for (const auto* name : {"expects_once_warm", "expects_until_memory"}) {
     const auto [result, rows] = report_of(linked(""), name);

@@ -149,6 +149,13 @@ void odd_counter(benchmark::State& state) {
 }
 BENCHMARK(odd_counter)->DenseRange(0, 2)->ON_1_2_8_THREADS;
 
+void odd_derived(benchmark::State& state) {
+  range_for(state);
+  const double faults = state.counters["page-faults"];
+  state.counters["twice"] = 2 * faults;
+}
+BENCHMARK(odd_derived)->ON_1_2_8_THREADS;
+
 // Sleeps for 2 ms with the timer running, and for 10 ms with it paused.
 void odd_sleep(benchmark::State& state) {
   for (auto _ : state) {
