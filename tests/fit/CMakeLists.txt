@@ -1,1 +1,1 @@
-catkit_test(fit LINK catkit::validate RUNS cat-fit)
+catkit_test(fit LINK catkit::validate RUNS cat-fit cat-check)

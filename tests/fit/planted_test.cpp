@@ -50,6 +50,46 @@ TEST(Planted, VerifiesNothingOnceANeededEventIsRemoved) {
   }
 }
 
+/// A few kernels, and events that grow with the work as cycles or misses do, each kernel at its own rate.
+MeasurementTable few_kernels(unsigned seed, int kernels, int events) {
+  std::mt19937 random(seed);
+  const auto factor = [&](double octaves) {
+    return std::exp2(octaves * static_cast<double>(random()) / 0x1p32);
+  };
+  MeasurementTable table;
+  table.quantities = {{"work"}};
+  auto& expected = table.quantities[0].values;
+  for (int row = 0; row < kernels; ++row) {
+    table.kernels.push_back(fmt::format("k{}", row));
+    expected.push_back(std::round(1e6 * factor(4)));
+  }
+  for (int column = 0; column < events; ++column) {
+    auto& event = table.events.emplace_back(MeasurementTable::Column{fmt::format("e{}", column)});
+    const double rate = factor(6) / 8;
+    for (const double work : expected) event.values.push_back(std::round(work * rate * factor(2)));
+  }
+  return table;
+}
+
+TEST(Planted, AFewKernelsVerifyNoFormulaThatFitsThemByChance) {
+  for (int seed = 0; seed < planted_trials(); ++seed) {
+    const auto fit = fit_planted(few_kernels(seed, 2 + seed % 9, seed % 2 == 0 ? 40 : 250));
+    EXPECT_NE(fit.verdict, Verdict::verified) << trial_text(seed, fit);
+  }
+}
+
+TEST(Planted, AFewKernelsVerifyAnEventThatCountsThemClosely) {
+  for (int seed = 0; seed < planted_trials(); ++seed) {
+    auto table = few_kernels(seed, 3 + seed % 5, 250);
+    auto& right = table.events.emplace_back(table.quantities[0]);
+    right.name = "right";
+    for (double& value : right.values) value = std::round(value / 4) + seed % 30;
+    const auto fit = fit_planted(table);
+    EXPECT_EQ(fit.verdict, Verdict::verified) << trial_text(seed, fit);
+    EXPECT_EQ(fit.terms, (std::vector<Term>{{"right", 4}})) << trial_text(seed, fit);
+  }
+}
+
 TEST(Planted, NamesExactlyTheWildRowsAndKeepsTheWeights) {
   const int trials = planted_trials() / 3;
   int named = 0;

@@ -84,6 +84,7 @@ struct Agreement {
   double telling = 0;  ///< those of them on which something is counted
   double worst = 0;    ///< the largest difference on them, in tolerances
   double squares = 0;
+  double room = 0;  ///< the bits that it takes to write their counts to within the tolerance
 };
 
 bool is_intricate(const WeightedEvent& term) { return height_of(term.weight) > 16; }
@@ -108,6 +109,17 @@ bool has_few_kernels(std::span<const WeightedEvent> terms, const Agreement& agre
   return telling <= size || (!direct && kernels < size + 2);
 }
 
+/// The more events and weights there are to choose from, the more formulas fit by luck. So the agreement must
+/// be worth more bits than the choice, with some to spare. A control that reads nothing is worth one.
+bool could_be_luck(const Problem& problem, std::span<const WeightedEvent> terms, const Agreement& agreement) {
+  constexpr double spare_bits = 13;
+  double choice = spare_bits;
+  for (const auto& term : terms)
+    choice += std::log2(problem.events.size()) + 2 * std::log2(std::min(height_of(term.weight), 100.0));
+  const double controls = agreement.kernels - agreement.telling;
+  return agreement.room - agreement.telling * std::log2(agreement.worst) + controls < choice;
+}
+
 Agreement tally_rows(const Problem& problem, std::span<const double> excess, Candidate& candidate) {
   Agreement agreement;
   std::vector<std::size_t> unusable;
@@ -120,13 +132,14 @@ Agreement tally_rows(const Problem& problem, std::span<const double> excess, Can
       candidate.misses.push_back(i);
       candidate.cost += row.share * (miss_bits + std::min(2.0, std::log2(off) / 4));
     } else {
-      const auto counts = [&](const WeightedEvent& term) {
-        return std::abs(term.weight * problem.events[term.event]->values[row.index]) > row.allowed;
-      };
+      double largest = 0;
+      for (const auto& [event, weight] : candidate.terms)
+        largest = std::max(largest, std::abs(weight * problem.events[event]->values[row.index]));
       agreement.kernels += row.share;
       agreement.squares += off * off;
-      if (std::ranges::none_of(candidate.terms, counts)) continue;
+      if (largest <= row.allowed) continue;
       agreement.telling += row.share;
+      agreement.room += row.share * std::max(1.0, std::log2(largest / (2 * row.allowed)));
       agreement.worst = std::max(agreement.worst, off);
     }
   }
@@ -197,7 +210,7 @@ Candidate assess(const Problem& problem, std::vector<WeightedEvent> terms) {
     fired += support.fired;
     spread += support.spread;
   }
-  if (has_few_kernels(candidate.terms, agreement)) {
+  if (has_few_kernels(candidate.terms, agreement) || could_be_luck(problem, candidate.terms, agreement)) {
     const bool plain = has_small_weights(candidate.terms);
     doubt(plain ? Candidate::Doubt::few_kernels : Candidate::Doubt::chance,
           plain ? 0 : miss_bits * agreement.telling);
