@@ -13,7 +13,8 @@ namespace {
 struct Decoded {
   Instruction instruction;
   std::size_t length = 1;
-  int mask = 0;  // the register's number; k0 masks nothing
+  int mask = 0;                 // the register's number; k0 masks nothing
+  bool counted_by_rcx = false;  // a string instruction with a repeat prefix
   bool repeats = false;
   bool system_call = false;
   std::optional<std::uint8_t> jump_to_next;  // the opcode of a conditional branch whose two ways are one
@@ -189,10 +190,11 @@ Decoded decode(const std::byte* address) {
   instruction.role = role_of(raw, instruction);
   describe_arithmetic(raw, instruction);
   if (raw.avx.mask.reg > ZYDIS_REGISTER_K0) result.mask = raw.avx.mask.reg - ZYDIS_REGISTER_K0;
+  result.counted_by_rcx =
+      (raw.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) != 0;
   // A gather or scatter that meets a page fault can trap between its lanes.
   result.repeats =
-      instruction.role == Role::gather || instruction.role == Role::scatter ||
-      (raw.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) != 0;
+      result.counted_by_rcx || instruction.role == Role::gather || instruction.role == Role::scatter;
   result.system_call = raw.mnemonic == ZYDIS_MNEMONIC_SYSCALL;
   if (instruction.conditional && raw.raw.imm[0].value.s == 0 && raw.mnemonic != ZYDIS_MNEMONIC_XBEGIN)
     result.jump_to_next = raw.opcode;
@@ -236,7 +238,9 @@ std::vector<Iteration> decode_steps(std::span<const Step> steps, std::span<const
       if (entry == known.end()) entry = known.emplace(step.address, decode(step.address)).first;
       const auto& decoded = entry->second;
       if (decoded.repeats && next == step.address) break;  // it traps once per repetition, but retires once
-      iterations.back().push_back(as_executed(decoded, step, next));
+      auto& executed = iterations.back().emplace_back(as_executed(decoded, step, next));
+      const bool repeated = i > 0 && steps[i - 1].address == step.address;
+      if (decoded.counted_by_rcx && step.rcx == 0 && !repeated) executed.loads = executed.stores = false;
       step.address += decoded.length;
       if (step.address == loop.data() + loop.size()) iterations.emplace_back();
       // No trap follows a system call, so the instruction after it ran without a step of its own.

@@ -142,6 +142,19 @@ TEST(CatRun, TheTracerTellsWhetherABranchToTheNextInstructionIsTaken) {
   for (const auto& kernel : kernels) EXPECT_EQ(kernel["confirmed"], true) << kernel;
 }
 
+TEST(CatRun, AStringInstructionThatRepeatsNoTimesTouchesNoMemory) {
+  SKIP_UNLESS_X86();
+  std::string text;
+  for (const int times : {0, 1, 5}) {
+    text += x86_kernel(fmt::format("rep{}", times),
+                       fmt::format("mov rsi, rsp; lea rdi, [rsp + 8]; mov ecx, {}; rep movsb", times),
+                       fmt::format("instructions = 4, loads = {0}, stores = {0}", std::min(times, 1)));
+  }
+  const auto kernels = json_of(OwnSuite(text).run({"--source", "traced"}))["kernels"];
+  ASSERT_EQ(kernels.size(), 3U);
+  for (const auto& kernel : kernels) EXPECT_EQ(kernel["confirmed"], true) << kernel;
+}
+
 TEST(CatRun, ATraceThatOutlastsTheTimeLimitIsNoHang) {
   SKIP_UNLESS_X86();
   // Under the trap flag, 0x100, each pass sleeps for 51 ms, so four iterations take 1.6 s.
