@@ -281,6 +281,17 @@ TEST(CatDoctor, NamesTheLayerThatLacksANewCpu) {
     EXPECT_THAT(text, HasSubstr(finding));
 }
 
+TEST(CatDoctor, BlamesNothingForACoreTypeThatItMayNotRunOn) {
+  const FakeMachine machine;
+  machine.x86("GenuineIntel", 6, 0x97);
+  machine.intel_core("cpu_core", 4, {{"cpus", "0-7999"}});
+  machine.intel_core("cpu_atom", 10, {{"cpus", "8000-8007"}});
+  const auto text = run_tool({"cat-doctor"}, {machine.setting()}).out;
+  EXPECT_THAT(text, testing::ContainsRegex("limited +pmu +cpu_atom: not tried"));
+  EXPECT_THAT(text, testing::ContainsRegex("(ok|problem) +pmu +cpu_core: "));
+  EXPECT_THAT(text, testing::Not(testing::ContainsRegex("problem +pmu +cpu_atom")));
+}
+
 TEST(EngineInGuest, PassesItsTestsOnARealPmuDriver) {
   SKIP_WITHOUT_GUEST();
   const auto result = run_in_guest(

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "catkit/base/affinity.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/components/perf/catalog.hpp"
 #include "catkit/components/perf/permission.hpp"
@@ -120,6 +121,28 @@ void check_core_type(const PmuProbe& probe, int cpu, std::vector<Checkup>& check
   }
 }
 
+/// A core type's events never run on another's CPUs, which would look like counters that someone holds.
+void check_core_types(std::vector<Checkup>& checkups) {
+  const auto allowed = allowed_cpus();
+  std::vector<int> cpus;
+  for (const auto* core : host_catalog().core_pmus()) {
+    const auto cpu = std::ranges::find_if(allowed, [&](int each) { return core->covers(each); });
+    if (cpu != allowed.end()) {
+      cpus.push_back(*cpu);
+    } else {
+      checkups.push_back({"pmu", Health::limited,
+                          core->name + ": not tried, as this process may run on none of its CPUs",
+                          fmt::format("run cat-doctor where CPU {} is allowed", core->cpus.front())});
+    }
+  }
+  if (cpus.empty()) cpus.push_back(allowed.front());
+  for (const int cpu : cpus) {
+    const auto probe = probe_pmu(cpu);
+    check_core_type(probe, cpu, checkups);
+    if (probe.state == PmuState::counts && probe.core_type.empty()) checkups.push_back(check_user_reads());
+  }
+}
+
 /// A sensor that the machine lacks is no fault, but one that is denied has a remedy.
 void check_sensors(std::vector<Checkup>& checkups) {
   const CatalogLock lock;
@@ -139,18 +162,9 @@ std::vector<Checkup> diagnose() {
   const auto have = perf_permissions();
   std::vector<Checkup> checkups{check_paranoid(have), check_capabilities(have), check_container(have),
                                 check_watchdog(), check_software_events()};
-  std::vector<int> cpus;
-  for (const auto* core : host_catalog().core_pmus())
-    cpus.push_back(core->cpus.empty() ? 0 : core->cpus.front());
-  if (cpus.empty()) cpus.push_back(0);
-  for (const int cpu : cpus) {
-    const auto probe = probe_pmu(cpu);
-    if (cpu == cpus.front())
-      checkups.push_back(
-          {"hypervisor", Health::ok, probe.hypervisor.empty() ? "none found" : probe.hypervisor});
-    check_core_type(probe, cpu, checkups);
-    if (probe.state == PmuState::counts && cpus.size() == 1) checkups.push_back(check_user_reads());
-  }
+  const auto hypervisor = hypervisor_name();
+  checkups.push_back({"hypervisor", Health::ok, hypervisor.empty() ? "none found" : hypervisor});
+  check_core_types(checkups);
   checkups.push_back(check_presets());
   check_sensors(checkups);
   return checkups;
