@@ -30,7 +30,4 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10
 /// `; did you mean "NAME"?` for the nearest of `valid`, or nothing if `valid` is empty.
 std::string suggestion(std::string_view name, std::span<const std::string> valid);
 
-/// Replaces control characters but tab and newline, so that a user's text cannot drive a terminal.
-std::string printable(std::string_view text);
-
 }  // namespace catkit

@@ -18,6 +18,9 @@ std::string plain_punctuation(std::string_view text);
 /// For the end of a message: names the first character that plain_punctuation() would change, if any.
 std::string punctuation_note(std::string_view text);
 
+/// Replaces control characters but tab and newline, so that a user's text cannot drive a terminal.
+std::string printable(std::string_view text);
+
 /// The text with an apostrophe wherever a spreadsheet could take what follows for a formula.
 std::string inert_in_spreadsheet(std::string_view text);
 

@@ -8,6 +8,7 @@
 #include <ctime>
 
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 
 namespace catkit {
 namespace {

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/components/files/file_component.hpp"
 #include "catkit/components/makeup.hpp"
 

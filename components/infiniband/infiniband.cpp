@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/components/files/file_component.hpp"
 #include "catkit/components/makeup.hpp"
 

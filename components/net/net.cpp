@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/components/files/file_component.hpp"
 #include "catkit/components/files/file_counters.hpp"
 #include "catkit/components/viewpoint.hpp"

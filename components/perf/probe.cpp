@@ -13,6 +13,7 @@
 #include "catkit/base/affinity.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/components/perf/counters.hpp"
 #include "catkit/components/perf/permission.hpp"
 

@@ -7,6 +7,7 @@
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/components/sde/handover.hpp"
 #include "catkit/components/sde/slots.hpp"
 

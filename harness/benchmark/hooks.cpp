@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/harness/benchmark/counted_run.hpp"
 #include "catkit/harness/benchmark/ledger.hpp"
 #include "catkit/harness/benchmark/run_function.hpp"

@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "catkit/base/file.hpp"
-#include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/harness/benchmark/hooks.hpp"
 #include "catkit/harness/benchmark/modules.hpp"
 

@@ -9,7 +9,7 @@
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/installation.hpp"
-#include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/harness/engine/json.hpp"
 #include "catkit/harness/engine/tasks.hpp"
 #include "catkit/harness/engine/thread_recorders.hpp"

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/harness/papi/codes.hpp"
 #include "catkit/harness/papi/components.hpp"
 #include "catkit/harness/papi/sets.hpp"

@@ -8,6 +8,7 @@
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/toml.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/harness/presets/exporters.hpp"
 
 namespace catkit {

@@ -1,5 +1,6 @@
 // Names and descriptions from users' files stay text, wherever they are written.
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/harness/recording/csv_export.hpp"
 #include "catkit/harness/recording/measurement_table.hpp"
 #include "catkit/tests/files/workspace.hpp"

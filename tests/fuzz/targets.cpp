@@ -13,6 +13,7 @@
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/toml.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/components/perf/terms.hpp"
 #include "catkit/harness/engine/names.hpp"
 #include "catkit/harness/kernel/frame.hpp"

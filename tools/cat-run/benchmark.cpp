@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/harness/benchmark/request.hpp"
 #include "catkit/harness/benchmark/strict_json.hpp"
 #include "catkit/harness/run/machine.hpp"

@@ -9,6 +9,7 @@
 #include "catkit/base/error.hpp"
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/tools/command/definition.hpp"
 
 namespace catkit {

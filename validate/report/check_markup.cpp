@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/validate/report/check_summary.hpp"
 #include "catkit/validate/report/xml.hpp"
 

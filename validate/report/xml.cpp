@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 
 namespace catkit {
 
