@@ -1,1 +1,1 @@
-catkit_test(check LINK catkit::presets RUNS cat-check)
+catkit_test(check LINK catkit::presets RUNS cat-check cat-fit)

@@ -36,6 +36,15 @@ TEST(Merge, RunsWithDifferentEventsGiveOneFormula) {
   EXPECT_EQ(fits[0]["terms"], toy_lanes());
 }
 
+TEST(Merge, ASteadyRunMakesUpForAnUnsteadyOne) {
+  ToyPmu noisy;
+  const ToyPmu steady;
+  for (auto& kernel : noisy.recording.kernels) kernel.readings[0] = {99, 50, Status::unstable};
+  const auto fit = json_of(run_tool({"cat-fit", "--json", noisy.save(), steady.save()}))["fits"][0];
+  EXPECT_EQ(fit["verdict"], "verified");
+  EXPECT_EQ(fit["terms"], toy_lanes());
+}
+
 TEST(Merge, ALaterRunMakesUpForAKernelThatFailedButNotForOneThatDisagreed) {
   ToyPmu first;
   const ToyPmu second;
@@ -121,6 +130,26 @@ presets.PAPI_TOT_INS = { formula = "INS" }
               UnorderedElementsAre(toy_dp, toy_ins, "toy PAPI_TOT_CYC = CYCLES", "other PAPI_TOT_INS = INS"));
   EXPECT_THAT(result.err, HasSubstr("PAPI_TOT_INS: replaced UOPS"));
   EXPECT_EQ(read_file(path.string() + ".bak"), old);
+}
+
+TEST(FittedTable, AKeptEntryCountsTheSameEventWhenANameGetsAnotherEncoding) {
+  const ToyPmu pmu;
+  const auto path = pmu.folder.write("t.toml", R"([[pmu]]
+name = "toy"
+encodings = { SCALAR = "r1c7", W128 = "cpu/config=0x2/" }
+presets.PAPI_FP_OPS.formula = "SCALAR + 2*W128"
+)");
+  const auto result = run_tool({"cat-fit", pmu.save(), "-q", "PAPI_DP_OPS", "-o", path});
+  EXPECT_THAT(entries_in(path), UnorderedElementsAre(toy_dp, "toy PAPI_FP_OPS = r1c7 + 2*W128"));
+  EXPECT_EQ(read_table(path).pmus.at(0).encodings.at("SCALAR"), "r1");
+  EXPECT_THAT(result.err, HasSubstr("PAPI_FP_OPS: now names r1c7"));
+}
+
+TEST(FittedTable, AnEntryRecordsTheToleranceThatWasAskedFor) {
+  const ToyPmu pmu;
+  const auto path = pmu.folder.path() / "t.toml";
+  run_tool({"cat-fit", pmu.save(), "-q", "PAPI_TOT_INS", "--rel-tol", "0.5", "-o", path});
+  EXPECT_THAT(read_table(path).pmus.at(0).presets.at(0).caveats, testing::Contains(HasSubstr("50%")));
 }
 
 TEST(FittedTable, UpdatingPapisCsvLeavesAPmuThatSharedTheBlockAlone) {

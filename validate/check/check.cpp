@@ -40,10 +40,17 @@ void withhold_if_misread(const std::vector<Finding>& findings, PresetVerdict& ve
   verdict.reason = fmt::format("it is right as written, but PAPI reads it otherwise ({})", misread->rule);
 }
 
+/// By recording and name, the first entry with conditions that hold there.
+using Specialised = std::map<std::pair<const Observations*, std::string>, const Preset*>;
+
 void add_verdicts(const ParsedTable& parsed, const Observations& observations, const PmuView& pmu,
-                  FitCache& fits, Check& check) {
+                  FitCache& fits, Specialised& specialised, Check& check) {
   for (const auto& preset : pmu.block().presets) {
-    auto verdict = judge_preset(observations, pmu, preset, fits);
+    auto& ahead = specialised[{&observations, preset.name}];
+    auto verdict = judge_preset(observations, pmu, preset, fits, ahead);
+    if (ahead == nullptr && observations.source != "imported" && !preset.conditions.empty() &&
+        unmet_condition(observations, preset).empty())
+      ahead = &preset;
     withhold_if_misread(parsed.findings, verdict);
     if (verdict.ruling == Ruling::wrong) {
       const auto& worst = verdict.kernels[0];
@@ -163,7 +170,9 @@ Check check_table(const std::string& file, const ParsedTable& parsed, const Chec
   std::ranges::move(lint.findings, std::back_inserter(check.findings));
   std::ranges::copy(input.findings, std::back_inserter(check.findings));
   FitCache fits;
-  for (const auto& [observations, pmu] : pairs) add_verdicts(parsed, *observations, pmu, fits, check);
+  Specialised specialised;
+  for (const auto& [observations, pmu] : pairs)
+    add_verdicts(parsed, *observations, pmu, fits, specialised, check);
   std::ranges::stable_sort(check.findings, {}, [](const Finding& finding) { return finding.where.line; });
   return check;
 }

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "catkit/base/text.hpp"
+#include "catkit/harness/presets/encoding.hpp"
 #include "catkit/harness/presets/papi_formula.hpp"
 #include "catkit/harness/presets/quantity.hpp"
 #include "catkit/harness/presets/standard.hpp"

@@ -7,8 +7,10 @@
 #include <set>
 
 #include "catkit/base/text.hpp"
+#include "catkit/harness/presets/encoding.hpp"
 #include "catkit/harness/presets/papi_formula.hpp"
 #include "catkit/validate/check/cause.hpp"
+#include "catkit/validate/fit/confounding.hpp"
 #include "catkit/validate/fit/judgement.hpp"
 #include "catkit/validate/fit/wording.hpp"
 
@@ -39,16 +41,6 @@ const ObservedEvent* observed_event(const Observations& observations, const PmuV
     }
   }
   return nullptr;
-}
-
-/// Why the observations cannot speak to the preset at all; empty if they can.
-std::string unmet_condition(const Observations& observations, const Preset& preset) {
-  for (const auto& [name, value] : preset.conditions) {
-    const auto found = observations.machine.conditions.find(name);
-    if (found != observations.machine.conditions.end() && found->second != value)
-      return fmt::format("it holds only where {} is {}, and here that was {}", name, value, found->second);
-  }
-  return "";
 }
 
 std::string absent_events(const Observations& observations, const PmuView& pmu, const Formula& formula) {
@@ -135,6 +127,12 @@ std::string doubt_about(const Observations& observations, const ObservedQuantity
     if (!kernels.empty()) return fmt::format("a counter {} on {}", what, first_few(kernels));
   }
   if (!judgement.holds()) return "no kernel expects more than the noise floor";
+  for (const auto& name : formula.names()) {
+    if (only_keeps_time(*find_event(observations, name), quantity))
+      return name + " is a clock, which keeps step with the work only while the core's speed holds";
+  }
+  if (const auto terms = formula.terms(); terms && recounted(observations, quantity, *terms).missed)
+    return fmt::format("it was {}", Recounted::miss);
   std::set<std::size_t> distinct;
   for (const auto& row : judgement.rows) {
     if (row.core) distinct.insert(observations.kernels[row.row].original);
@@ -150,8 +148,8 @@ std::string doubt_about(const Observations& observations, const ObservedQuantity
   return "";
 }
 
-void add_limits(const Observations& observations, const Formula& formula, const Judgement& judgement,
-                PresetVerdict& verdict) {
+void add_limits(const Observations& observations, const ObservedQuantity& quantity, const Formula& formula,
+                const Judgement& judgement, PresetVerdict& verdict) {
   if (const auto edges = kernels_where(observations, judgement, {Outcome::misses}, false); !edges.empty())
     verdict.caveats.push_back("it misses kernels on which vendors disagree: " + first_few(edges));
   for (const auto& name : formula.names()) {
@@ -159,16 +157,41 @@ void add_limits(const Observations& observations, const Formula& formula, const 
     if (std::ranges::all_of(judgement.rows, [&](const JudgedRow& row) { return values[row.row] == 0; }))
       verdict.caveats.push_back(name + " never fired, so its weight is untested");
   }
+  if (observations.source == "imported" && !quantity.tested_by.empty()) {
+    if (const auto silent = never_fired(observations, quantity, formula); !silent.empty())
+      verdict.caveats.push_back("the kernels may not span its meaning, as these never fired: " +
+                                first_few(silent));
+  }
+  const auto terms = formula.terms();
+  if (!terms) return;
+  if (const auto confounded = confounded_terms(observations, *terms, judgement); !confounded.empty())
+    verdict.caveats.push_back("other weights would fit too, as these move in step: " + first_few(confounded));
+  if (recounted(observations, quantity, *terms).together == false)
+    verdict.caveats.emplace_back(Recounted::apart);
 }
 
 }  // namespace
 
+std::string unmet_condition(const Observations& observations, const Preset& preset) {
+  const auto here = conditions_of(observations);
+  for (const auto& [name, value] : preset.conditions) {
+    const auto found = here.find(name);
+    // A CSV table says nothing of its machine.
+    if (found == here.end() ? observations.source == "imported" : found->second == value) continue;
+    return fmt::format("it holds only where {} is {}, and here {}", name, value,
+                       found == here.end() ? "there was none" : "that was " + found->second);
+  }
+  return "";
+}
+
 PresetVerdict judge_preset(const Observations& observations, const PmuView& pmu, const Preset& preset,
-                           FitCache& fits) {
+                           FitCache& fits, const Preset* ahead) {
   PresetVerdict verdict{pmu.name(),      preset.name,        preset.where, preset.formula.text(),
                         preset.evidence, observations.source};
   const auto* quantity = find_quantity(observations, preset.name);
   verdict.reason = unmet_condition(observations, preset);
+  if (verdict.reason.empty() && ahead != nullptr)
+    verdict.reason = fmt::format("the entry on line {} holds here, and comes first", ahead->where.line);
   if (verdict.reason.empty()) verdict.reason = absent_events(observations, pmu, preset.formula);
   if (verdict.reason.empty() && quantity == nullptr) verdict.reason = "no kernel declares its true count";
   if (quantity == nullptr || !verdict.reason.empty()) return verdict;
@@ -190,7 +213,7 @@ PresetVerdict judge_preset(const Observations& observations, const PmuView& pmu,
   verdict.ruling = verdict.reason.empty() ? Ruling::pass : Ruling::inconclusive;
   if (verdict.reason.empty())
     verdict.reason = fmt::format("within tolerance on all {} kernels", judgement.agreed);
-  add_limits(observations, formula, judgement, verdict);
+  add_limits(observations, *quantity, formula, judgement, verdict);
   return verdict;
 }
 

@@ -45,7 +45,11 @@ struct PresetVerdict {
 /// The search for the right formula is the slow part, and several blocks may get one quantity wrong.
 using FitCache = std::map<const ObservedQuantity*, Fit>;
 
+/// Why the observations cannot speak to the preset at all; empty if they can.
+std::string unmet_condition(const Observations& observations, const Preset& preset);
+
+/// `ahead` is the entry that the engine would take in its place on that machine, or null.
 PresetVerdict judge_preset(const Observations& observations, const PmuView& pmu, const Preset& preset,
-                           FitCache& fits);
+                           FitCache& fits, const Preset* ahead);
 
 }  // namespace catkit

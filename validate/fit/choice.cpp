@@ -14,15 +14,29 @@ namespace {
 
 constexpr std::size_t most_alternatives = 16;
 
-Screening screen_events(const Observations& observations, std::span<const std::size_t> rows) {
+/// Whether over a quarter of the kernels that it was read on have no steady reading in any repeat.
+bool is_irreproducible(const Observations& observations, const ObservedEvent& event,
+                       std::span<const std::size_t> rows) {
+  if (event.statuses.empty()) return false;
+  std::vector<bool> read(observations.kernels.size());
+  auto steady = read;
+  for (const auto row : rows) {
+    const auto kernel = observations.kernels[row].original;
+    if (!std::isnan(event.values[row])) read[kernel] = true;
+    if (is_usable(event, row)) steady[kernel] = true;
+  }
+  return 4 * std::ranges::count(steady, true) < 3 * std::ranges::count(read, true);
+}
+
+Screening screen_events(const Observations& observations, const ObservedQuantity& quantity,
+                        std::span<const std::size_t> rows) {
   Screening result;
   for (const auto& event : observations.events) {
     const auto is_read = [&](std::size_t row) { return !std::isnan(event.values[row]); };
     const auto fires = [&](std::size_t row) { return std::abs(event.values[row]) > 0; };
-    const auto is_shaky = [&](std::size_t row) { return is_read(row) && !is_usable(event, row); };
-    const bool irreproducible = !event.statuses.empty() && 4 * std::ranges::count_if(rows, is_shaky) >
-                                                               std::ranges::count_if(rows, is_read);
-    if (irreproducible || std::ranges::none_of(rows, is_read)) {
+    if (only_keeps_time(event, quantity)) {
+      ++result.clocks;
+    } else if (is_irreproducible(observations, event, rows) || std::ranges::none_of(rows, is_read)) {
       result.unusable.push_back(event.name);
     } else if (std::ranges::none_of(rows, fires)) {
       result.silent.push_back(event.name);
@@ -50,7 +64,7 @@ class Chooser {
       }
     }
     if (searched_.empty()) searched_ = core_;
-    choice_.events = screen_events(observations, known);
+    choice_.events = screen_events(observations, quantity, known);
   }
 
   Choice choose() {

@@ -16,6 +16,7 @@ struct Screening {
   std::vector<const ObservedEvent*> candidates;
   std::vector<std::string> silent;
   std::vector<std::string> unusable;  ///< with no readings, or too few that are steady
+  std::size_t clocks = 0;
 };
 
 struct JudgedFormula {

@@ -135,6 +135,7 @@ void refuse(Fit& fit, const Observations& observations, const ObservedQuantity& 
                              events.silent.size());
   }
   if (!untried.empty()) fit.reason += fmt::format("; could not try {}", first_few(untried));
+  if (events.clocks > 0) fit.reason += fmt::format("; {} left out", count_of(events.clocks, "clock"));
   fit.untried = std::move(untried);
   if (!choice.best || choice.best->doubt == Candidate::Doubt::chance) return;
   const auto& judgement = choice.best->judgement;
@@ -204,31 +205,13 @@ void allow_for_overhead(Fit& fit, const Observations& observations, const Observ
 }
 
 /// A formula is fitted from events that were counted apart. Counting them together is the last word.
-void apply_recounts(Fit& fit, const Observations& observations) {
-  for (const auto& recount : observations.recounts) {
-    if (recount.quantity != fit.quantity || !std::ranges::is_permutation(recount.terms, fit.terms)) continue;
-    fit.together = recount.together && fit.together.value_or(true);
-    const bool counted = recount.together || recount.error;
-    if (!counted || recount.agrees || fit.verdict != Verdict::verified) continue;
-    fit.verdict = Verdict::approximate;
-    fit.reason = "outside the tolerance when its events were counted together";
-  }
-  if (fit.together == false) fit.caveats.emplace_back("its events cannot be counted together");
-}
-
-/// The events outside the formula that were not read, or read no more than a few stray counts.
-std::vector<std::string> never_fired(const Observations& observations, const ObservedQuantity& quantity,
-                                     const Fit& fit) {
-  std::vector<std::string> names;
-  for (const auto& event : observations.events) {
-    bool fired = std::ranges::count(fit.terms, event.name, &Term::name) > 0;
-    for (std::size_t row = 0; row < event.values.size() && !fired; ++row) {
-      fired = !std::isnan(quantity.expected[row]) &&
-              std::abs(event.values[row]) > noise_floor(observations, quantity, row);
-    }
-    if (!fired) names.push_back(event.name);
-  }
-  return names;
+void apply_recounts(Fit& fit, const Observations& observations, const ObservedQuantity& quantity) {
+  const auto recount = recounted(observations, quantity, fit.terms);
+  fit.together = recount.together;
+  if (fit.together == false) fit.caveats.emplace_back(Recounted::apart);
+  if (!recount.missed || fit.verdict != Verdict::verified) return;
+  fit.verdict = Verdict::approximate;
+  fit.reason = Recounted::miss;
 }
 
 /// What part of the quantity's meaning went untested, if any.
@@ -273,14 +256,15 @@ Fit fit_quantity(const Observations& observations, const ObservedQuantity& quant
     fit.alternatives = choice.alternatives;
     if (!choice.local.empty())
       fit.caveats.push_back("only one family of kernels shows the weight of " + first_few(choice.local));
-    apply_recounts(fit, observations);
+    apply_recounts(fit, observations, quantity);
   } else if (choice.unproven) {
     adopt(fit, observations, quantity, *choice.unproven);
   } else {
     refuse(fit, observations, quantity, choice, coverage);
     if (fit.verdict == Verdict::not_expressible) allow_for_overhead(fit, observations, quantity);
   }
-  if (observations.source == "imported") fit.undetermined = never_fired(observations, quantity, fit);
+  if (observations.source == "imported")
+    fit.undetermined = never_fired(observations, quantity, Formula::sum(fit.terms));
   if (const auto gap = gap_in(observations, quantity, coverage, fit); !gap.empty()) {
     fit.verdict = Verdict::undetermined;
     fit.reason = fit.reason.empty() ? gap : gap + "; " + fit.reason;

@@ -8,6 +8,8 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/harness/presets/emulation.hpp"
+#include "catkit/harness/presets/encoding.hpp"
+#include "catkit/harness/presets/papi_formula.hpp"
 
 namespace catkit {
 namespace {
@@ -99,6 +101,22 @@ PmuPresets& block_for(PresetTable& table, const PmuPresets& fitted, const Preset
                                             .component = fitted.component});
 }
 
+/// Gives a name its fitted encoding. Other entries that used the name go on counting what they did.
+void set_encoding(PmuPresets& block, const Preset& fitted, const std::string& name,
+                  const std::string& encoding, std::vector<std::string>& notes) {
+  const auto old = std::exchange(block.encodings[name], encoding);
+  const auto plain = [](const std::string& text) { return plain_encoding(text).value_or(lower(text)); };
+  if (old.empty() || plain(old) == plain(encoding)) return;
+  for (auto& entry : block.presets) {
+    if (entry.name == fitted.name || std::ranges::count(entry.formula.names(), name) == 0) continue;
+    std::vector<Formula> terms;
+    for (const auto& term : entry.formula.names()) terms.push_back(single_term(term == name ? old : term));
+    entry.formula = substituted(entry.formula, terms);
+    notes.push_back(fmt::format("{} {}: now names {}, since {} has become {}", block.name, entry.name, old,
+                                name, encoding));
+  }
+}
+
 }  // namespace
 
 PresetTable fitted_table(const Observations& observations, std::span<const Fit> fits, Evidence least) {
@@ -123,9 +141,7 @@ PresetTable fitted_table(const Observations& observations, std::span<const Fit> 
                   .kernels = fit.kernels,
                   .together = fit.together,
                   .caveats = fit.caveats,
-                  .conditions = observations.machine.conditions};
-    if (observations.source == "hardware" && is_emulator(observations.machine.hypervisor))
-      preset.conditions[emulator_condition] = observations.machine.hypervisor;
+                  .conditions = conditions_of(observations)};
     if (!verified) preset.caveats.insert(preset.caveats.begin(), fit.reason);
     block.presets.push_back(std::move(preset));
     for (const auto& term : fit.terms) {
@@ -171,7 +187,8 @@ std::vector<std::string> update_table(PresetTable& table, const PresetTable& fit
         if (!covers_cpu(block, cpu)) block.cpus.push_back(cpu);
       }
       for (const auto& name : preset.formula.names()) {
-        if (source.encodings.contains(name)) block.encodings[name] = source.encodings.at(name);
+        if (source.encodings.contains(name))
+          set_encoding(block, preset, name, source.encodings.at(name), notes);
       }
     }
   }

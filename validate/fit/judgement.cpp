@@ -108,6 +108,39 @@ std::vector<std::string> kernels_where(const Observations& observations, const J
   return names;
 }
 
+Recounted recounted(const Observations& observations, const ObservedQuantity& quantity,
+                    std::span<const Term> terms) {
+  Recounted result;
+  for (const auto& recount : observations.recounts) {
+    if (recount.quantity != quantity.name || !std::ranges::is_permutation(recount.terms, terms)) continue;
+    result.together = recount.together && result.together.value_or(true);
+    result.missed |= (recount.together || recount.error) && !recount.agrees;
+  }
+  return result;
+}
+
+std::vector<std::string> never_fired(const Observations& observations, const ObservedQuantity& quantity,
+                                     const Formula& formula) {
+  std::vector<std::string> names;
+  for (const auto& event : observations.events) {
+    bool fired = std::ranges::count(formula.names(), event.name) > 0;
+    for (std::size_t row = 0; row < event.values.size() && !fired; ++row) {
+      fired = !std::isnan(quantity.expected[row]) &&
+              std::abs(event.values[row]) > noise_floor(observations, quantity, row);
+    }
+    if (!fired) names.push_back(event.name);
+  }
+  return names;
+}
+
+bool only_keeps_time(const RecordedEvent& event, const Quantity& quantity) {
+  const auto is_clock = [](std::string_view generic) {
+    return generic == "cpu-clock" || generic == "task-clock" || generic == "ref-cycles" ||
+           generic == "bus-cycles";
+  };
+  return is_clock(event.generic) && !is_clock(quantity.generic);
+}
+
 std::string faintness(const Observations& observations, const ObservedQuantity& quantity,
                       const Judgement& judgement) {
   if (!has_assumed_floor(observations, quantity)) return "";

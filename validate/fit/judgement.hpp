@@ -66,6 +66,25 @@ std::optional<double> possible_overhead(const Observations& observations, const 
 bool misses_by_overhead(const Judgement& judgement, double overhead);
 std::string overhead_advice(double overhead);
 
+/// What came of counting a formula's events as one group, over all recordings that did.
+struct Recounted {
+  std::optional<bool> together;  ///< as in Preset
+  bool missed = false;
+
+  static constexpr const char* miss = "outside the tolerance when its events were counted together";
+  static constexpr const char* apart = "its events cannot be counted together";
+};
+Recounted recounted(const Observations& observations, const ObservedQuantity& quantity,
+                    std::span<const Term> terms);
+
+/// The events outside the formula that were not read, or read no more than a few stray counts.
+std::vector<std::string> never_fired(const Observations& observations, const ObservedQuantity& quantity,
+                                     const Formula& formula);
+
+/// Whether the event is a clock, and the quantity is not. A clock keeps step with work only while the core's
+/// speed holds, so a weight that fits it is that speed and no property of the event.
+bool only_keeps_time(const RecordedEvent& event, const Quantity& quantity);
+
 /// What a few stray counts could add to a reading on this row.
 double noise_floor(const Observations& observations, const ObservedQuantity& quantity, std::size_t row);
 

@@ -77,6 +77,10 @@ LoadedFile load_file(const std::string& path, const LoadOptions& options, Kernel
   if (!is_recording(path) && !options.pmu.empty()) observations.pmu = options.pmu;
   observations.files = {path};
   if (!ignore.empty()) observations.caveats.push_back("kernels left out on request: " + join(options.ignore));
+  if (options.relative)
+    observations.caveats.push_back(fmt::format("tolerance set on request: {:g}%", *options.relative * 100));
+  if (options.absolute)
+    observations.caveats.push_back(fmt::format("noise floor set on request: {:g}", *options.absolute));
   for (auto& quantity : observations.quantities) {
     if (options.relative) quantity.tolerance.relative = *options.relative;
     quantity.absolute = options.absolute;

@@ -7,6 +7,7 @@
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/harness/presets/emulation.hpp"
 
 namespace catkit {
 namespace {
@@ -114,6 +115,13 @@ Observations observe(MeasurementTable table) {
   }
   put_in_order(result);
   return result;
+}
+
+std::map<std::string, std::string> conditions_of(const Observations& observations) {
+  auto conditions = observations.machine.conditions;
+  if (observations.source == "hardware" && is_emulator(observations.machine.hypervisor))
+    conditions[emulator_condition] = observations.machine.hypervisor;
+  return conditions;
 }
 
 void put_in_order(Observations& observations) {

@@ -81,6 +81,9 @@ struct LoadOptions {
 std::vector<Observations> load_observations(std::span<const std::string> paths,
                                             const LoadOptions& options = {});
 
+/// What an entry that is fitted from them holds under: the machine's conditions, and its emulator.
+std::map<std::string, std::string> conditions_of(const Observations& observations);
+
 /// Sorts the events and marks the repeats.
 void put_in_order(Observations& observations);
 
