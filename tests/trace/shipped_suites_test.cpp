@@ -63,6 +63,13 @@ TEST(ShippedSuites, RunWithEveryKernelConfirmedAndReportTheirTimings) {
     EXPECT_GT(entry_named(document["characteristics"], title, "title")["value"], 0) << title;
 }
 
+TEST(OsSuite, NoCountOfInstructionsPassesForTheOperatingSystems) {
+  SKIP_UNLESS_X86();
+  const auto fits = run_shipped({"os", "--source", "traced"})["fits"];
+  ASSERT_EQ(fits.size(), 5U);
+  for (const auto& fit : fits) EXPECT_NE(fit["verdict"], "verified") << fit;
+}
+
 TEST(OsSuite, VerifiesItsQuantitiesInTheGuest) {
   SKIP_WITHOUT_GUEST();
   expect_os_verified(json_of(run_in_guest("cat-run os --json -o /tmp")), true);
