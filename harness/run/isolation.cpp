@@ -13,6 +13,7 @@
 #include <csignal>
 #include <cstring>
 #include <optional>
+#include <tuple>
 
 #include "catkit/base/descriptor.hpp"
 #include "catkit/base/error.hpp"
@@ -45,7 +46,7 @@ struct MessageHeader {
 #endif
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);
-  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) std::signal(signal, SIG_DFL);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGXFSZ}) std::signal(signal, SIG_DFL);
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_IGN);  // the parent decides
   ::dup2(STDERR_FILENO, STDOUT_FILENO);  // a kernel's writes must not get into the results
   for (auto job = first; job < jobs.count; ++job) {
@@ -62,6 +63,22 @@ struct MessageHeader {
     if (!write_all(pipe, text)) break;
   }
   ::_exit(0);
+}
+
+/// The limit of this process that ended a child, if one did.
+std::string limit_reached(int signal, const rusage& usage) {
+  if (signal == SIGXFSZ) return "it met the limit on a file's size (ulimit -f)";
+  rlimit limit{};
+  ::getrlimit(RLIMIT_CPU, &limit);
+  const auto seconds = [](timeval time) {
+    return static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec);
+  };
+  // The hard limit sends SIGKILL. Linux tests it against sampled ticks, which can run ahead of the usage.
+  const bool used_up =
+      seconds(usage.ru_utime) + seconds(usage.ru_stime) >= 0.5 * static_cast<double>(limit.rlim_max);
+  if (limit.rlim_cur == RLIM_INFINITY || (signal != SIGXCPU && (signal != SIGKILL || !used_up))) return "";
+  return fmt::format("the process that runs the kernels met its limit of {} s of CPU time (ulimit -t)",
+                     signal == SIGXCPU ? limit.rlim_cur : limit.rlim_max);
 }
 
 class Worker {
@@ -107,23 +124,29 @@ class Worker {
   }
 
   /// Why receive() gave nothing.
-  std::string cause(std::chrono::duration<double> time_limit) {
+  std::pair<Ending, std::string> cause(std::chrono::duration<double> time_limit) {
     const int status = end();
-    if (hung_)
-      return fmt::format("hangs: one run took more than the time limit of {:g} s", time_limit.count());
-    if (WIFEXITED(status)) return "ends its process";
+    if (hung_) {
+      return {Ending::failed,
+              fmt::format("hangs: one run took more than the time limit of {:g} s", time_limit.count())};
+    }
+    if (WIFEXITED(status)) return {Ending::failed, "ends its process"};
     const int signal = WTERMSIG(status);
-    return fmt::format(
-        "crashes with SIG{} ({}){}", ::sigabbrev_np(signal) != nullptr ? ::sigabbrev_np(signal) : "",
-        ::strsignal(signal),
-        signal == SIGILL ? "; if this CPU lacks the instruction, name its flag in \"requires\"" : "");
+    if (auto limit = limit_reached(signal, usage_); !limit.empty())
+      return {Ending::refused, std::move(limit)};
+    return {
+        Ending::failed,
+        fmt::format(
+            "crashes with SIG{} ({}){}", ::sigabbrev_np(signal) != nullptr ? ::sigabbrev_np(signal) : "",
+            ::strsignal(signal),
+            signal == SIGILL ? "; if this CPU lacks the instruction, name its flag in \"requires\"" : "")};
   }
 
  private:
   int end() {
     int status = 0;
     if (process_ > 0) ::kill(process_, SIGKILL);
-    while (process_ > 0 && ::waitpid(process_, &status, 0) < 0 && errno == EINTR) {
+    while (process_ > 0 && ::wait4(process_, &status, 0, &usage_) < 0 && errno == EINTR) {
     }
     process_ = -1;
     return status;
@@ -134,6 +157,7 @@ class Worker {
   Descriptor pipe_;
   pid_t process_ = -1;
   bool hung_ = false;
+  rusage usage_{};
 };
 
 }  // namespace
@@ -148,13 +172,15 @@ void run_isolated(const Jobs& jobs, std::chrono::duration<double> time_limit) {
       std::memcpy(&header, text->data(), sizeof header);
       text = worker->receive(header.size, time_limit);
     }
-    if (text && header.ending == Ending::done) {
-      jobs.done(job, *text);
-    } else if (text) {
-      (header.ending == Ending::refused ? jobs.refused : jobs.failed)(job, *text);
-    } else if (interrupted() == 0) {
-      jobs.failed(job, worker->cause(time_limit));
+    if (!text) {
+      if (interrupted() != 0) return;
+      std::tie(header.ending, text) = worker->cause(time_limit);
       worker.reset();
+    }
+    if (header.ending == Ending::done) {
+      jobs.done(job, *text);
+    } else {
+      (header.ending == Ending::refused ? jobs.refused : jobs.failed)(job, *text);
     }
   }
 }

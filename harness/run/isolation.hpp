@@ -16,7 +16,7 @@ struct Jobs {
   /// One of these runs in the parent for each job, in order.
   std::function<void(std::size_t, std::string_view result)> done;
   std::function<void(std::size_t, const std::string& cause)> failed;
-  /// For a job that threw Unavailable.
+  /// For a job that threw Unavailable, or met a limit of the process such as on its CPU time.
   std::function<void(std::size_t, const std::string& cause)> refused = failed;
 };
 

@@ -1,7 +1,13 @@
 // A write that fails or is killed leaves earlier results whole, and an update changes only what was fitted.
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
+#include <thread>
 
 #include "catkit/harness/presets/table.hpp"
 #include "catkit/tests/files/workspace.hpp"
@@ -40,16 +46,37 @@ ProgramResult run_on_own_disk(const Workspace& here, const std::string& script) 
   return here.run("unshare -rm true || exit 77; unshare -rm bash script");
 }
 
+/// From now on, a program that this thread starts dies when it syncs a file, with no chance to tidy up.
+bool kill_at_fsync() {
+  std::array<sock_filter, 4> filter{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fsync, 0, 1),
+                                     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+                                     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+  const sock_fprog program{filter.size(), filter.data()};
+  return ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
 }  // namespace
 
 TEST(Writing, AKillInMidWriteLeavesEarlierResultsWhole) {
   const Workspace here;
   const auto commands = writers_over_results(here);
   const auto before = here.run(results_checksum).out;
-  // SIGXFSZ ends the command after five bytes, with no more chance to tidy up than SIGKILL gives.
+  std::thread([&] {
+    if (!kill_at_fsync()) GTEST_SKIP() << "this system has no seccomp";
+    for (const auto& command : commands)
+      EXPECT_EQ(here.run("ulimit -c 0; " + command + " &>/dev/null").status, 128 + SIGSYS) << command;
+  }).join();
+  EXPECT_EQ(here.run(results_checksum).out, before);
+}
+
+TEST(Writing, ALimitOnFileSizeFailsTheWriteAndLeavesEarlierResultsWhole) {
+  const Workspace here;
+  const auto commands = writers_over_results(here);
+  const auto before = here.run(results_checksum).out;
   for (const auto& command : commands)
-    EXPECT_EQ(here.run("prlimit --core=0 --fsize=5 " + command + " &>/dev/null").status, 128 + SIGXFSZ)
-        << command;
+    EXPECT_EQ(here.run("prlimit --fsize=5 " + command + " &>/dev/null").status, 2) << command;
   EXPECT_EQ(here.run(results_checksum).out, before);
 }
 

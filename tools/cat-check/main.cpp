@@ -63,8 +63,15 @@ int run_check(const CheckOptions& options, bool json) {
 }  // namespace catkit
 
 int main(int argc, char** argv) {
-  catkit::Command command("cat-check", "Check a preset table, with or without counters.");
+  catkit::Command command("cat-check",
+                          "Check a preset table, with or without counters. "
+                          "With --measure a suite's kernels, which are code, run with your rights: name only "
+                          "suites that you trust.");
   catkit::CheckOptions options;
   catkit::add_check_options(command, options);
+  command.exits({{"0", "No error; there may be warnings, unchecked PMUs and undecided presets"},
+                 {"1", "An error that the baseline does not accept, such as a wrong preset"},
+                 {"2", "Bad usage, or a file cannot be read or written"},
+                 {"3", "No error, but nothing could be measured or decided"}});
   return command.run(argc, argv, [&] { return catkit::run_check(options, command.json()); });
 }

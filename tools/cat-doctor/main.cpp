@@ -10,6 +10,9 @@ int main(int argc, char** argv) {
   using namespace catkit;
   Command command("cat-doctor",
                   "Say why counters do not work here, and what to change. It changes nothing itself");
+  command.exits({{"0", "Hardware events can be counted"},
+                 {"1", "Hardware events cannot be counted"},
+                 {"2", "Bad usage"}});
   return command.run(argc, argv, [&] {
     bool works = true;
     std::string text;

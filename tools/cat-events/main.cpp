@@ -34,6 +34,8 @@ int main(int argc, char** argv) {
       "List the metrics of an NVIDIA chip such as GH100, with no GPU; with -e, count their passes");
   command.option("-d,--detail", detail, "Show encodings, formulas, evidence and reasons");
 
+  command.exits({{"0", "The list was printed, whether or not anything in it counts here"},
+                 {"2", "Bad usage or input"}});
   return command.run(argc, argv, [&] {
     request.names = split_event_lists(described);
     request.with = split_event_lists(with);

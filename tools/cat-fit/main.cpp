@@ -116,5 +116,8 @@ int main(int argc, char** argv) {
   command.option("-q,--quantity", request.quantities, "Fit only this quantity or preset; may be repeated");
   catkit::add_load_options(command, request.load,
                            "The PMU that CSV tables are from; leaves out recordings of any other");
+  command.exits({{"0", "At least one quantity was decided"},
+                 {"2", "Bad usage or input, or a file cannot be written"},
+                 {"3", "Every quantity is undetermined"}});
   return command.run(argc, argv, [&] { return catkit::run_fit(request, command.json()); });
 }

@@ -61,5 +61,9 @@ int main(int argc, char** argv) {
                           "The page to write; by default report.html, or report-2.html if that is taken");
   catkit::add_load_options(command, request.load,
                            "The PMU that CSV tables are from, so that one that differs is odd");
+  command.exits({{"0", "The nodes of each group agree"},
+                 {"1", "A node is odd, or the nodes of a group differ with no majority"},
+                 {"2", "Bad usage, or a file cannot be read or written"},
+                 {"3", "Nodes that should agree have no readings"}});
   return command.run(argc, argv, [&] { return catkit::run_report(request, command.json()); });
 }

@@ -73,6 +73,10 @@ int main(int argc, char** argv) {
                  "The command is a Google Benchmark program: count each timed loop");
   command.option("COMMAND", request.command, "The command and its arguments, after --");
   command.takes(Argument::command);
+  command.exits({{"The command's own", "It ran; 128 plus the signal if one ended it. With no command, 0"},
+                 {"2", "An unknown event or bad usage; nothing ran"},
+                 {"3", "No event can be counted, or they do not fit together without --multiplex"},
+                 {"126, 127", "The command cannot be run, or was not found"}});
 
   // CLI11 would read an argument such as [a,b] as a list, so the command's own never reach it.
   const auto own = std::find(argv, argv + argc, std::string_view("--"));

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <array>
+#include <csignal>
 #include <cstdio>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -43,6 +44,12 @@ std::vector<std::string> typed_words() {
   std::vector<std::string> typed;
   for (std::string line; std::getline(std::cin, line);) typed.push_back(line);
   return typed;
+}
+
+/// Makes a write past `ulimit -f` fail like any other. Unlike ignoring the signal, a handler is not passed on
+/// to the programs that a command starts.
+void survive_file_size_limit() {
+  if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
 }
 
 }  // namespace
@@ -104,6 +111,8 @@ void Command::takes(Argument argument) {
   app_->get_options().back()->type_name(parameter.positional() ? "" : parameter.placeholder);
 }
 
+void Command::exits(std::vector<ExitStatus> statuses) { definition_->exits = std::move(statuses); }
+
 int Command::parse_and_run(int argc, char** argv, const std::function<int()>& body) {
   const std::string_view first = argc > 1 ? argv[1] : "";
   if (first == "--manual" || first == "--complete") {
@@ -135,6 +144,7 @@ int Command::run(int argc, char** argv, const std::function<int()>& body) {
     if (json_) print_json({{"error", message}});
     return status;
   };
+  survive_file_size_limit();
   try {
     const int status = parse_and_run(argc, argv, body);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)

@@ -23,6 +23,11 @@ inline constexpr int exit_undecided = 3;
 /// What the value of an option or a positional argument names.
 enum class Argument { text, file, folder, suite, command };
 
+struct ExitStatus {
+  std::string_view status;  ///< such as "3" or "126, 127"
+  std::string_view meaning;
+};
+
 struct CommandDefinition;
 
 /// Keeps CLI11, which is slow to compile, in one file.
@@ -42,6 +47,9 @@ class Command {
   void one_of(const std::vector<std::string>& choices);
   void within(double least, double most);
   void takes(Argument argument);
+
+  /// For the man page. The texts must outlive the command.
+  void exits(std::vector<ExitStatus> statuses);
 
   /// Parses the arguments and runs `body`. An exception becomes a message and an exit status.
   /// A first argument of --manual or --complete serves the build or a shell instead; see definition.hpp.

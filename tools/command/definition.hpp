@@ -25,6 +25,7 @@ struct CommandDefinition {
   std::string name;
   std::string description;
   std::vector<Parameter> parameters;
+  std::vector<ExitStatus> exits;
 };
 
 /// The man page, in groff's man macros. `family` names all of catkit's commands.

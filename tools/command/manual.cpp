@@ -61,17 +61,10 @@ std::string entry(const Parameter& parameter) {
 }
 
 std::string exit_statuses(const CommandDefinition& command) {
-  const bool runs_another =
-      std::ranges::count(command.parameters, Argument::command, &Parameter::argument) > 0;
-  return fmt::format(
-      "{}.TP\n{}\nDone, and nothing is wrong.\n"
-      ".TP\n{}\nSomething is wrong: a preset, a table, a kernel.\n"
-      ".TP\n{}\nBad usage or unreadable input.\n"
-      ".TP\n{}\nWhat was asked could not be measured or decided.\n",
-      runs_another
-          ? "Normally that of the command that it runs, or 126 or 127 if that cannot start. Otherwise:\n"
-          : "",
-      exit_ok, exit_wrong, exit_bad_input, exit_undecided);
+  std::string text;
+  for (const auto& [status, meaning] : command.exits)
+    text += ".TP\n" + roff(status) + "\n" + sentence(std::string(meaning)) + "\n";
+  return text;
 }
 
 }  // namespace
