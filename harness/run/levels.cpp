@@ -55,6 +55,18 @@ std::string size_text(double bytes) {
                               : fmt::format("{:.1f} MiB", bytes / mebibyte);
 }
 
+/// Notes footprints well inside a level that missed it. One alone may have been disturbed.
+void note_unsteady_size(const Surveyed& surveyed, std::size_t level, Recording& recording) {
+  const auto found = surveyed.caches[level];
+  const auto missed = [&](const Latency& point) {
+    return point.footprint < 0.8 * found.footprint && point.nanoseconds > 3 * found.nanoseconds;
+  };
+  if (std::ranges::count_if(surveyed.curve, missed) < 2) return;
+  recording.machine.facts[fmt::format("note_l{}_unsteady", level + 1)] = fmt::format(
+      "footprints from {} on missed L{} at times, so its timed size is only the most that it held",
+      size_text(std::ranges::find_if(surveyed.curve, missed)->footprint), level + 1);
+}
+
 void record_caches(const Surveyed& surveyed, Recording& recording) {
   const auto add = [&](const std::string& row, const char* column, double value) {
     recording.characteristics.push_back({"Caches, by timing", row, column, value});
@@ -71,6 +83,7 @@ void record_caches(const Surveyed& surveyed, Recording& recording) {
     }
     const auto [bytes, latency] = surveyed.caches[level];
     recording.caches.push_back({static_cast<int>(level + 1), std::round(bytes), latency});
+    note_unsteady_size(surveyed, level, recording);
     add(name, "latency ns", latency);
     add(name, "KiB", bytes / 1024);
     if (claimed > 0) add(name, "claimed KiB", claimed / 1024);
@@ -92,18 +105,26 @@ void record_caches(const Surveyed& surveyed, Recording& recording) {
 }
 
 void record_tlb(const Surveyed& surveyed, Recording& recording) {
-  for (std::size_t level = 0; level + 1 < surveyed.tlb.size(); ++level) {
+  for (std::size_t level = 0; level < surveyed.tlb.size(); ++level) {
     const auto add = [&](const char* column, double value) {
       recording.characteristics.push_back(
           {"Data TLB, by timing", fmt::format("level {}", level + 1), column, value});
     };
-    const double entries = std::round(surveyed.tlb[level].footprint);
+    const auto& [entries, miss_ns] = surveyed.tlb[level];
+    if (!miss_ns) {
+      recording.machine.facts[fmt::format("note_tlb{}", level + 1)] = fmt::format(
+          "timing cannot tell the entries or miss cost of the data TLB's level {}: {} pages showed no "
+          "misses, "
+          "and beyond them the cost does not level off",
+          level + 1, entries);
+      continue;
+    }
     add("entries", entries);
     add("reach KiB", entries * surveyed.page_bytes / 1024);
-    add("miss ns", surveyed.tlb[level + 1].nanoseconds);
+    add("miss ns", *miss_ns < 10 ? std::round(10 * *miss_ns) / 10 : std::round(*miss_ns));
   }
   recording.machine.facts["huge_page_bytes"] = fmt::format("{}", surveyed.huge_page_bytes);
-  if (surveyed.tlb.size() < 2) {
+  if (surveyed.tlb.empty()) {
     recording.caveats.emplace_back("timing finds no TLB, so no kernel declares TLB misses");
   } else if (surveyed.huge_page_bytes == 0) {
     recording.machine.facts["note_huge_pages"] =
@@ -138,15 +159,16 @@ Hierarchy hierarchy_of(const Surveyed& surveyed, std::size_t cores) {
   const double likely = claimed > 0 ? claimed : result.l1d.most;
   result.l1i = {std::min(likely, result.l1d.least), likely, result.l1d.found};
   if (!agrees(result.l1d.least, claim_of(surveyed, 0))) result.l1i.most = std::max(likely, result.l1d.most);
-  if (surveyed.tlb.size() >= 2) {
-    const double entries = surveyed.tlb[surveyed.tlb.size() - 2].footprint;
+  if (!surveyed.tlb.empty()) {
+    const double entries = surveyed.tlb.back().entries;
     result.tlb = {entries, std::max(entries, largest_tlb)};
   }
-  const double sharers = std::min(result.cores, surveyed.claims.cores_per_last_level);
+  // At worst, a job's other cores all lie under other copies of the last level.
+  const auto sharers = static_cast<double>(cores - std::min(cores - 1, surveyed.claims.cores_elsewhere));
   const double share = std::min(std::max(result.memory_bytes / sharers, 16 * result.l2.most),
                                 surveyed.memory_limit / result.cores);
   // A share that the caches could hold would pass for memory, so its kernels had better be skipped.
-  const double least = std::max(2 * result.l2.most, result.l3.found ? 2 * result.l3.most / sharers : 0);
+  const double least = std::max(2 * result.l2.most, least_memory(surveyed) / sharers);
   result.share_bytes = static_cast<double>(std::max(std::bit_floor(static_cast<std::size_t>(share)),
                                                     std::bit_ceil(static_cast<std::size_t>(least))));
   return result;

@@ -61,7 +61,8 @@ void move_thread_to(int cpu) {
 
 Claims claims_about(int cpu) {
   Claims claims;
-  for (const auto& cache : caches_of(host_topology(GpuSearch::needless), cpu)) {
+  const auto& topology = host_topology(GpuSearch::needless);
+  for (const auto& cache : caches_of(topology, cpu)) {
     const auto bytes = static_cast<double>(cache.bytes);
     if (cache.holds == "instructions") {
       if (cache.level == 1) claims.instruction_bytes = bytes;
@@ -69,7 +70,7 @@ Claims claims_about(int cpu) {
     }
     if (claims.data_bytes.empty() && cache.line_bytes > 64) claims.line_bytes = cache.line_bytes;
     claims.data_bytes.push_back(bytes);
-    claims.cores_per_last_level = std::max(1, cache.cores);
+    claims.cores_elsewhere = topology.cores.size() - std::max(1, cache.cores);
   }
   return claims;
 }

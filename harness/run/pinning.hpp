@@ -1,6 +1,7 @@
 // Keeps this thread, and the children that it starts, on one core.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -22,7 +23,7 @@ struct Claims {
   std::vector<double> data_bytes;  ///< by level
   double instruction_bytes = 0;
   double line_bytes = 64;
-  double cores_per_last_level = 1;
+  std::size_t cores_elsewhere = SIZE_MAX;  ///< the machine's cores that do not share its last level
 };
 Claims claims_about(int cpu);
 

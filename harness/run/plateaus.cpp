@@ -1,6 +1,7 @@
 #include "catkit/harness/run/plateaus.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace catkit {
 namespace {
@@ -32,18 +33,43 @@ std::size_t index_at(std::span<const Latency> curve, double footprint) {
          curve.begin();
 }
 
+/// A larger footprint is never faster, so neighbours that are out of order share one time. A disturbance only
+/// ever adds time, so a fast point outvotes two slow ones, but not more: a shared cache can be free for a
+/// moment.
+std::vector<Latency> ascending(std::span<const Latency> measured) {
+  std::vector<std::vector<double>> pools;  // each sorted
+  const auto time_of = [](const std::vector<double>& pool) { return pool[(pool.size() - 1) / 3]; };
+  for (const auto& point : measured) {
+    std::vector pool{point.nanoseconds};
+    for (; !pools.empty() && time_of(pools.back()) > time_of(pool); pools.pop_back()) {
+      pool.insert(pool.end(), pools.back().begin(), pools.back().end());
+      std::ranges::sort(pool);
+    }
+    pools.push_back(std::move(pool));
+  }
+  std::vector<Latency> curve;
+  for (const auto& pool : pools) {
+    for (auto left = pool.size(); left > 0; --left)
+      curve.push_back({measured[curve.size()].footprint, time_of(pool)});
+  }
+  return curve;
+}
+
 std::vector<Stretch> flat_stretches(std::span<const Latency> curve) {
   std::vector<Stretch> stretches;
+  double latest = 0;
   for (std::size_t first = 0, last = 0; first < curve.size(); ++first) {
     while (last < curve.size() && curve[last].footprint < flat_width * curve[first].footprint) ++last;
     if (last == curve.size()) break;
     if (curve[last].nanoseconds > flat_rise * curve[first].nanoseconds) continue;
-    if (stretches.empty() ||
-        curve[first].nanoseconds > level_rise * curve[stretches.back().last].nanoseconds) {
-      stretches.push_back({first, last});
+    // By their middles, since the ends of two flat parts can both lie on the slope between them.
+    const Stretch flat{first, last};
+    if (stretches.empty() || curve[flat.middle()].nanoseconds > level_rise * latest) {
+      stretches.push_back(flat);
     } else {
       stretches.back().last = last;
     }
+    latest = curve[flat.middle()].nanoseconds;
   }
   if (stretches.empty()) return stretches;
   // Page walks grow dearer without end, so the last level need not be flat.
@@ -70,11 +96,7 @@ double end_of(std::span<const Latency> curve, Stretch level, Stretch next) {
 }  // namespace
 
 std::vector<Latency> find_plateaus(std::span<const Latency> measured, std::size_t most) {
-  // A disturbance only ever adds time, and a larger footprint is never faster.
-  std::vector<Latency> curve(measured.begin(), measured.end());
-  for (auto i = curve.size(); i-- > 1;)
-    curve[i - 1].nanoseconds = std::min(curve[i - 1].nanoseconds, curve[i].nanoseconds);
-
+  const auto curve = ascending(measured);
   auto stretches = flat_stretches(curve);
   const auto slow = std::ranges::find_if(stretches, [&](Stretch each) {
     return curve[each.first].nanoseconds > slowest_level * curve.front().nanoseconds;
@@ -98,6 +120,30 @@ std::vector<Latency> find_plateaus(std::span<const Latency> measured, std::size_
     plateaus.push_back({end, curve[stretch.middle()].nanoseconds});
   }
   return plateaus;
+}
+
+std::vector<TlbLevel> find_tlb_levels(std::span<const Latency> measured, double hit) {
+  const auto curve = ascending(measured);
+  const auto plateaus = find_plateaus(curve, 3);
+  const auto time_at = [&](double pages) { return curve[index_at(curve, pages)].nanoseconds; };
+  std::vector<TlbLevel> levels;
+  for (std::size_t level = 0; level + 1 < plateaus.size(); ++level) {
+    const auto [edge, latency] = plateaus[level];
+    const auto rising = std::ranges::upper_bound(curve, flat_rise * latency, {}, &Latency::nanoseconds);
+    const double held = std::prev(rising)->footprint;
+    // Even with random replacement, twice the capacity costs two thirds of what four times does.
+    const bool sharp = edge <= flat_width * held && 4 * held <= curve.back().footprint &&
+                       time_at(2 * held) - latency >= 0.6 * (time_at(4 * held) - latency);
+    if (!sharp) {
+      levels.push_back({held});
+      continue;
+    }
+    const auto nearest = std::ranges::min(
+        curve, {}, [at = edge](const Latency& point) { return std::abs(point.footprint - at); });
+    // Far beyond the TLB's reach, the page tables themselves fall out of the caches.
+    levels.push_back({nearest.footprint, std::min(plateaus[level + 1].nanoseconds, time_at(2 * edge)) - hit});
+  }
+  return levels;
 }
 
 }  // namespace catkit

@@ -103,22 +103,12 @@ double translation_time(const Probe& paged, std::span<const Probe> packed) {
   return std::max(0.0, paged.nanoseconds - (twin == packed.end() ? packed.back() : *twin).nanoseconds);
 }
 
-std::vector<Latency> tlb_levels(std::span<const Probe> paged, std::span<const Probe> packed) {
+std::vector<TlbLevel> tlb_levels(std::span<const Probe> paged, std::span<const Probe> packed) {
   const double hit = packed.front().nanoseconds;
   std::vector<Latency> curve;
   for (const auto& probe : paged)
     curve.push_back({static_cast<double>(probe.memory.nodes()), hit + translation_time(probe, packed)});
-  auto levels = find_plateaus(curve, 3);
-  if (levels.size() >= 2) {
-    // Far beyond the TLB's reach, the page tables themselves fall out of the caches.
-    const double just_beyond = 2 * levels[levels.size() - 2].footprint;
-    for (const auto& point : curve) {
-      if (point.footprint >= just_beyond)
-        levels.back().nanoseconds = std::min(levels.back().nanoseconds, point.nanoseconds);
-    }
-  }
-  for (auto& level : levels) level.nanoseconds -= hit;
-  return levels;
+  return find_tlb_levels(curve, hit);
 }
 
 /// Whether a cache may reach so far that the largest footprint is not yet memory.
@@ -127,15 +117,6 @@ bool needs_more(const Surveyed& found) {
   const auto levels = found.caches.size();
   if (levels >= 2 && found.memory_bytes < 8 * found.caches[levels - 2].footprint) return true;
   return levels >= 2 && levels - 1 < claimed.size() && found.memory_bytes < 4 * claimed.back();
-}
-
-/// The least footprint that can stand for memory. A claim can be far too large, so it counts up to a point.
-double least_memory(const Surveyed& found) {
-  const auto& claimed = found.claims.data_bytes;
-  const auto levels = found.caches.size();
-  if (levels < 2) return 0;
-  const double claim = claimed.empty() ? 0 : std::min<double>(4 * claimed.back(), usual_memory);
-  return std::exp2(std::ceil(std::log2(std::max(4 * found.caches[levels - 2].footprint, claim))));
 }
 
 Surveyed survey(int cpu, const RunOptions& options) {
@@ -188,6 +169,16 @@ Surveyed survey(int cpu, const RunOptions& options) {
 }
 
 }  // namespace
+
+double least_memory(const Surveyed& found) {
+  const auto& claimed = found.claims.data_bytes;
+  const auto levels = found.caches.size();
+  if (levels < 2) return 0;
+  // A claim can be far too large, so it counts up to a point. Without one, any cache may lie beyond the
+  // curve.
+  const double claim = claimed.empty() ? usual_memory : std::min<double>(4 * claimed.back(), usual_memory);
+  return std::exp2(std::ceil(std::log2(std::max(4 * found.caches[levels - 2].footprint, claim))));
+}
 
 const Surveyed& survey_core(int cpu, const RunOptions& options) {
   static std::map<int, Surveyed> surveyed;

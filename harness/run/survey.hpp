@@ -13,7 +13,7 @@ struct Surveyed {
   Claims claims;
   std::vector<Latency> curve;   ///< every footprint timed, in bytes
   std::vector<Latency> caches;  ///< footprints in bytes; memory comes last
-  std::vector<Latency> tlb;     ///< footprints in pages, latencies above a hit's; page walks come last
+  std::vector<TlbLevel> tlb;
   double page_bytes = 4096;
   double huge_page_bytes = 0;  ///< 0 if the system gave none
   bool huge_pages_reach = false;
@@ -22,6 +22,9 @@ struct Surveyed {
   double needed_bytes =
       0;  ///< if that limit ended the survey within a cache, the footprint that gets past it
 };
+
+/// The least footprint that can stand for memory; 0 if timing found no cache.
+double least_memory(const Surveyed& found);
 
 /// Times the core that this thread is pinned to, which is `cpu`, once in the life of the process.
 const Surveyed& survey_core(int cpu, const RunOptions& options);
