@@ -46,6 +46,11 @@ bool has_feature(const Cpu& cpu, const std::string& feature) {
          std::ranges::count(cpu.flags, flag_key(feature), flag_key) > 0;
 }
 
+Lengths lengths_for(const Kernel& kernel, double iteration_ns) {
+  const auto least = static_cast<double>(kernel.iterations_for(kernel.least_passes));
+  return run_lengths(iteration_ns, std::max(shortest_run_ns, least * iteration_ns));
+}
+
 std::vector<Reading> traced_readings(const Trace& trace, std::span<const RecordedEvent> events) {
   std::vector<Reading> readings;
   for (const auto& event : events) {
@@ -65,11 +70,16 @@ void fail_kernel(Run& run, std::size_t index, std::string_view cause) {
   row.readings.clear();
 }
 
-void forgo_kernel(Run& run, std::size_t index, std::string_view cause) {
+void skip_kernel(Run& run, std::size_t index, std::string_view cause) {
   auto& row = run.recording.kernels[index];
   row.status = KernelStatus::skipped;
   row.reason = cause;
   row.readings.clear();
+}
+
+void forgo_kernel(Run& run, std::size_t index, std::string_view cause) {
+  skip_kernel(run, index, cause);
+  const auto& row = run.recording.kernels[index];
   for (const auto& quantity : run.suite.wanted) {
     const bool core = std::ranges::find_first_of(row.edges, quantity.edges) == row.edges.end();
     if (core && row.expect.contains(quantity.name)) run.recording.untested[quantity.name].push_back(row.name);
@@ -132,8 +142,9 @@ void time_and_trace(Run& run) {
   const bool as_source = run.plan.source == "traced";
   const auto work = [&](const Runnable& kernel, Program& program) {
     const double nanoseconds = time_iteration(program);
-    const auto traced = trace(run.suite.kernels[kernel.index], program, run.suite.quantities,
-                              run.options.trace_steps, still_alive);
+    const auto& declared = run.suite.kernels[kernel.index];
+    const auto traced = trace(declared, program, run.suite.quantities, run.options.trace_steps,
+                              lengths_for(declared, nanoseconds).back(), still_alive);
     return pack(std::vector{FirstRun{nanoseconds, traced.outcome, program.memory().page_bytes()}}) +
            pack(as_source ? traced_readings(traced, run.recording.events) : std::vector<Reading>{}) +
            traced.reason;
@@ -146,8 +157,7 @@ void time_and_trace(Run& run) {
     row.confirmed = first.outcome == Trace::Outcome::confirmed;
     row.nanoseconds = first.nanoseconds;
     const auto& declared = run.suite.kernels[kernel.index];
-    const auto least = static_cast<double>(declared.iterations_for(declared.least_passes));
-    kernel.lengths = run_lengths(first.nanoseconds, std::max(shortest_run_ns, least * first.nanoseconds));
+    kernel.lengths = lengths_for(declared, first.nanoseconds);
     note_page_size(declared, first.page_bytes, row);
     if (first.outcome == Trace::Outcome::contradicted) fail_kernel(run, kernel.index, bytes);
   };

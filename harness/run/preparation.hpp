@@ -18,6 +18,9 @@ std::vector<const Kernel*> add_kernel_rows(Run& run, const Cpu& cpu);
 
 void fail_kernel(Run& run, std::size_t index, std::string_view cause);
 
+/// For a kernel that the source's processor cannot run. No verdict waits for it.
+void skip_kernel(Run& run, std::size_t index, std::string_view cause);
+
 /// For a kernel that suits this CPU, but not what this process was given. Verdicts that need it stay open.
 void forgo_kernel(Run& run, std::size_t index, std::string_view cause);
 

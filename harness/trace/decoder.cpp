@@ -1,11 +1,14 @@
 #include "catkit/harness/trace/decoder.hpp"
 
 #include <Zydis/Zydis.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <bit>
 #include <optional>
+#include <set>
 #include <unordered_map>
+#include <utility>
 
 namespace catkit {
 namespace {
@@ -17,6 +20,7 @@ struct Decoded {
   bool counted_by_rcx = false;  // a string instruction with a repeat prefix
   bool repeats = false;
   bool system_call = false;
+  std::int64_t displacement = 0;             // of a conditional branch, from its end
   std::optional<std::uint8_t> jump_to_next;  // the opcode of a conditional branch whose two ways are one
 };
 
@@ -152,15 +156,20 @@ void describe_operands(const ZydisDecodedInstruction& raw, std::span<const Zydis
   for (const auto& operand : operands) {
     if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER) continue;
     const auto reg = operand.reg.value;
+    if (ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_MASK &&
+        (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0)
+      result.sets_mask = true;
     if ((reg >= ZYDIS_REGISTER_XMM0 && reg <= ZYDIS_REGISTER_ZMM31) ||
         ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_MMX)
       result.vector_bits = std::max(result.vector_bits, register_bits(reg));
   }
   if (is_single_lane(result.mnemonic)) result.vector_bits = 0;
   if (raw.meta.category == ZYDIS_CATEGORY_NOP || raw.meta.category == ZYDIS_CATEGORY_WIDENOP ||
-      starts_with_any(result.mnemonic, {"prefetch", "clflush", "clwb", "vgatherpf", "vscatterpf"})) {
+      starts_with_any(result.mnemonic,
+                      {"prefetch", "clflush", "clwb", "cldemote", "vgatherpf", "vscatterpf"})) {
     return;
   }
+  result.stores = raw.mnemonic == ZYDIS_MNEMONIC_CLZERO;  // Zydis gives it no operand in memory
   for (const auto& operand : operands) {
     if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.type == ZYDIS_MEMOP_TYPE_AGEN) continue;
     result.loads = result.loads || (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
@@ -190,13 +199,15 @@ Decoded decode(const std::byte* address) {
   instruction.role = role_of(raw, instruction);
   describe_arithmetic(raw, instruction);
   if (raw.avx.mask.reg > ZYDIS_REGISTER_K0) result.mask = raw.avx.mask.reg - ZYDIS_REGISTER_K0;
+  instruction.masked = result.mask != 0 && instruction.operation != Operation::none;
   result.counted_by_rcx =
       (raw.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) != 0;
   // A gather or scatter that meets a page fault can trap between its lanes.
   result.repeats =
       result.counted_by_rcx || instruction.role == Role::gather || instruction.role == Role::scatter;
   result.system_call = raw.mnemonic == ZYDIS_MNEMONIC_SYSCALL;
-  if (instruction.conditional && raw.raw.imm[0].value.s == 0 && raw.mnemonic != ZYDIS_MNEMONIC_XBEGIN)
+  if (instruction.conditional) result.displacement = raw.raw.imm[0].value.s;
+  if (instruction.conditional && result.displacement == 0 && raw.mnemonic != ZYDIS_MNEMONIC_XBEGIN)
     result.jump_to_next = raw.opcode;
   return result;
 }
@@ -243,12 +254,39 @@ std::vector<Iteration> decode_steps(std::span<const Step> steps, std::span<const
       if (decoded.counted_by_rcx && step.rcx == 0 && !repeated) executed.loads = executed.stores = false;
       step.address += decoded.length;
       if (step.address == loop.data() + loop.size()) iterations.emplace_back();
-      // No trap follows a system call, so the instruction after it ran without a step of its own.
-      if (!decoded.system_call || next == step.address) break;
+      if (next == step.address || decoded.instruction.branch) break;
+      // No trap follows a system call, so the instruction after it ran without a step of its own. Elsewhere,
+      // as after a move to ss or an instruction that Linux emulates, there is no telling what ran.
+      if (!decoded.system_call)
+        throw Unavailable(
+            fmt::format("single-stepping loses what follows its {}", decoded.instruction.mnemonic));
     }
   }
   iterations.pop_back();
   return iterations;
+}
+
+std::vector<const std::byte*> untaken_paths(std::span<const Step> steps, std::span<const std::byte> loop) {
+  const auto offset_of = [&](const std::byte* address) {
+    return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(loop.data());
+  };
+  std::vector<bool> ran(loop.size());  // each byte, since a branch can lead into an instruction
+  std::set<std::size_t> ways;
+  bool warm = false;
+  for (const auto& step : steps.first(steps.size() - 1)) {
+    for (auto at = offset_of(step.address); at < loop.size() && !ran[at];) {
+      const auto decoded = decode(&loop[at]);
+      for (const auto end = std::min(at + decoded.length, loop.size()); at < end; ++at) ran[at] = true;
+      if (decoded.instruction.conditional) ways.insert({at, at + decoded.displacement});
+      if (at == loop.size() && !std::exchange(warm, true)) ran.assign(loop.size(), false);
+      if (!decoded.system_call) break;
+    }
+  }
+  std::vector<const std::byte*> places;
+  for (const auto way : ways) {
+    if (way < loop.size() && !ran[way]) places.push_back(&loop[way]);
+  }
+  return places;
 }
 
 }  // namespace catkit

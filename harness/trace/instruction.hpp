@@ -50,6 +50,8 @@ struct Instruction {
   int indexed_bytes = 0;  ///< loaded or stored through an index register
   bool x87 = false;
   bool scalable = false;  ///< SVE
+  bool masked = false;    ///< arithmetic whose lanes a mask register selects
+  bool sets_mask = false;
   bool branch = false;
   bool conditional = false;
   bool indirect = false;  ///< a jump or call; not a return

@@ -7,42 +7,31 @@
 
 #include "catkit/base/cpu.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/harness/trace/series.hpp"
+#include "catkit/harness/trace/tripwire.hpp"
 
 namespace catkit {
 namespace {
 
-std::map<std::string, Reading> mean_counts(std::span<const Iteration> iterations,
-                                           std::span<const Quantity> quantities, void (*on_step)()) {
-  // Of the differences from the first count, so that a constant one has no spread at all.
-  struct Sums {
-    double first;
-    double terms = 0;
-    double sum = 0;
-    double squares = 0;
-  };
-  std::map<std::string, Sums> series;
+// A mean is as good as exact within this share, so that 0.333 can be declared for a third.
+constexpr double exact_share = 0.0025;
+
+std::map<std::string, Average> average_counts(std::span<const Iteration> iterations,
+                                              std::span<const Quantity> quantities, void (*on_step)()) {
+  std::map<std::string, Series> series;
   for (auto iteration : iterations) {
     if (on_step != nullptr) on_step();
     // The harness's loop falls through once a run, which is no part of a slope.
     iteration.back().taken = true;
     auto counts = count_quantities(iteration);
     derive_quantities(quantities, counts);
-    for (const auto& [name, count] : counts) {
-      auto& sums = series.try_emplace(name, Sums{count}).first->second;
-      sums.terms += 1;
-      sums.sum += count - sums.first;
-      sums.squares += (count - sums.first) * (count - sums.first);
-    }
+    for (const auto& [name, count] : counts) series[name].add(count);
   }
-  std::map<std::string, Reading> means;
-  const auto n = static_cast<double>(iterations.size());
-  for (const auto& [name, sums] : series) {
-    if (sums.terms != n) continue;
-    const double mean = sums.first + sums.sum / n;
-    const double error = std::sqrt(std::max(0.0, sums.squares - sums.sum * sums.sum / n)) / n;
-    means[name] = {mean, error, error > 0.0025 * mean ? Status::unstable : Status::counted};
+  std::map<std::string, Average> averages;
+  for (const auto& [name, counts] : series) {
+    if (counts.size() == iterations.size()) averages[name] = counts.average();
   }
-  return means;
+  return averages;
 }
 
 /// What usually lies behind a wrong count of operations.
@@ -55,58 +44,96 @@ std::string likely_cause(const std::string& quantity, const Iteration& iteration
   return on_x87 ? " (x87 arithmetic counts as fp64_ops)" : "";
 }
 
-bool has_own_branch(const Iteration& iteration) {
-  return std::any_of(iteration.begin(), iteration.end() - 1,
-                     [](const Instruction& each) { return each.conditional || each.indirect; });
+/// Whether a later iteration could count otherwise: by a branch of its own, or by a mask that it changes.
+bool can_vary(const Iteration& iteration) {
+  const auto chooses = [](const Instruction& each) { return each.conditional || each.indirect; };
+  return std::any_of(iteration.begin(), iteration.end() - 1, chooses) ||
+         (std::ranges::any_of(iteration, &Instruction::sets_mask) &&
+          std::ranges::any_of(iteration, &Instruction::masked));
 }
 
-/// Whether every declared count agrees with room to spare, so that more iterations would change nothing.
-bool agrees_clearly(const Trace& trace, const std::map<std::string, double>& declared) {
-  return trace.outcome == Trace::Outcome::confirmed &&
-         std::ranges::all_of(trace.counts, [&](const auto& entry) {
-           const auto count = declared.find(entry.first);
-           return count == declared.end() || std::abs(*entry.second.value - count->second) <=
-                                                 1e-9 * count->second + 2.5 * entry.second.spread;
-         });
+/// What the traced iterations are worth as evidence.
+struct Sample {
+  double iterations;
+  bool can_vary;
+  bool misses_a_path;
+};
+
+/// `declared` is per iteration, and so includes the loop's own count.
+Trace::Outcome compare_count(const Average& traced, double declared, const Quantity& quantity,
+                             const Sample& sample) {
+  using enum Trace::Outcome;
+  if (declared == quantity.loop && traced.most > declared) return contradicted;
+  if (sample.misses_a_path) return unconfirmed;
+  const double difference = std::abs(traced.mean - declared);
+  const double swing = traced.most - traced.least;
+  if (swing == 0) {
+    if (difference <= 1e-9 * declared) return confirmed;
+    const bool too_rare_to_show =
+        sample.can_vary && declared != std::round(declared) && difference * sample.iterations < 5;
+    return too_rare_to_show ? unconfirmed : contradicted;
+  }
+  const double own = declared - quantity.loop;
+  if (traced.error == 0) return difference <= exact_share * own ? confirmed : contradicted;
+  if (difference + 3 * traced.error <= quantity.tolerance.relative * own) return confirmed;
+  // A path that was taken only a few times understates its own error.
+  const double by_chance = 5 * traced.error + 10 * swing / sample.iterations;
+  return difference > std::max(by_chance, exact_share * own) ? contradicted : unconfirmed;
+}
+
+std::string mismatch_text(const Kernel& kernel, const Quantity& quantity, const Average& traced,
+                          const Iteration& iteration) {
+  const auto passes = static_cast<double>(kernel.passes.size());
+  const double declared = kernel.expect.at(quantity.name);
+  const double executed = (traced.mean - quantity.loop) / passes;
+  return fmt::format("declares {} = {:.10g}, but executes {}{}", quantity.name, declared,
+                     traced.error == 0 ? fmt::format("{:.10g}", executed)
+                                       : fmt::format("{:.4g} +- {:.2g}", executed, traced.error / passes),
+                     likely_cause(quantity.name, iteration, executed / declared));
 }
 
 }  // namespace
 
 Trace judge_trace(const Kernel& kernel, std::span<const Iteration> iterations,
-                  std::span<const Quantity> quantities, void (*on_step)()) {
+                  std::span<const Quantity> quantities, void (*on_step)(), bool misses_a_path) {
   const auto steady = iterations.subspan(1);
-  Trace result{.counts = mean_counts(steady, quantities, on_step)};
-  const bool branches = std::ranges::any_of(steady, has_own_branch);
+  const auto averages = average_counts(steady, quantities, on_step);
+  const Sample sample{static_cast<double>(steady.size()), std::ranges::any_of(steady, can_vary),
+                      misses_a_path};
+  Trace result;
+  for (const auto& [name, average] : averages) {
+    const bool settled = !misses_a_path && average.error <= exact_share * average.mean;
+    result.counts[name] = {average.mean, average.error, settled ? Status::counted : Status::unstable};
+  }
+  std::vector<std::string> mismatches;
   std::vector<std::string> unchecked;
   bool checked = false;
   for (const auto& [name, declared] : expect_per_iteration(kernel, quantities)) {
-    const auto traced = result.counts.find(name);
-    if (traced == result.counts.end()) {
+    const auto traced = averages.find(name);
+    if (traced == averages.end()) {
       // Misses and cycles are not a trace's to confirm.
       auto traceable = count_quantities({});
       derive_quantities(quantities, traceable);
       if (traceable.contains(name)) unchecked.push_back(name);
       continue;
     }
-    const double difference = std::abs(*traced->second.value - declared);
-    // A count that varies, as a random branch's does, can only agree on average.
-    if (difference <= 1e-9 * declared + 5 * traced->second.spread) {
-      checked = true;
-    } else if (branches && declared != std::round(declared) &&
-               difference * static_cast<double>(steady.size()) < 5) {
-      unchecked.push_back(name);  // a path too rare to show in so few iterations
-    } else {
-      const double executed = (*traced->second.value - find_quantity(quantities, name)->loop) /
-                              static_cast<double>(kernel.passes.size());
-      result.outcome = Trace::Outcome::contradicted;
-      result.reason += fmt::format("{}declares {} = {:.10g}, but executes {:.10g}{}",
-                                   result.reason.empty() ? "" : "; ", name, kernel.expect.at(name), executed,
-                                   likely_cause(name, steady[0], executed / kernel.expect.at(name)));
-    }
+    const auto& quantity = *find_quantity(quantities, name);
+    const auto outcome = compare_count(traced->second, declared, quantity, sample);
+    checked = true;
+    if (outcome == Trace::Outcome::unconfirmed) unchecked.push_back(name);
+    if (outcome == Trace::Outcome::contradicted)
+      mismatches.push_back(mismatch_text(kernel, quantity, traced->second, steady[0]));
   }
-  if (result.outcome == Trace::Outcome::contradicted) return result;
-  if (!unchecked.empty()) {
-    result.reason = "the tracer cannot tell its " + join(unchecked);
+  if (!mismatches.empty()) {
+    result.outcome = Trace::Outcome::contradicted;
+    result.reason = join(mismatches, "; ");
+  } else if (misses_a_path) {
+    result.reason = "it takes a path too rare for the tracer's budget; raise --trace-steps";
+  } else if (!unchecked.empty()) {
+    const bool by_chance =
+        std::ranges::all_of(unchecked, [&](const auto& name) { return averages.contains(name); });
+    result.reason = "the tracer cannot tell its " + join(unchecked) +
+                    (by_chance ? " closely enough; raise --trace-steps" : "");
   } else if (!checked) {
     result.reason = "it declares no count that a trace can check";
   } else {
@@ -116,7 +143,7 @@ Trace judge_trace(const Kernel& kernel, std::span<const Iteration> iterations,
 }
 
 Trace trace(const Kernel& kernel, Program& program, std::span<const Quantity> quantities, std::size_t budget,
-            void (*on_step)()) {
+            std::uint64_t longest_run, void (*on_step)()) {
   if (host_arch != "x86_64") return {.reason = "the tracer steps x86 only"};
   Trace result{.reason =
                    fmt::format("two iterations take more than the tracer's budget of {} steps", budget)};
@@ -146,11 +173,13 @@ Trace trace(const Kernel& kernel, Program& program, std::span<const Quantity> qu
       return {Trace::Outcome::contradicted, "changes r15, which counts the harness's loop"};
     }
     if (iterations.size() < 2) return result;
-    result = judge_trace(kernel, iterations, quantities, on_step);
+    const bool misses_a_path = reaches_any(program, untaken_paths(steps, program.loop()), longest_run);
+    result = judge_trace(kernel, iterations, quantities, on_step, misses_a_path);
     const bool varies =
         std::ranges::any_of(result.counts, [](const auto& entry) { return entry.second.spread > 0; });
-    const bool clear = agrees_clearly(result, expect_per_iteration(kernel, quantities));
-    if ((!varies && !has_own_branch(iterations.back())) || (round > 0 && clear) || round == 2) return result;
+    const bool settled = round == 0 ? !varies && std::ranges::none_of(iterations, can_vary)
+                                    : result.outcome == Trace::Outcome::confirmed;
+    if (settled || round == 2) return result;
     const std::size_t affordable = budget * count / steps.size();
     const std::size_t next =
         round == 0 ? std::max(std::min<std::size_t>(affordable / 5, 241), count) : affordable;

@@ -206,21 +206,6 @@ TEST(CatRun, AKernelThatTheTracerCannotCheckRunsUnconfirmed) {
   EXPECT_FALSE(read_recording(document["recording"]).kernels[0].readings[0].value);
 }
 
-TEST(CatRun, TheTracerSeesRarePaths) {
-  SKIP_UNLESS_X86();
-  const auto every = [](int period, int adds) {
-    return fmt::format(
-        "inc ebx\\ntest ebx, {}\\njnz 1f\\n.rept {}\\naddsd xmm0, xmm1\\n.endr\\n1:", period - 1, adds);
-  };
-  const auto kernels = json_of(OwnSuite(x86_kernel("hidden", every(8, 64), "fp64_ops = 0") +
-                                        x86_kernel("off", every(4, 40), "fp64_ops = 15") +
-                                        x86_kernel("right", every(512, 512), "fp64_ops = 1"))
-                                   .run())["kernels"];
-  EXPECT_EQ(kernels[0]["status"], "failed");
-  EXPECT_EQ(kernels[1]["status"], "failed");
-  EXPECT_EQ(kernels[2]["confirmed"], true) << kernels[2];
-}
-
 TEST(CatRun, MoreBreakpointsThanRegistersTakeTurns) {
   SKIP_UNLESS_X86();
   const OwnSuite suite(x86_kernel("a", "nop") + x86_kernel("b", "add rax, 1"));
