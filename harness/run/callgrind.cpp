@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <csignal>
 #include <cstring>
 
 #include "catkit/base/descriptor.hpp"
@@ -44,6 +45,7 @@ std::size_t image_part(std::size_t bytes) {
 }
 
 struct Simulated {
+  std::size_t index;  ///< in the suite
   const Kernel* kernel;
   RecordedKernel* row;
   std::string code;
@@ -169,15 +171,17 @@ std::vector<Reading> simulated_readings(const std::array<std::vector<double>, 3>
   return readings;
 }
 
-void leave_unsimulated(RecordedKernel& row, std::size_t events, const std::string& cause) {
-  row.readings.assign(events, {.status = Status::unsupported});
-  row.reason += (row.reason.empty() ? "" : "; ") + cause;
+/// Only an instruction that valgrind lacks puts a kernel beyond the simulated CPU. After any other stop, such
+/// as at the time limit, the verdicts still need it.
+void leave_unsimulated(Run& run, std::size_t index, int signal) {
+  const auto cause = fmt::format("it stops callgrind ({})", ::strsignal(signal));
+  (signal == SIGILL ? skip_kernel : forgo_kernel)(run, index, cause);
 }
 
 /// Runs the batch that holds `kernels`, and returns how many are dealt with. One that stops callgrind is the
 /// last.
-std::size_t run_batch(std::vector<std::string> command, int descriptor, std::span<const Simulated> kernels,
-                      std::span<const RecordedEvent> events) {
+std::size_t run_batch(Run& run, std::vector<std::string> command, int descriptor,
+                      std::span<const Simulated> kernels) {
   const ScratchFolder folder;
   const auto dumps = (folder.path() / "dump").string();
   command.insert(command.end(),
@@ -190,11 +194,12 @@ std::size_t run_batch(std::vector<std::string> command, int descriptor, std::spa
   for (std::size_t i = 0; i < kernels.size(); ++i) {
     if (!std::filesystem::exists(dump(i, 2))) {
       if (result.status < 128) throw Unavailable(fmt::format("callgrind failed: {:.300}", trim(result.err)));
-      leave_unsimulated(*kernels[i].row, events.size(),
-                        fmt::format("it stops callgrind ({})", ::strsignal(result.status - 128)));
+      leave_unsimulated(run, kernels[i].index, result.status - 128);
       return i + 1;
     }
-    const auto counts = [&](std::size_t length) { return dumped_counts(dump(i, length), events); };
+    const auto counts = [&](std::size_t length) {
+      return dumped_counts(dump(i, length), run.recording.events);
+    };
     kernels[i].row->readings = simulated_readings({counts(0), counts(1), counts(2)}, kernels[i].lengths());
     kernels[i].row->resolution =
         resolution_of(kernels[i].lengths()) / static_cast<double>(kernels[i].shortening());
@@ -203,7 +208,7 @@ std::size_t run_batch(std::vector<std::string> command, int descriptor, std::spa
 }
 
 /// Assembled anew, since the native frame sets registers that valgrind may lack.
-std::vector<Simulated> kernels_to_simulate(Run& run, Cpu cpu) {
+std::vector<Simulated> kernels_to_simulate(Run& run, const Cpu& cpu) {
   std::vector<Simulated> chosen;
   std::vector<const Kernel*> kernels;
   for (const auto* runnable : working_kernels(run)) {
@@ -211,14 +216,13 @@ std::vector<Simulated> kernels_to_simulate(Run& run, Cpu cpu) {
     auto& row = run.recording.kernels[runnable->index];
     const auto lacking = std::ranges::find_if(kernel.features, beyond_valgrind);
     if (lacking != kernel.features.end()) {
-      leave_unsimulated(row, run.recording.events.size(), "callgrind lacks " + *lacking);
+      skip_kernel(run, runnable->index, "callgrind lacks " + *lacking);
     } else {
-      chosen.push_back({&kernel, &row});
+      chosen.push_back({runnable->index, &kernel, &row});
       kernels.push_back(&kernel);
     }
   }
-  std::erase_if(cpu.flags, beyond_valgrind);
-  auto assembled = assemble(kernels, run.options.assembler, cpu.flags);
+  auto assembled = assemble(kernels, run.options.assembler, simulated_cpu(cpu).flags);
   for (std::size_t i = 0; i < chosen.size(); ++i) chosen[i].code = std::move(assembled[i].code);
   // The small ones then share batches, each of which costs a start of valgrind.
   std::ranges::stable_sort(chosen, {}, &Simulated::bytes);
@@ -242,6 +246,11 @@ std::vector<RecordedEvent> simulated_events() {
   for (const auto name : words("Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw Bc Bcm Bi Bim"))
     events.push_back({std::string(name)});
   return events;
+}
+
+Cpu simulated_cpu(Cpu cpu) {
+  std::erase_if(cpu.flags, beyond_valgrind);
+  return cpu;
 }
 
 Hierarchy simulated_hierarchy(Hierarchy machine) {
@@ -278,7 +287,7 @@ void simulate(Run& run, const Cpu& cpu, const Hierarchy& hierarchy) {
     run.options.progress("simulating", done, kernels.size());
     const auto rest = std::span(kernels).subspan(done);
     const auto count = image.fill(rest, callgrind_slowdown * run.options.time_limit.count());
-    done += run_batch(command, image.descriptor(), rest.first(count), run.recording.events);
+    done += run_batch(run, command, image.descriptor(), rest.first(count));
   }
 }
 

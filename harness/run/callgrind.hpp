@@ -14,10 +14,14 @@ std::string why_no_callgrind();
 
 std::vector<RecordedEvent> simulated_events();
 
+/// `cpu` without the instruction sets that valgrind is known to lack.
+Cpu simulated_cpu(Cpu cpu);
+
 /// `machine` with its last level replaced by the model's, which no neighbour shares.
 Hierarchy simulated_hierarchy(Hierarchy machine);
 
-/// Gives each working kernel its readings. The models take their sizes from `hierarchy`.
+/// Gives each working kernel its readings, or skips it if callgrind cannot run it. The models take their
+/// sizes from `hierarchy`.
 void simulate(Run& run, const Cpu& cpu, const Hierarchy& hierarchy);
 
 /// Sizes for a run whose kernels asked for none.

@@ -16,7 +16,8 @@ struct TimedCount {
 std::optional<TimedCount> timed_count(const RateTable& table, const RecordedKernel& kernel) {
   auto labels = kernel.parameters;
   labels.emplace("family", kernel.family);
-  if (kernel.status != KernelStatus::ok || !kernel.nanoseconds || !labels.contains(table.rows) ||
+  // A kernel that the source had to skip may still have been timed.
+  if (kernel.status == KernelStatus::failed || !kernel.nanoseconds || !labels.contains(table.rows) ||
       !labels.contains(table.columns) || !kernel.expect.contains(table.quantity)) {
     return std::nullopt;
   }

@@ -58,11 +58,24 @@ TEST(Simulated, LosesOnlyTheKernelThatValgrindCannotRun) {
   const OwnSuite suite(x86_kernel("before", "nop") + x86_kernel("odd", ".byte 0xf3, 0x8d, 0x03") +
                        x86_kernel("after", "mov rax, [rdi]\\nmov rax, [rdi]", "instructions = 2"));
   const auto document = json_of(suite.run({"--source", "simulated", "-e", "Dr"}));
-  const auto kernels = read_recording(document["recording"].get<std::string>()).kernels;
+  const auto recording = read_recording(document["recording"].get<std::string>());
+  const auto& kernels = recording.kernels;
   EXPECT_EQ(kernels[0].readings.at(0).value, 0);
-  EXPECT_EQ(kernels[1].readings.at(0).value, std::nullopt);
+  EXPECT_EQ(kernels[1].status, KernelStatus::skipped);
   EXPECT_THAT(kernels[1].reason, testing::HasSubstr("stops callgrind"));
+  for (const auto& [quantity, lacking] : recording.untested)
+    EXPECT_THAT(lacking, testing::Not(testing::Contains("odd")));
   EXPECT_EQ(kernels[2].readings.at(0).value, 2);
+}
+
+TEST(Simulated, AnInstructionSetThatItLacksCostsNoVerdictAndIsNamed) {
+  SKIP_WITHOUT_CALLGRIND();
+  if (std::ranges::count(host_cpu(0).flags, "avx512f") == 0) GTEST_SKIP() << "this CPU lacks AVX-512";
+  const ScratchFolder out;
+  const auto text = run_tool({"cat-run", "instructions", "--source", "simulated", "-o", out.path()}).out;
+  EXPECT_THAT(text, testing::StartsWith("Source: simulated, a stand-in"));
+  EXPECT_THAT(text, testing::ContainsRegex("Skipped: [^\n]*callgrind lacks avx512f"));
+  EXPECT_THAT(text, testing::ContainsRegex("PAPI_TOT_INS +verified"));
 }
 
 TEST(Simulated, IsRefusedWithoutValgrind) {

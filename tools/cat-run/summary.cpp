@@ -39,6 +39,25 @@ std::string skipped_tally(const Recording& recording) {
   return parts.empty() ? "" : "Skipped: " + join(parts, "; ") + "\n";
 }
 
+/// Why kernels that ran are not confirmed: the first few reasons, each with its kernels.
+std::string unconfirmed_tally(const Recording& recording) {
+  constexpr std::size_t most_reasons = 5;
+  std::map<std::string, std::vector<std::string>> names;
+  for (const auto& kernel : recording.kernels) {
+    if (kernel.status == KernelStatus::ok && !kernel.confirmed && !kernel.reason.empty())
+      names[kernel.reason].push_back(kernel.name);
+  }
+  std::string text;
+  std::size_t shown = 0;
+  for (const auto& [reason, kernels] : names) {
+    if (shown++ == most_reasons)
+      return text + fmt::format("Unconfirmed: --json gives {} more\n",
+                                count_of(names.size() - most_reasons, "reason"));
+    text += fmt::format("Unconfirmed: {}: {}\n", first_few(kernels), reason);
+  }
+  return text;
+}
+
 std::string kernel_tally(const Recording& recording) {
   const auto count = [&](KernelStatus status) {
     return std::ranges::count(recording.kernels, status, &RecordedKernel::status);
@@ -51,7 +70,7 @@ std::string kernel_tally(const Recording& recording) {
   if (const auto failed = count(KernelStatus::failed); failed > 0) {
     text += fmt::format("; {} {}", failed, recording.interrupted ? "failed or were not reached" : "FAILED");
   }
-  return text + "\n" + skipped_tally(recording);
+  return text + "\n" + skipped_tally(recording) + unconfirmed_tally(recording);
 }
 
 std::string event_tally(const Recording& recording) {
@@ -147,7 +166,11 @@ std::string source_line(const RunPlan& plan) {
     return system_root() == "/" ? fmt::format("Source: hardware, RAPL's energy counters, on CPU {}", plan.cpu)
                                 : "Source: simulated, a stand-in, because CATKIT_SYSROOT replaces RAPL";
   }
-  if (plan.why_stand_in.empty()) return fmt::format("Source: {}, on CPU {}", plan.source, plan.cpu);
+  if (plan.why_stand_in.empty()) {
+    const bool stands_in = plan.source == "traced" || plan.source == "simulated";
+    return fmt::format("Source: {}, {}on CPU {}", plan.source,
+                       stands_in ? "a stand-in that reads no hardware counter, " : "", plan.cpu);
+  }
   return fmt::format("Source: {}, a stand-in, because there is no hardware PMU: {}", plan.source,
                      plan.why_stand_in);
 }
