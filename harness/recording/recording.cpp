@@ -160,7 +160,7 @@ CATKIT_STORED(Reading, value, spread, status)
 CATKIT_STORED(RecordedEvent, name, encoding, generic)
 CATKIT_STORED(DroppedEvent, name, status)
 CATKIT_STORED(RecordedKernel, name, family, parameters, edges, held_out, status, confirmed, reason, expect,
-              resolution, nanoseconds, readings)
+              resolution, nanoseconds, readings, digest)
 CATKIT_STORED(Recount, quantity, terms, together, error, agrees)
 CATKIT_STORED(TimedCache, level, bytes, latency_ns)
 CATKIT_STORED(Characteristic, title, row, column, value)

@@ -59,6 +59,8 @@ struct RecordedKernel {
   double resolution = 0;
   std::optional<double> nanoseconds;  ///< per iteration, from a native run
   std::vector<Reading> readings;      ///< one per event of the recording, or none if it did not run
+  /// Of its machine code and memory, to tell whether it has changed. Older recordings have none.
+  std::optional<std::string> digest;
 };
 
 /// A fitted formula's events, counted as one group on the held-out kernels.

@@ -20,6 +20,7 @@
 #include "catkit/harness/run/pinning.hpp"
 #include "catkit/harness/run/preparation.hpp"
 #include "catkit/harness/run/rates.hpp"
+#include "catkit/harness/run/resumption.hpp"
 
 namespace catkit {
 namespace {
@@ -87,28 +88,6 @@ void note_untested_families(Run& run, const Cpu& cpu, const MachineValues& value
   }
 }
 
-/// The interrupted run of the same suite and source, if one was given and it had begun to count.
-const Recording* run_to_resume(const Run& run) {
-  const auto& now = run.recording;
-  for (const auto& earlier : run.options.earlier) {
-    if (!is_same_job(earlier, now)) continue;
-    const auto same = [](const RecordedKernel& a, const RecordedKernel& b) {
-      return a.name == b.name && a.expect == b.expect;
-    };
-    if (earlier.machine.cpu_id != now.machine.cpu_id ||
-        !std::ranges::equal(earlier.kernels, now.kernels, same)) {
-      throw InputError({"--resume"},
-                       "the recording is of another CPU, or the suite's kernels have changed since");
-    }
-    if (earlier.machine.facts.contains("events") != now.machine.facts.contains("events") ||
-        (!run.plan.events.empty() && earlier.machine.facts.at("events") != now.machine.facts.at("events"))) {
-      throw InputError({"--resume"}, "the recording is of other events");
-    }
-    return earlier.groups.empty() ? nullptr : &earlier;
-  }
-  return nullptr;
-}
-
 /// Times the caches and records them. A resumed run keeps the footprints of the one that it continues.
 Hierarchy find_hierarchy(Run& run) {
   const auto& surveyed = survey_core(run.plan.cpu, run.options);
@@ -118,7 +97,7 @@ Hierarchy find_hierarchy(Run& run) {
   auto& machine = run.recording.machine;
   for (const auto& earlier : run.options.earlier) {
     if (earlier.source == run.plan.source && earlier.machine.core_type == machine.core_type &&
-        earlier.machine.facts.contains("hierarchy"))
+        machine_difference(earlier, run.recording).empty() && earlier.machine.facts.contains("hierarchy"))
       hierarchy = parse_hierarchy(earlier.machine.facts.at("hierarchy"));
   }
   machine.facts["hierarchy"] = hierarchy_text(hierarchy);
@@ -168,10 +147,6 @@ Run run_on_gpu(const RunPlan& plan, const RunOptions& options) {
 
 }  // namespace
 
-bool is_same_job(const Recording& a, const Recording& b) {
-  return a.source == b.source && a.suite == b.suite && a.machine.core_type == b.machine.core_type;
-}
-
 std::optional<Hierarchy> read_run_suite(Run& run, const MachineValues& values) {
   std::optional<Hierarchy> hierarchy;
   run.suite = read_suites(run.plan.suites, values, [&]() -> const Hierarchy& {
@@ -192,14 +167,15 @@ Run run_suite(const RunPlan& plan, const RunOptions& options) {
   recording.suite = run.suite.name;
   if (plan.source == "energy") run.suite.wanted.clear();  // no preset is a sum of joules
   recording.quantities = run.suite.wanted;
-  note_untested_families(run, cpu, values);
+  note_untested_families(run, plan.source == "simulated" ? simulated_cpu(cpu) : cpu, values);
   choose_network(run);
 
   if (plan.source == "traced") recording.events = chosen_from(traced_events(), plan);
   if (plan.source == "simulated") recording.events = chosen_from(simulated_events(), plan);
   assemble_kernels(run, cpu);
-  const auto* earlier = run_to_resume(run);
+  note_digests(run);
   time_and_trace(run);
+  const auto* earlier = interrupted() == 0 ? run_to_resume(run) : nullptr;
   if (plan.source == "simulated") {
     simulate(run, cpu, hierarchy.value_or(plain_model));
   } else if (plan.source == "energy") {

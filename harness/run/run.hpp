@@ -70,9 +70,6 @@ struct Run {
   std::optional<std::size_t> working_counters;  ///< if the PMU schedules more events than it counts
 };
 
-/// Whether one run could resume the other: the same suite, source and core type.
-bool is_same_job(const Recording& a, const Recording& b);
-
 /// One plan for each source that the suites need, and on a hybrid CPU for each core type.
 /// Throws Unavailable if a source cannot count here.
 std::vector<RunPlan> plan_runs(std::span<const std::string> suites, const RunOptions& options);

@@ -83,6 +83,15 @@ TEST(CommandLine, ManShowsEveryOptionWithNoWarning) {
   }
 }
 
+TEST(CommandLine, EachManPageHasItsOwnExitStatusesAndSaysWhatRunsCode) {
+  const auto page = [](const std::string& name) { return run_tool({name, "--manual"}).out; };
+  for (const auto& name : command_names()) EXPECT_THAT(page(name), HasSubstr(".TP\n2\n")) << name;
+  EXPECT_THAT(page("cat-run"), HasSubstr(".TP\n130, 143\n"));
+  EXPECT_THAT(page("cat-stat"), testing::Not(HasSubstr(".TP\n1\n")));
+  EXPECT_THAT(page("cat-doctor"), HasSubstr(".TP\n1\nHardware events cannot be counted"));
+  for (const auto* name : {"cat-run", "cat-check"}) EXPECT_THAT(page(name), HasSubstr("with your rights"));
+}
+
 TEST(CommandLine, BashOffersEveryOption) {
   for (const auto& name : command_names()) EXPECT_EQ(offered({name, "-"}), options_in_help(name));
 }

@@ -3,6 +3,7 @@
 
 #include "catkit/harness/run/candidates.hpp"
 #include "catkit/harness/run/isolation.hpp"
+#include "catkit/harness/run/resumption.hpp"
 #include "catkit/tools/cat-run/benchmark.hpp"
 #include "catkit/tools/cat-run/progress.hpp"
 #include "catkit/tools/cat-run/summary.hpp"
@@ -57,6 +58,12 @@ void declare(Command& command, RunArguments& arguments) {
   command.within(0.1, 86400);
   command.option("--trace-steps", options.trace_steps, "Steps that the tracer may spend on a kernel (50000)");
   command.within(0, 1e7);
+  command.exits(
+      {{"0", "Every kernel ran or was skipped, and a preset was decided or energy measured"},
+       {"1", "A kernel does not assemble, crashes, hangs or executes other counts than it declares"},
+       {"2", "Bad usage or input, or a file cannot be written"},
+       {"3", "The counters that were asked for are denied or missing, or no preset could be decided"},
+       {"130, 143", "SIGINT or SIGTERM ended the run; the recording holds what was measured"}});
 }
 
 /// Such a run has no preset to decide.
@@ -133,8 +140,10 @@ int run_command(RunArguments& arguments, bool json) {
 }  // namespace catkit
 
 int main(int argc, char** argv) {
-  catkit::Command command("cat-run",
-                          "Runs suites of kernels under the counters, and fits presets to the readings.");
+  catkit::Command command(
+      "cat-run",
+      "Runs suites of kernels under the counters, and fits presets to the readings. "
+      "A suite's kernels are code, which runs with your rights: run only suites that you trust.");
   catkit::RunArguments arguments;
   arguments.benchmark = catkit::take_benchmark_settings(argc, argv);
   catkit::declare(command, arguments);
