@@ -1,6 +1,7 @@
 // A folder of made-up nodes for tests to alter, and cat-report run on it.
 #pragma once
 
+#include "catkit/base/text.hpp"
 #include "catkit/tests/report/made_up_node.hpp"
 #include "catkit/tests/support/commands.hpp"
 
@@ -32,5 +33,22 @@ class MadeUpCluster {
   std::vector<MadeUpNode> nodes;
   ScratchFolder folder;
 };
+
+/// By node, its reasons on lines.
+inline std::map<std::string, std::string> odd_in(const Json& report) {
+  std::map<std::string, std::string> odd;
+  for (const auto& each : report["odd"])
+    odd[each["name"]] = join(each["reasons"].get<std::vector<std::string>>(), "\n");
+  return odd;
+}
+
+/// The subjects of the differences with that standing.
+inline std::vector<std::string> subjects(const Json& report, const std::string& standing) {
+  std::vector<std::string> found;
+  for (const auto& each : report["differences"]) {
+    if (each["standing"] == standing) found.push_back(each["subject"]);
+  }
+  return found;
+}
 
 }  // namespace catkit::test

@@ -1,5 +1,4 @@
 // Which nodes cat-report calls odd, and why.
-#include "catkit/base/text.hpp"
 #include "catkit/tests/report/cluster.hpp"
 
 namespace catkit::test {
@@ -11,23 +10,6 @@ using ::testing::HasSubstr;
 using ::testing::Key;
 using ::testing::Not;
 using ::testing::Pair;
-
-/// By node, its reasons on lines.
-std::map<std::string, std::string> odd_in(const Json& report) {
-  std::map<std::string, std::string> odd;
-  for (const auto& each : report["odd"])
-    odd[each["name"]] = join(each["reasons"].get<std::vector<std::string>>(), "\n");
-  return odd;
-}
-
-/// The subjects of the differences with that standing.
-std::vector<std::string> subjects(const Json& report, const std::string& standing) {
-  std::vector<std::string> found;
-  for (const auto& each : report["differences"]) {
-    if (each["standing"] == standing) found.push_back(each["subject"]);
-  }
-  return found;
-}
 
 TEST(Comparison, NoiseMakesNoHealthyNodeOdd) {
   for (const auto& [count, first] : {std::pair{2, 100}, {3, 200}, {4, 300}, {24, 400}}) {
@@ -166,8 +148,7 @@ TEST(Comparison, ASlightlyWrongFirstNodeDoesNotSpeakForItsGroup) {
 TEST(Comparison, ANodeThatCannotBeJudgedIsNotPassed) {
   MadeUpCluster cluster(5);
   cluster.nodes[0].recording.quantities.clear();
-  for (auto& kernel : cluster.nodes[1].recording.kernels)
-    kernel.readings[cluster.nodes[1].column("RETIRED")].status = Status::unstable;
+  cluster.nodes[1].spoil("RETIRED", Status::unstable);
   const auto report = cluster.report();
   EXPECT_THAT(odd_in(report), ElementsAre(Pair("node0000", HasSubstr("without PAPI_DP_OPS")),
                                           Pair("node0001", HasSubstr("PAPI_TOT_INS: no steady readings"))));

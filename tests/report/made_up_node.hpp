@@ -51,6 +51,11 @@ class MadeUpNode {
   void scale(const std::string& event, double factor) {
     for (auto& kernel : recording.kernels) *kernel.readings.at(column(event)).value *= factor;
   }
+  /// On every kernel but the first `spared`.
+  void spoil(const std::string& event, Status status, std::size_t spared = 0) {
+    for (auto& kernel : std::span(recording.kernels).subspan(spared))
+      kernel.readings.at(column(event)).status = status;
+  }
 
   Recording recording{.source = "hardware", .pmu = "madeup", .suite = "flops"};
 

@@ -27,6 +27,18 @@ TEST(Page, NeverCallsAStandInOrAnEmulatorHardware) {
   }
 }
 
+TEST(Page, StatesAToleranceThatTheUserGave) {
+  MadeUpCluster cluster(1, 0, 0);
+  EXPECT_THAT(page_of(cluster), Not(HasSubstr("-tol")));
+  const auto stated =
+      AllOf(HasSubstr("50% of the expected count (--rel-tol)"), HasSubstr("0.25 (--abs-tol)"));
+  EXPECT_THAT(cluster.run({"--rel-tol", "0.5", "--abs-tol", "0.25"}).out, stated);
+  EXPECT_THAT(read_file(cluster.page()), stated);
+  const auto report = json_of(cluster.run({"--rel-tol", "0.5", "--json"}));
+  EXPECT_EQ(report["rel_tol"], 0.5);
+  EXPECT_EQ(report["abs_tol"], nullptr);
+}
+
 TEST(Page, DrawsOutliersAndEdgesButNoMissingReading) {
   MadeUpCluster cluster(1, 0, 0);
   auto& node = cluster.nodes[0];

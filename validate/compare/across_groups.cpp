@@ -6,6 +6,7 @@
 #include <set>
 
 #include "catkit/validate/compare/presets.hpp"
+#include "catkit/validate/compare/voters.hpp"
 #include "catkit/validate/fit/wording.hpp"
 #include "catkit/validate/report/fit_summary.hpp"
 
@@ -21,8 +22,24 @@ std::string counters_text(const NodeGroup& group) {
                      header.pmu == header.source ? "" : " as " + header.pmu, header.machine.cpu_id);
 }
 
+using GroupVotes = std::map<const NodeGroup*, std::size_t>;
+
+GroupVotes votes_in(const GroupList& suite) {
+  std::vector<const Node*> nodes;
+  for (const auto* group : suite) nodes.insert(nodes.end(), group->nodes.begin(), group->nodes.end());
+  const Voters voters(nodes);
+  GroupVotes votes;
+  std::size_t next = 0;
+  for (const auto* group : suite) {
+    std::set<std::size_t> own;
+    for (std::size_t i = 0; i < group->nodes.size(); ++i) own.insert(voters.of(next++));
+    votes[group] = own.size();
+  }
+  return votes;
+}
+
 /// The group that this one's nodes would be in, were they like their kind. It can be their own.
-const NodeGroup* home_of(const NodeGroup* group, const GroupList& suite) {
+const NodeGroup* home_of(const NodeGroup* group, const GroupList& suite, const GroupVotes& votes) {
   const auto& header = group->typical->header;
   auto kind = suite;
   std::erase_if(kind, [&](const NodeGroup* other) {
@@ -32,15 +49,17 @@ const NodeGroup* home_of(const NodeGroup* group, const GroupList& suite) {
     return std::string_view(other->typical->header.source);
   });
   const auto* home = counting != kind.end() ? *counting : kind[0];
-  return kind.size() == 1 && group->nodes.size() == 1 && suite[0]->nodes.size() > 1 ? suite[0] : home;
+  return kind.size() == 1 && votes.at(group) == 1 && votes.at(suite[0]) > 1 ? suite[0] : home;
 }
 
 /// A node whose PMU is hidden falls back to a stand-in, and so leaves the group that would show it up,
 /// however many others do. Several nodes with another CPU or PMU are a second kind of node, and a hybrid CPU
 /// is in two groups by right.
-void find_strays(const GroupList& suite, std::vector<Difference>& differences) {
+void find_strays(GroupList suite, std::vector<Difference>& differences) {
+  const auto votes = votes_in(suite);
+  std::ranges::stable_sort(suite, std::greater{}, [&](const NodeGroup* group) { return votes.at(group); });
   for (const auto* group : suite) {
-    const auto* home = home_of(group, suite);
+    const auto* home = home_of(group, suite, votes);
     const auto& header = group->typical->header;
     const auto& usual = home->typical->header;
     if (home == group || header.source == "imported") continue;
@@ -49,7 +68,7 @@ void find_strays(const GroupList& suite, std::vector<Difference>& differences) {
         header.machine.core_type != usual.machine.core_type)
       continue;
     const bool lost = !same_source && usual.source == "hardware";
-    const bool outnumbered = home->nodes.size() > group->nodes.size();
+    const bool outnumbered = votes.at(home) > votes.at(group);
     // One host may well have been measured in both ways.
     std::set<std::string_view> hosts;
     for (const auto* node : home->nodes) hosts.insert(node->header.machine.host);
@@ -62,11 +81,41 @@ void find_strays(const GroupList& suite, std::vector<Difference>& differences) {
     if (const auto why = header.machine.facts.find("no_pmu_because");
         lost && why != header.machine.facts.end())
       text += ", because " + why->second;
-    const bool odd = lost || (outnumbered && (!same_source || group->nodes.size() == 1));
+    const bool odd = lost || (outnumbered && (!same_source || votes.at(group) == 1));
     differences.push_back({Difference::Kind::source,
                            "counters for " + header.suite,
                            odd ? Difference::Standing::odd : Difference::Standing::remark,
                            {{counters_text(*home), home->nodes}, {text, std::move(strays)}}});
+  }
+}
+
+/// A run that died leaves no recording to be odd. But a suite can be meant for some hosts only.
+void find_absent_hosts(const std::map<std::string, GroupList>& suites, std::vector<Difference>& differences) {
+  using HostNodes = std::map<std::string_view, const Node*>;
+  HostNodes all;
+  std::map<std::string, HostNodes> by_suite;
+  for (const auto& [name, suite] : suites) {
+    for (const auto* group : suite) {
+      for (const auto* node : group->nodes) {
+        const auto& host = node->header.machine.host;
+        if (host.empty()) continue;
+        all.try_emplace(host, node);
+        by_suite[name].try_emplace(host, node);
+      }
+    }
+  }
+  for (const auto& [name, hosts] : by_suite) {
+    if (hosts.size() == all.size()) continue;
+    Difference::Side present{"has a recording"};
+    Difference::Side absent{"has no recording"};
+    for (const auto& [host, node] : hosts) present.nodes.push_back(node);
+    for (const auto& [host, node] : all) {
+      if (!hosts.contains(host)) absent.nodes.push_back(node);
+    }
+    differences.push_back({Difference::Kind::kernels,
+                           "hosts that ran " + name,
+                           Difference::Standing::remark,
+                           {std::move(present), std::move(absent)}});
   }
 }
 
@@ -118,6 +167,7 @@ std::vector<Difference> compare_groups(std::span<const NodeGroup> groups) {
   }
   std::vector<Difference> differences;
   for (const auto& [name, suite] : suites) find_strays(suite, differences);
+  find_absent_hosts(suites, differences);
   for (const auto& [name, peers] : presets) remark_on(Difference::Kind::preset, peers, differences);
   for (const auto& [name, suite] : suites) compare_events_of(suite, differences);
   return differences;

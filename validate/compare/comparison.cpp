@@ -8,6 +8,8 @@
 #include "catkit/validate/compare/machines.hpp"
 #include "catkit/validate/compare/presets.hpp"
 #include "catkit/validate/compare/readings.hpp"
+#include "catkit/validate/compare/run_lengths.hpp"
+#include "catkit/validate/compare/voters.hpp"
 
 namespace catkit {
 namespace {
@@ -57,6 +59,7 @@ std::vector<NodeGroup> group_nodes(std::vector<Node>& nodes, const LoadOptions& 
   for (auto& [key, list] : members) {
     name_nodes(list);
     std::ranges::sort(list, {}, &Node::name);
+    if (list[0]->header.source == "imported") match_run_lengths(list);
     groups.push_back({{list.begin(), list.end()}});
   }
   return groups;
@@ -64,23 +67,35 @@ std::vector<NodeGroup> group_nodes(std::vector<Node>& nodes, const LoadOptions& 
 
 /// The nodes that differ least from the rest, the very least first.
 std::vector<const Node*> most_typical(const NodeGroup& group, std::span<const EventSurvey> surveys) {
-  std::map<const Node*, std::pair<int, int>> faults;  // those that are certain, then those that may be noise
+  struct Faults {
+    int certain = 0;
+    int possible = 0;
+    int amid_scatter = 0;  ///< nearly every node has many, which must not drown the others
+  };
+  std::map<const Node*, Faults> faults;
   for (const auto& difference : group.differences) {
     if (difference.standing != Difference::Standing::odd) continue;
     for (const auto& side : std::span(difference.sides).subspan(1)) {
-      for (const auto* node : side.nodes) ++faults[node].first;
+      for (const auto* node : side.nodes) ++faults[node].certain;
     }
   }
   for (const auto& survey : surveys) {
     for (const auto& gap : survey.gaps) {
-      auto& [certain, possible] = faults[group.nodes[gap.node]];
-      ++(gap.if_noisy.empty() ? possible : certain);
+      auto& own = faults[group.nodes[gap.node]];
+      ++(gap.if_noisy ? own.certain : survey.scattered ? own.amid_scatter : own.possible);
+    }
+    for (const auto& lapse : survey.lapses) {
+      auto& own = faults[group.nodes[lapse.node]];
+      ++(lapse.lost ? own.certain : own.possible);
     }
   }
   auto nodes = group.nodes;
-  std::ranges::stable_sort(nodes, {}, [&](const Node* node) { return faults[node]; });
-  const int fewest = faults[nodes[0]].first;
-  std::erase_if(nodes, [&](const Node* node) { return faults[node].first > fewest; });
+  std::ranges::stable_sort(nodes, {}, [&](const Node* node) {
+    const auto& own = faults[node];
+    return std::tuple(own.certain, own.possible, own.amid_scatter);
+  });
+  const int fewest = faults[nodes[0]].certain;
+  std::erase_if(nodes, [&](const Node* node) { return faults[node].certain > fewest; });
   return nodes;
 }
 
@@ -109,7 +124,7 @@ void study(NodeGroup& group, const LoadOptions& options) {
   if (const auto* steadiest = steadiest_node(group, candidates); steadiest != group.typical)
     fit_on(steadiest, group, options);
   group.explanations = explain_events(group.observations, options);
-  compare_readings(group.nodes, surveys, group.observations, group.explanations, options.absolute,
+  compare_readings(group.nodes, surveys, group.observations, group.explanations, group.fits, options.absolute,
                    group.differences);
   compare_presets(group, options);
   std::ranges::stable_sort(group.differences, {}, &Difference::kind);
@@ -155,7 +170,7 @@ std::vector<OddNode> odd_nodes(const Comparison& comparison) {
   std::map<const Node*, std::vector<std::string>> reasons;
   for (const auto* difference : comparison.differences(Difference::Standing::odd)) {
     const auto& usual = difference->sides[0].text;
-    const bool plain = usual == baseline_of({}) || difference->kind == Difference::Kind::preset ||
+    const bool plain = usual == usual_answer || difference->kind == Difference::Kind::preset ||
                        difference->kind == Difference::Kind::event;
     const auto* who = difference->kind == Difference::Kind::source ? "; others have " : "; most have ";
     for (const auto& side : std::span(difference->sides).subspan(1)) {
@@ -197,14 +212,11 @@ std::vector<const Difference*> Comparison::differences(Difference::Standing stan
 
 std::size_t Comparison::compared() const {
   std::size_t total = 0;
-  for (const auto& group : groups) {
-    const auto count = group.nodes.size() - std::ranges::count_if(group.nodes, &Node::blank);
-    if (count > 1) total += count;
-  }
-  return total;
+  for (const auto& group : groups) total += group.nodes.size() > 1 ? group.nodes.size() : 0;
+  return total - uncompared.size();
 }
 
-bool Comparison::inconclusive() const { return groups[0].nodes.size() > 1 && compared() == 0 && !differs(); }
+bool Comparison::inconclusive() const { return !uncompared.empty() && !differs(); }
 
 bool Comparison::differs() const {
   return !odd.empty() || !differences(Difference::Standing::undecided).empty();
@@ -213,6 +225,7 @@ bool Comparison::differs() const {
 Comparison compare_files(std::span<const std::string> files, const LoadOptions& options,
                          std::vector<UnreadableInput> unreadable) {
   Comparison comparison;
+  comparison.options = options;
   comparison.nodes = read_nodes(files, options, unreadable);
   comparison.unreadable = std::move(unreadable);
   for (auto& group : group_nodes(comparison.nodes, options))
@@ -221,6 +234,8 @@ Comparison compare_files(std::span<const std::string> files, const LoadOptions& 
                            [](const NodeGroup& group) { return group.nodes.size(); });
   std::ranges::move(compare_groups(comparison.groups), std::back_inserter(comparison.between_groups));
   comparison.odd = odd_nodes(comparison);
+  for (const auto& group : comparison.groups)
+    std::ranges::copy(uncompared_nodes(group.nodes), std::back_inserter(comparison.uncompared));
   return comparison;
 }
 

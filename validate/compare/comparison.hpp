@@ -1,6 +1,7 @@
 // Many recordings at once: grouped by PMU, each group fitted once, and its odd nodes picked out.
 #pragma once
 
+#include "catkit/validate/compare/coverage.hpp"
 #include "catkit/validate/compare/difference.hpp"
 #include "catkit/validate/fit/explanation.hpp"
 #include "catkit/validate/fit/fit.hpp"
@@ -37,13 +38,15 @@ struct Comparison {
   std::vector<NodeGroup> groups;  ///< the largest first
   std::vector<Difference> between_groups;
   std::vector<OddNode> odd;
+  std::vector<UncomparedNode> uncompared;
+  LoadOptions options;
   bool tables_parted = false;  ///< some that look alike disagree, and name no PMU
 
   /// Those of every group and between groups that have this standing.
   [[nodiscard]] std::vector<const Difference*> differences(Difference::Standing standing) const;
-  /// The nodes that have readings, and a peer in their group that has too.
+  /// The nodes that have a peer in their group, and enough in common with one.
   [[nodiscard]] std::size_t compared() const;
-  /// Whether there are nodes that should agree, but nothing to tell it by.
+  /// Whether no node differs, but some that should agree could not be compared.
   [[nodiscard]] bool inconclusive() const;
   /// Whether nodes that should agree do not.
   [[nodiscard]] bool differs() const;

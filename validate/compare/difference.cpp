@@ -1,7 +1,10 @@
 #include "catkit/validate/compare/difference.hpp"
 
 #include <array>
+#include <numeric>
 #include <unordered_map>
+
+#include "catkit/validate/compare/voters.hpp"
 
 namespace catkit {
 
@@ -17,34 +20,38 @@ std::string_view name_of(Difference::Standing standing) {
 }
 
 void vote(NodeList nodes, const Ballot& ballot, std::vector<Difference>& differences) {
-  Difference difference{ballot.kind, ballot.subject};
-  auto& sides = difference.sides;
+  struct Party {
+    Difference::Side side;
+    std::vector<std::size_t> members;
+    double votes = 0;
+  };
+  std::vector<Party> parties;
   std::unordered_map<std::string_view, std::size_t> places;
-  std::size_t voters = 0;
+  std::vector<bool> taking_part(nodes.size());
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     if (ballot.answers[i].empty()) continue;
-    const auto [place, is_new] = places.try_emplace(ballot.answers[i], sides.size());
-    if (is_new) sides.push_back({ballot.answers[i]});
-    sides[place->second].nodes.push_back(nodes[i]);
-    ++voters;
+    const auto [place, is_new] = places.try_emplace(ballot.answers[i], parties.size());
+    if (is_new) parties.push_back({{ballot.answers[i]}});
+    parties[place->second].members.push_back(i);
+    taking_part[i] = true;
   }
-  if (sides.size() < 2) return;
-  std::ranges::stable_sort(sides, std::greater{}, [](const auto& side) { return side.nodes.size(); });
-  if (!ballot.harmless) {
-    difference.standing =
-        2 * sides[0].nodes.size() > voters ? Difference::Standing::odd : Difference::Standing::undecided;
+  if (parties.size() < 2 || (!ballot.sound.empty() && !places.contains(ballot.sound))) return;
+  const auto shares = Voters(nodes).shares(taking_part);
+  for (auto& party : parties) {
+    for (const auto i : party.members) {
+      party.side.nodes.push_back(nodes[i]);
+      party.votes += shares[i];
+    }
   }
-  differences.push_back(std::move(difference));
-}
-
-Consensus consensus_of(std::vector<float>& values) {
-  if (values.size() <= 2) return {values[0], 0};
-  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
-  std::ranges::nth_element(values, middle);
-  const float centre = *middle;
-  for (auto& value : values) value = std::abs(value - centre);
-  std::ranges::nth_element(values, middle);
-  return {centre, *middle};
+  std::ranges::stable_sort(parties, std::greater{}, [&](const Party& party) {
+    return std::pair(party.side.text == ballot.sound, party.votes);
+  });
+  const bool decided =
+      !ballot.sound.empty() || is_majority(parties[0].votes, std::reduce(shares.begin(), shares.end()));
+  auto& difference = differences.emplace_back(Difference{ballot.kind, ballot.subject});
+  if (!ballot.harmless)
+    difference.standing = decided ? Difference::Standing::odd : Difference::Standing::undecided;
+  for (auto& party : parties) difference.sides.push_back(std::move(party.side));
 }
 
 }  // namespace catkit

@@ -11,13 +11,10 @@
 
 namespace catkit {
 
-/// The nodes that are compared. A `Node` outlives everything that points to it.
-using NodeList = std::span<const Node* const>;
-
 struct Difference {
   enum class Kind { source, machine, kernels, preset, event, cache, rate };
   enum class Standing {
-    odd,        ///< most nodes are on the first side, and the others are odd
+    odd,        ///< the first side has the majority or is the only sound one; the others are odd
     undecided,  ///< the nodes differ, and no side has a majority
     remark,     ///< noise could explain it, or it is no fault
   };
@@ -29,7 +26,7 @@ struct Difference {
   Kind kind = Kind::machine;
   std::string subject;
   Standing standing = Standing::remark;
-  std::vector<Side> sides;  ///< the largest first
+  std::vector<Side> sides;  ///< the sound one or else the largest first
 };
 
 std::string_view name_of(Difference::Kind kind);
@@ -41,26 +38,11 @@ struct Ballot {
   std::string subject;
   std::vector<std::string> answers;  ///< per node; an empty one abstains
   bool harmless = false;             ///< makes any difference a remark
+  /// If set, any other answer is a failure to count. That is odd beside this answer, however many give it.
+  std::string sound;
 };
 
-/// The answer of a node whose figure is like the others'. Of two nodes, that is merely the first.
-inline std::string baseline_of(NodeList nodes) { return nodes.size() == 2 ? "the reference" : "the usual"; }
-
-/// Adds a difference, unless all answers agree.
+/// Adds a difference, unless all answers agree. Each host has one vote: see Voters.
 void vote(NodeList nodes, const Ballot& ballot, std::vector<Difference>& differences);
-
-/// Where most values lie, and how far from there a usual one is. A minority of wild values moves neither.
-struct Consensus {
-  float centre = 0;
-  float deviation = 0;  ///< the median absolute one
-
-  /// Whether `value` lies outside the scatter: over five standard deviations, if that is normal.
-  [[nodiscard]] bool excludes(double value, double doubt = 0) const {
-    return std::abs(value - centre) > 8 * deviation + doubt;
-  }
-};
-
-/// Of two values, the first is the centre. Overwrites `values`, which must not be empty.
-Consensus consensus_of(std::vector<float>& values);
 
 }  // namespace catkit

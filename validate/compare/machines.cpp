@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "catkit/validate/compare/voters.hpp"
 #include "catkit/validate/fit/wording.hpp"
 
 namespace catkit {
@@ -69,19 +70,24 @@ NamedTexts settings_of(const Recording& recording) {
 template <typename List, typename Name>
 Ballot list_ballot(NodeList nodes, Ballot ballot, List list, Name name_of_item) {
   std::vector<std::set<std::string_view>> ran(nodes.size());
-  std::map<std::string_view, std::size_t> runs;
+  const Voters voters(nodes);
+  const auto shares = voters.shares(std::vector(nodes.size(), true));
+  std::map<std::string_view, std::pair<std::size_t, double>> runs;  // nodes, and their votes
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     for (const auto& item : nodes[i]->*list) {
       const std::string_view name = std::invoke(name_of_item, item);
-      runs[name] += ran[i].insert(name).second ? 1 : 0;
+      if (!ran[i].insert(name).second) continue;
+      auto& [count, votes] = runs[name];
+      ++count;
+      votes += shares[i];
     }
   }
-  std::erase_if(runs, [&](const auto& entry) { return entry.second == nodes.size(); });
+  std::erase_if(runs, [&](const auto& entry) { return entry.second.first == nodes.size(); });
   for (const auto& names : ran) {
     std::vector<std::string> lacking;
     std::vector<std::string> extra;
-    for (const auto& [name, count] : runs) {
-      const bool usual = 2 * count >= nodes.size();
+    for (const auto& [name, run] : runs) {
+      const bool usual = !is_majority(voters.count() - run.second, voters.count());
       if (usual != names.contains(name)) (usual ? lacking : extra).emplace_back(name);
     }
     auto& answer = ballot.answers.emplace_back(std::to_string(names.size()));

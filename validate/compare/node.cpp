@@ -40,8 +40,18 @@ void add_folder(const fs::path& folder, std::vector<std::string>& files,
   }
 }
 
+/// Steady zeros prove little beside events that were unsteady wherever they had something to count.
+bool has_steady_counts(const Observations& observations, std::size_t row, double floor) {
+  const auto steady = [&](const ObservedEvent& event) { return is_usable(event, row); };
+  const auto counts = [&](const ObservedEvent& event) {
+    return steady(event) && event.values[row] > floor * observations.kernels[row].resolution;
+  };
+  const auto& events = observations.events;
+  return std::ranges::any_of(events, counts) || (!events.empty() && std::ranges::all_of(events, steady));
+}
+
 /// Footprints follow the caches that timing found, so a name alone does not say what a kernel did.
-std::vector<NodeKernel> kernels_of(const Observations& observations) {
+std::vector<NodeKernel> kernels_of(const Observations& observations, double floor) {
   const auto& facts = observations.machine.facts;
   const auto model = facts.find("callgrind_caches");
   std::unordered_map<std::string, int> repeats;
@@ -51,19 +61,30 @@ std::vector<NodeKernel> kernels_of(const Observations& observations) {
     auto work = kernel.name + '\n' + (model == facts.end() ? "" : model->second);
     if (const auto bytes = kernel.parameters.find("memory.bytes"); bytes != kernel.parameters.end())
       work += '\n' + bytes->second;
+    std::vector<double> expected;
     for (const auto& quantity : observations.quantities) {
-      const double expected = quantity.expected[row];
-      if (expected > 0) work.append(reinterpret_cast<const char*>(&expected), sizeof expected);
+      if (quantity.expected[row] > 0) expected.push_back(quantity.expected[row]);
     }
+    const bool table = observations.source == "imported";
+    if (!table) work.append(reinterpret_cast<const char*>(expected.data()), expected.size() * sizeof(double));
     const auto repeat = repeats[work]++;
-    kernels.push_back({kernel.name, std::hash<std::string>{}(work) + repeat, kernel.resolution});
+    kernels.push_back({kernel.name, std::hash<std::string>{}(work) + repeat, kernel.resolution,
+                       has_steady_counts(observations, row, floor)});
+    if (table) kernels.back().work = std::move(expected);
   }
   return kernels;
 }
 
 NodeEvent shortened(const ObservedEvent& event) {
   NodeEvent result{event.name};
-  if (std::ranges::all_of(event.values, [](double value) { return value == 0; })) return result;
+  std::array<std::size_t, status_names.size()> failures{};
+  for (const auto status : event.statuses) {
+    if (status != Status::counted) ++failures[static_cast<std::size_t>(status)];
+  }
+  result.failure = static_cast<Status>(std::ranges::max_element(failures) - failures.begin());
+  if (result.failure == Status::counted &&
+      std::ranges::all_of(event.values, [](double value) { return value == 0; }))
+    return result;
   result.readings.reserve(event.values.size());
   for (std::size_t row = 0; row < event.values.size(); ++row) {
     result.readings.push_back({is_usable(event, row) ? event.values[row] : not_known, event.spread(row)});
@@ -73,8 +94,9 @@ NodeEvent shortened(const ObservedEvent& event) {
 
 Node node_of(const std::string& file, LoadedFile loaded) {
   const auto& observations = loaded.observations;
-  Node node{.file = file, .header = std::move(loaded.recording), .kernels = kernels_of(observations)};
+  Node node{.file = file, .header = std::move(loaded.recording)};
   node.floor = event_floor(observations);
+  node.kernels = kernels_of(observations, node.floor);
   for (const auto& quantity : observations.quantities) {
     if (quantity.requested) node.presets.push_back(quantity.preset.empty() ? quantity.name : quantity.preset);
   }
@@ -118,7 +140,10 @@ const NodeEvent* Node::event(std::string_view event_name) const {
   return found != events.end() && found->name == event_name ? &*found : nullptr;
 }
 
-bool Node::blank() const { return events.empty() && (!presets.empty() || header.characteristics.empty()); }
+const DroppedEvent* Node::dropped(std::string_view event_name) const {
+  const auto found = std::ranges::find(header.dropped, event_name, &DroppedEvent::name);
+  return found == header.dropped.end() ? nullptr : &*found;
+}
 
 bool Node::exact() const { return header.source == "traced" || header.source == "simulated"; }
 

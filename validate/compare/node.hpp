@@ -40,6 +40,7 @@ struct NodeReading {
 struct NodeEvent {
   std::string name;
   std::vector<NodeReading> readings;  ///< per kernel; empty if it read exactly zero on all
+  Status failure = Status::counted;   ///< the commonest other status, if it has any
 
   [[nodiscard]] NodeReading at(std::size_t row) const {
     return readings.empty() ? NodeReading{} : readings[row];
@@ -50,6 +51,10 @@ struct NodeKernel {
   std::string name;
   std::size_t identity = 0;  ///< equal on two nodes if it did the same work there
   double resolution = 0;     ///< as in RecordedKernel
+  bool steady = false;       ///< some event counted steadily on it, or all were steadily silent
+  // These two are a table's: see match_run_lengths.
+  std::vector<double> work;  ///< its expectations above zero
+  double scale = 1;          ///< what its readings have been multiplied by
 };
 
 struct Node {
@@ -67,13 +72,16 @@ struct Node {
   [[nodiscard]] Observations observations(const LoadOptions& options) const;
   /// Null if it has no readings of that event.
   [[nodiscard]] const NodeEvent* event(std::string_view event_name) const;
-  /// Whether it lacks what it was run for: counts, or else, as with energy, characteristics.
-  [[nodiscard]] bool blank() const;
+  /// Null unless it tried that event and could not count it.
+  [[nodiscard]] const DroppedEvent* dropped(std::string_view event_name) const;
   /// Whether its source is free of noise, as a trace is.
   [[nodiscard]] bool exact() const;
   /// Whether its run said that other work disturbed the core.
   [[nodiscard]] bool disturbed() const;
 };
+
+/// The nodes that are compared. A `Node` outlives everything that points to it.
+using NodeList = std::span<const Node* const>;
 
 struct UnreadableInput {
   std::string file;

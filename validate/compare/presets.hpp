@@ -8,7 +8,8 @@ namespace catkit {
 /// "verified: A + 2*B"
 std::string outcome_text(const Fit& fit);
 
-/// If most nodes do not bear out one of the group's formulas, those of them that are among `candidates`.
+/// If most of the hosts that can judge do not bear out one of the group's formulas, those of them that are
+/// among `candidates`.
 std::vector<const Node*> dissenting_nodes(const NodeGroup& group, NodeList candidates);
 
 /// The first of `candidates` on which the group's formulas have the fewest wild or unsteady rows.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "catkit/harness/presets/emulation.hpp"
@@ -97,14 +98,36 @@ std::string comparison_headline(const Comparison& comparison) {
     return fmt::format("{} of {} {} odd", comparison.odd.size(), recordings,
                        comparison.odd.size() == 1 ? "is" : "are");
   if (undecided) return fmt::format("The {} differ; cannot tell which is odd", recordings);
+  const auto compared = comparison.compared();
+  if (comparison.inconclusive()) {
+    if (compared == 0) return "Cannot tell whether the nodes agree";
+    return fmt::format("Cannot tell about {} of {}; {} others agree with their peers",
+                       comparison.uncompared.size(), recordings, compared);
+  }
   if (comparison.tables_parted)
     return "Some tables differ, as those of two CPUs would; if they are from one PMU, name it with --pmu";
-  if (comparison.inconclusive()) return "Cannot tell whether the nodes agree, because they have no readings";
-  const auto compared = comparison.compared();
   if (compared == 0) return {};
   const auto others = comparison.nodes.size() - compared;
   return fmt::format("No odd node among {}{}", count_of(compared, "recording"),
-                     others == 0 ? "" : fmt::format("; {} more had no peer or no readings", others));
+                     others == 0 ? "" : fmt::format("; {} more had no peer", others));
+}
+
+std::vector<std::string> uncompared_lines(const Comparison& comparison) {
+  std::map<std::string_view, std::vector<const Node*>> by_reason;
+  for (const auto& [node, reason] : comparison.uncompared) by_reason[reason].push_back(node);
+  std::vector<std::string> lines;
+  lines.reserve(by_reason.size());
+  for (const auto& [reason, nodes] : by_reason)
+    lines.push_back(fmt::format("{}: not compared, because of {}", some_nodes(nodes), reason));
+  return lines;
+}
+
+std::string tolerance_note(const LoadOptions& options) {
+  std::vector<std::string> parts;
+  if (options.relative)
+    parts.push_back(fmt::format("{:g}% of the expected count (--rel-tol)", 100 * *options.relative));
+  if (options.absolute) parts.push_back(fmt::format("a noise floor of {:g} (--abs-tol)", *options.absolute));
+  return parts.empty() ? "" : "Every verdict allows " + join(parts, " and ");
 }
 
 std::string some_nodes(NodeList nodes) { return first_few(names_of(nodes)); }
@@ -133,11 +156,13 @@ std::string comparison_text(const Comparison& comparison) {
         lines.pop_back();
         return lines;
       });
+  text += first_lines(uncompared_lines(comparison), most, "  ", std::identity{});
   if (const auto remarks = comparison.differences(Difference::Standing::remark); !remarks.empty()) {
     std::vector<std::string> subjects;
     std::ranges::transform(remarks, std::back_inserter(subjects), &Difference::subject);
     text += fmt::format("Differs, but need be no fault: {}\n", first_few(subjects));
   }
+  if (const auto note = tolerance_note(comparison.options); !note.empty()) text += note + "\n";
   if (!comparison.unreadable.empty())
     text += fmt::format("{} could not be read\n", count_of(comparison.unreadable.size(), "input"));
   return text;
@@ -149,10 +174,17 @@ ComparisonJson comparison_json(const Comparison& comparison) {
   const auto same_source = [&](const Node& node) { return node.header.source == source; };
   document["source"] = std::ranges::all_of(comparison.nodes, same_source) ? source : "mixed";
   document["differs"] = comparison.differs();
-  for (const auto* key : {"odd", "unreadable", "differences", "groups"})
+  const auto given = [](std::optional<double> value) {
+    return value ? ComparisonJson(*value) : ComparisonJson();
+  };
+  document["rel_tol"] = given(comparison.options.relative);
+  document["abs_tol"] = given(comparison.options.absolute);
+  for (const auto* key : {"odd", "uncompared", "unreadable", "differences", "groups"})
     document[key] = ComparisonJson::array();
   for (const auto& odd : comparison.odd)
     document["odd"].emplace_back(node_json(*odd.node))["reasons"] = odd.reasons;
+  for (const auto& [node, reason] : comparison.uncompared)
+    document["uncompared"].emplace_back(node_json(*node))["reason"] = reason;
   for (const auto& [file, message] : comparison.unreadable)
     document["unreadable"].push_back({{"file", file}, {"message", message}});
   for (std::size_t i = 0; i < comparison.groups.size(); ++i) {

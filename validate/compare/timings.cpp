@@ -1,12 +1,15 @@
-// Caches and rates across nodes. Timings scatter, so only a wide gap in most of a row counts.
+// Caches and rates across nodes. Timings scatter, so only a wide gap in most of a row or column counts.
 #include <fmt/core.h>
 
 #include <map>
 
 #include "catkit/validate/compare/machines.hpp"
+#include "catkit/validate/compare/voters.hpp"
 
 namespace catkit {
 namespace {
+
+constexpr double coarse_factor = 1.8;
 
 /// Figures that a fault would move together.
 struct TimedRow {
@@ -14,6 +17,7 @@ struct TimedRow {
   std::string table;
   bool coarse = false;                                 ///< a size, which timing finds only roughly
   bool shared = false;                                 ///< other guests of a hypervisor take part of it
+  std::string name;                                    ///< within its table, if that is one of rates
   std::map<std::string, std::vector<double>> columns;  ///< per node; 0 where it has none
 };
 
@@ -35,7 +39,7 @@ std::map<std::string, TimedRow> timed_rows(NodeList nodes) {
     }
     for (const auto& [title, row, column, value] : nodes[i]->header.characteristics) {
       if (title != "Caches, by timing") {
-        add(title + ": " + row, {.table = title}, column, value);
+        add(title + ": " + row, {.table = title, .name = row}, column, value);
       } else if (row == "memory") {
         add("memory latency", {Difference::Kind::cache, title, false, true}, "ns", value);
       }
@@ -44,34 +48,97 @@ std::map<std::string, TimedRow> timed_rows(NodeList nodes) {
   return rows;
 }
 
-/// How one node's figures in a row or table lie.
+/// How one node's figures in a cell, row, column or table lie.
 struct Leaning {
   int known = 0;
   int above = 0;
   int below = 0;
-  std::string example;
+  std::string example;  ///< a figure that is far, or else one that only the group's scatter excuses
 
   [[nodiscard]] bool far() const { return 2 * std::max(above, below) > known; }
 };
+/// Per node.
+using Leanings = std::vector<Leaning>;
 
-std::vector<Leaning> leanings_in(NodeList nodes, const TimedRow& row, double factor) {
-  std::vector<Leaning> leanings(nodes.size());
-  for (const auto& [column, values] : row.columns) {
-    std::vector<float> known;
-    std::ranges::copy_if(values, std::back_inserter(known), [](double value) { return value > 1e-30; });
-    if (known.size() < 2) continue;
-    const auto consensus = consensus_of(known);
-    for (std::size_t i = 0; i < nodes.size(); ++i) {
-      if (values[i] <= 1e-30) continue;
-      ++leanings[i].known;
-      const double ratio = values[i] / consensus.centre;
-      if (std::max(ratio, 1 / ratio) < factor || !consensus.excludes(values[i])) continue;
-      ++(ratio > 1 ? leanings[i].above : leanings[i].below);
+void add_leanings(Leanings& sums, const Leanings& cell) {
+  sums.resize(cell.size());
+  for (std::size_t i = 0; i < cell.size(); ++i) {
+    sums[i].known += cell[i].known;
+    sums[i].above += cell[i].above;
+    sums[i].below += cell[i].below;
+    if (cell[i].far() || sums[i].example.empty()) sums[i].example = cell[i].example;
+  }
+}
+
+Leanings leanings_in(const Voters& voters, const std::string& cell, std::span<const double> values,
+                     double factor) {
+  const auto known = [&](std::size_t i) { return values[i] > 1e-30; };
+  const auto consensus = voters.consensus(1, [&](std::size_t i, auto add) {
+    if (known(i)) add(0, values[i]);
+  })[0];
+  Leanings leanings(values.size());
+  for (std::size_t i = 0; consensus.voters > 1 && i < values.size(); ++i) {
+    if (!known(i)) continue;
+    leanings[i].known = 1;
+    const double ratio = values[i] / consensus.centre;
+    const double gap = std::max(ratio, 1 / ratio);
+    const bool wide = gap >= coarse_factor;
+    const bool far = (gap >= factor && consensus.excludes(values[i])) || (wide && !voters.show_scatter());
+    if (far) ++(ratio > 1 ? leanings[i].above : leanings[i].below);
+    if (far || wide)
       leanings[i].example = fmt::format("{:.2f} times {} ({}: {:.5g} against {:.5g})", ratio,
-                                        baseline_of(nodes), column, values[i], consensus.centre);
-    }
+                                        voters.baseline(), cell, values[i], consensus.centre);
   }
   return leanings;
+}
+
+struct TimedTable {
+  Leanings whole;
+  std::map<std::string, Leanings> rows;     ///< by subject
+  std::map<std::string, Leanings> columns;  ///< by subject; only a table of rates has them
+
+  /// A slow vector unit shows in a column. Where most of the table is far, its rows say so already.
+  [[nodiscard]] bool far_column(const Leanings& column, std::size_t node) const {
+    return column[node].known > 1 && column[node].far() && !whole[node].far();
+  }
+};
+
+std::map<std::string, TimedTable> timed_tables(const Voters& voters,
+                                               const std::map<std::string, TimedRow>& rows, double factor) {
+  std::map<std::string, TimedTable> tables;
+  for (const auto& [subject, row] : rows) {
+    auto& table = tables[row.table];
+    const bool rates = row.kind == Difference::Kind::rate;
+    for (const auto& [column, values] : row.columns) {
+      const auto cell = leanings_in(voters, rates ? row.name + ", " + column : column, values,
+                                    row.coarse ? coarse_factor : factor);
+      add_leanings(table.whole, cell);
+      add_leanings(table.rows[subject], cell);
+      if (rates) add_leanings(table.columns[row.table + ": " + column], cell);
+    }
+  }
+  return tables;
+}
+
+enum class Pace { usual, stray, excused, far };
+
+template <typename PaceOf>
+void vote_on_timings(NodeList nodes, const Voters& voters, Ballot firm, const Leanings& leanings,
+                     PaceOf pace_of, std::vector<Difference>& differences) {
+  auto weak = firm;
+  weak.harmless = true;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const auto pace = pace_of(i);
+    const auto& example = leanings[i].example;
+    const auto usual = leanings[i].known > 0 ? voters.baseline() : "";
+    firm.answers.push_back(pace == Pace::far ? example : usual);
+    weak.answers.push_back(pace == Pace::usual     ? usual
+                           : pace == Pace::stray   ? example
+                           : pace == Pace::excused ? example + "; other guests may be the cause"
+                                                   : "");
+  }
+  vote(nodes, firm, differences);
+  vote(nodes, weak, differences);
 }
 
 }  // namespace
@@ -79,9 +146,9 @@ std::vector<Leaning> leanings_in(NodeList nodes, const TimedRow& row, double fac
 void compare_timings(NodeList nodes, std::vector<Difference>& differences) {
   const bool guests =
       std::ranges::any_of(nodes, [](const Node* node) { return !node->header.machine.hypervisor.empty(); });
-  constexpr double coarse_factor = 1.8;
+  const Voters voters(nodes);
   // Only a large group shows how far its own timings scatter.
-  const double factor = guests ? coarse_factor : nodes.size() < 20 ? 1.5 : 1.15;
+  const double factor = guests ? coarse_factor : voters.count() < 20 ? 1.5 : 1.15;
 
   Ballot levels{
       .kind = Difference::Kind::cache, .subject = "cache levels that timing finds", .harmless = guests};
@@ -90,33 +157,28 @@ void compare_timings(NodeList nodes, std::vector<Difference>& differences) {
   vote(nodes, levels, differences);
 
   const auto rows = timed_rows(nodes);
-  std::map<std::string, std::vector<Leaning>> by_row;
-  std::map<std::string, std::vector<Leaning>> by_table;
-  for (const auto& [subject, row] : rows) {
-    const auto& leanings = by_row[subject] = leanings_in(nodes, row, row.coarse ? coarse_factor : factor);
-    auto& table = by_table[row.table];
-    table.resize(nodes.size());
-    for (std::size_t i = 0; i < nodes.size(); ++i) {
-      table[i].known += leanings[i].known;
-      table[i].above += leanings[i].above;
-      table[i].below += leanings[i].below;
+  for (const auto& entry : timed_tables(voters, rows, factor)) {
+    const auto& table = entry.second;
+    for (const auto& line : table.rows) {
+      const auto& row = rows.at(line.first);
+      const auto pace_of = [&](std::size_t i) {
+        if (line.second[i].far()) {
+          // A guest's neighbours come and go, but seldom slow a whole table.
+          return guests && (row.shared || voters.count() == 2 || !table.whole[i].far()) ? Pace::excused
+                                                                                        : Pace::far;
+        }
+        const auto tells = [&](const auto& column) { return table.far_column(column.second, i); };
+        return line.second[i].example.empty() || std::ranges::any_of(table.columns, tells) ? Pace::usual
+                                                                                           : Pace::stray;
+      };
+      vote_on_timings(nodes, voters, {row.kind, line.first}, line.second, pace_of, differences);
     }
-  }
-  for (const auto& [subject, row] : rows) {
-    Ballot firm{row.kind, subject};
-    Ballot weak{.kind = row.kind, .subject = subject, .harmless = true};
-    for (std::size_t i = 0; i < nodes.size(); ++i) {
-      const auto& leaning = by_row[subject][i];
-      // A guest's neighbours come and go, but seldom slow a whole table.
-      const bool excused = guests && (row.shared || nodes.size() == 2 || !by_table[row.table][i].far());
-      const std::string usual = leaning.known > 0 ? baseline_of(nodes) : "";
-      firm.answers.push_back(leaning.far() && !excused ? leaning.example : usual);
-      weak.answers.push_back(!leaning.far() ? usual
-                             : excused      ? leaning.example + "; other guests may be the cause"
-                                            : "");
+    for (const auto& line : table.columns) {
+      const auto pace_of = [&](std::size_t i) {
+        return !table.far_column(line.second, i) ? Pace::usual : guests ? Pace::excused : Pace::far;
+      };
+      vote_on_timings(nodes, voters, {Difference::Kind::rate, line.first}, line.second, pace_of, differences);
     }
-    vote(nodes, firm, differences);
-    vote(nodes, weak, differences);
   }
 }
 

@@ -63,8 +63,10 @@ Html top_banners(const Comparison& comparison) {
     banners += banner(comparison.differs()                                    ? "bad"
                       : comparison.inconclusive() || comparison.tables_parted ? "caution"
                                                                               : "good",
-                      headline, html("{}", some_nodes(odd)));
+                      headline, html("{}{}", some_nodes(odd), bullets(uncompared_lines(comparison))));
   }
+  if (const auto note = tolerance_note(comparison.options); !note.empty())
+    banners += banner("caution", "The tolerance is not the default", html("{}.", note));
   if (comparison.unreadable.empty()) return banners;
   std::vector<std::string> messages;
   std::ranges::transform(comparison.unreadable, std::back_inserter(messages), &UnreadableInput::message);
