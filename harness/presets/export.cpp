@@ -4,28 +4,36 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "catkit/base/text.hpp"
 #include "catkit/harness/presets/exporters.hpp"
+#include "catkit/harness/presets/joining.hpp"
 #include "catkit/harness/presets/papi_line.hpp"
 #include "catkit/harness/presets/replacement.hpp"
 
 namespace catkit {
 namespace {
 
-const PmuPresets& only_pmu(const PresetTable& table, std::string_view format) {
-  if (table.pmus.size() == 1) return table.pmus[0];
-  throw InputError(
-      fmt::format("{} can hold the presets of one PMU, and the table has {}; pick one with --pmu", format,
-                  table.pmus.size()));
+PmuPresets only_pmu(const PresetTable& table, std::string_view format, std::vector<std::string>& notes) {
+  std::vector<const PmuPresets*> blocks;
+  std::set<std::pair<std::string, std::string>> pmus;
+  for (const auto& block : table.pmus) {
+    blocks.push_back(&block);
+    pmus.emplace(pmu_key(block, block.name), block.core_type);
+  }
+  if (pmus.size() == 1) return joined_block(blocks, notes);
+  throw InputError(fmt::format(
+      "{} can hold the presets of one PMU, and the table has {}; pick one with --pmu", format, pmus.size()));
 }
 
 [[noreturn]] void refuse_empty_export(const std::filesystem::path& path, std::span<const std::string> notes) {
   throw Unavailable(fmt::format("no preset fits {}\n{}", path.string(), join(notes, "\n")));
 }
 
-std::vector<std::string> write_likwid_groups(const PmuPresets& pmu, const std::filesystem::path& folder) {
+std::vector<std::string> write_likwid_groups(const PresetTable& table, const std::filesystem::path& folder) {
   std::vector<std::string> notes;
+  const auto pmu = only_pmu(table, "a folder of LIKWID groups", notes);
   std::vector<std::pair<std::string, std::string>> groups;
   auto single = pmu;
   export_presets(pmu, notes, [&](const Preset& preset) {
@@ -59,18 +67,25 @@ TableFormat format_of(const std::filesystem::path& path) {
 
 ExportedTable export_table(const PresetTable& table, TableFormat format,
                            const std::optional<EventCatalogue>& catalogue) {
+  std::vector<std::string> notes;
+  ExportedTable exported;
   switch (format) {
     case TableFormat::papi_csv:
-      return export_papi_csv(table, catalogue);
+      exported = export_papi_csv(with_blocks_joined(table, notes), catalogue);
+      break;
     case TableFormat::likwid:
-      return export_likwid_group(only_pmu(table, "a LIKWID group"));
+      exported = export_likwid_group(only_pmu(table, "a LIKWID group", notes));
+      break;
     case TableFormat::perf_json:
-      return export_perf_metrics(only_pmu(table, "a file of perf metrics"),
-                                 catalogue.value_or(EventCatalogue{}));
+      exported = export_perf_metrics(only_pmu(table, "a file of perf metrics", notes),
+                                     catalogue.value_or(EventCatalogue{}));
+      break;
     case TableFormat::toml:
+      exported.text = toml_text(table);
       break;
   }
-  return {toml_text(table)};
+  exported.notes.insert(exported.notes.begin(), notes.begin(), notes.end());
+  return exported;
 }
 
 PresetTable with_twins_merged(const PresetTable& table) {
@@ -94,8 +109,7 @@ PresetTable with_twins_merged(const PresetTable& table) {
 
 std::vector<std::string> write_table(const PresetTable& table, const std::filesystem::path& path,
                                      const std::optional<EventCatalogue>& catalogue) {
-  if (path.string().ends_with('/'))
-    return write_likwid_groups(only_pmu(table, "a folder of LIKWID groups"), path);
+  if (path.string().ends_with('/')) return write_likwid_groups(table, path);
   auto exported = export_table(table, format_of(path), catalogue);
   if (exported.text.empty()) refuse_empty_export(path, exported.notes);
   replace_table_file(path, exported.text, exported.notes);

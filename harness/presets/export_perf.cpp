@@ -7,6 +7,7 @@
 #include <set>
 
 #include "catkit/base/text.hpp"
+#include "catkit/harness/presets/encoding.hpp"
 #include "catkit/harness/presets/exporters.hpp"
 
 namespace catkit {
@@ -54,7 +55,7 @@ ExportedTable export_perf_metrics(const PmuPresets& pmu, const EventCatalogue& c
     // An Arm PMU's name in sysfs depends on the firmware, while its events go by Arm's names everywhere.
     if (is_arm(pmu) && event != term) event.clear();
     if (!event.empty()) return metric_operand(with_pmu(pmu, event));
-    if (std::ranges::count(term, ':') > 1)
+    if (std::ranges::count(term, ':') > 1 || has_modifier(term))
       throw InputError(fmt::format("perf has no name for {}, and its encoding is unknown", term));
     event = term;
     std::ranges::replace(event, ':', '.');

@@ -23,7 +23,7 @@ struct Finding {
   std::string preset;  ///< likewise
   Location where;
   std::string message;
-  std::string term;  ///< the event at fault, where there is one
+  std::string term;  ///< the event at fault, where there is one; with no preset, the start of the line
 };
 
 }  // namespace catkit

@@ -69,6 +69,7 @@ class PapiCsvReader {
     bool returns_seen = false;
     for (text = without_bom(text); !text.empty();) {
       ++here_.line;
+      line_.clear();
       const auto whole = take_line(text);
       const auto line = without_line_end(whole);
       if (marked && here_.line == 1) report_byte_order_mark(line);
@@ -90,6 +91,7 @@ class PapiCsvReader {
   };
 
   void read_line(std::string_view line) {
+    line_ = trim(line.substr(0, 200));
     const auto fields = papi_fields(line);
     const auto keyword = fields.empty() ? "" : upper(fields[0]);
     const bool comment = fields.empty() || keyword.starts_with('#');
@@ -294,6 +296,8 @@ class PapiCsvReader {
 
   void add(Finding finding) {
     finding.where = here_;
+    // A baseline names no line numbers, and must still tell this fault from the next of its kind.
+    if (finding.preset.empty()) finding.term = valid_utf8(line_);
     parsed_.findings.push_back(std::move(finding));
   }
 
@@ -304,6 +308,7 @@ class PapiCsvReader {
 
   ParsedTable parsed_;
   Location here_;
+  std::string line_;              ///< its start; empty for a fault of the whole file
   std::size_t work_ = 0;          ///< of writing references out
   std::vector<PmuState> states_;  ///< one for each PMU of the table
   std::map<std::pair<std::string, std::optional<int>>, std::size_t> indices_;

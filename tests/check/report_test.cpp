@@ -75,5 +75,16 @@ TEST(CheckReport, NeverReplacesItsInput) {
   EXPECT_EQ(read_file(table), one_fault);
 }
 
+TEST(Baseline, AcceptsOneMalformedLineAndNotTheNext) {
+  const ScratchFolder folder;
+  const std::string baseline = folder.path() / "known.toml";
+  const std::string table =
+      "CPU,skl\nPRESET,PAPI_TOT_CYC,NOT_DERIVED,cycles\nPRSET,mine,NOT_DERIVED,cycles\n";
+  EXPECT_EQ(check_text(table, {"--baseline", baseline, "--accept", "old"}).status, 0);
+  EXPECT_THAT(
+      check_text("#\n" + table + "PRSET,other,NOT_DERIVED,cycles\n", {"--baseline", baseline}).findings(),
+      ElementsAre("error malformed-line  5"));
+}
+
 }  // namespace
 }  // namespace catkit::test

@@ -64,6 +64,26 @@ TEST(ThinEvidence, AClockThatKeepsStepProvesNoCount) {
   }
 }
 
+TEST(ThinEvidence, ANamesakeWithAnotherEncodingIsNotTheEvent) {
+  const ToyPmu pmu;  // RETIRED is r4
+  for (const auto& [encoding, verdict] : {std::pair{"cpu/event=4,umask=0/", "pass"},
+                                          {"cpu/event=3,umask=0/", "wrong"},
+                                          {"cpu/event=4,umask=1/", "not-measured"},
+                                          {"cpu/event=4,in_tx/", "not-measured"}}) {
+    const auto entry = fmt::format("formula = 'RETIRED' }}\nencodings = {{ RETIRED = '{}'", encoding);
+    EXPECT_EQ(toy_verdict(pmu.save(), "PAPI_TOT_INS", entry)["verdict"], verdict) << encoding;
+  }
+}
+
+TEST(ThinEvidence, ALineThatPapiMisreadsOrNeverReachesDoesNotPass) {
+  const ToyPmu pmu;
+  for (const std::string lines : {"PRESET,PAPI_TOT_INS,NOT_DERIVED,RETIRED # all of them\n",
+                                  "PRSET,mine\nPRESET,PAPI_TOT_INS,NOT_DERIVED,RETIRED\n"}) {
+    EXPECT_EQ(check_text("CPU,toy\n" + lines, {"--against", pmu.save()}).verdict("PAPI_TOT_INS")["verdict"],
+              "inconclusive");
+  }
+}
+
 TEST(Conditions, EachRecordingJudgesTheEntryThatHoldsOnItsMachine) {
   const ToyPmu metal;
   ToyPmu emulated;

@@ -46,7 +46,7 @@ TEST(Limits, DeepNestingIsRefusedHoweverItIsQuoted) {
 
   here.write("t.toml",
              replaced(here.read("presets.toml"), "\"Taken\"", "'''\n" + std::string(300, '.') + "'''"));
-  EXPECT_EQ(here.run("cat-check t.toml").status, 0);
+  EXPECT_THAT(here.run("cat-check t.toml").out, testing::HasSubstr("; 3 PMUs"));
 }
 
 TEST(Limits, TooManyTomlTablesAreRefusedBeforeTheyAreParsed) {

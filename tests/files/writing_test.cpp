@@ -107,7 +107,7 @@ TEST(Writing, AFullStandardOutputIsAFailure) {
 TEST(Writing, DevStdoutAddsToALogAndDoesNotReplaceIt) {
   const Workspace here;
   here.write("log", "earlier\n");
-  ASSERT_EQ(here.run("cat-check presets.toml --markdown /dev/stdout >>log").status, 0);
+  ASSERT_EQ(here.run("cat-check presets.toml --pmu GH100 --markdown /dev/stdout >>log").status, 0);
   EXPECT_THAT(here.read("log"), testing::StartsWith("earlier\n## cat-check"));
 }
 

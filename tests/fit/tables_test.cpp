@@ -145,6 +145,19 @@ presets.PAPI_FP_OPS.formula = "SCALAR + 2*W128"
   EXPECT_THAT(result.err, HasSubstr("PAPI_FP_OPS: now names r1c7"));
 }
 
+TEST(FittedTable, ARecordingsEntryTakesThePlaceOfOneFromACsvTable) {
+  const ToyPmu pmu;
+  const auto path = pmu.folder.write("t.toml", R"([[pmu]]
+name = "toy"
+source = "imported"
+presets.PAPI_TOT_INS = { formula = "UOPS", evidence = "measured" }
+presets.PAPI_TOT_CYC = { formula = "CYCLES", evidence = "measured" }
+)");
+  const auto result = run_tool({"cat-fit", pmu.save(), "-q", "PAPI_TOT_INS", "-o", path});
+  EXPECT_THAT(entries_in(path), UnorderedElementsAre(toy_ins, "toy PAPI_TOT_CYC = CYCLES"));
+  EXPECT_THAT(result.err, HasSubstr("replaced the imported entry UOPS"));
+}
+
 TEST(FittedTable, AnEntryRecordsTheToleranceThatWasAskedFor) {
   const ToyPmu pmu;
   const auto path = pmu.folder.path() / "t.toml";

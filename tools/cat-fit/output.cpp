@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "catkit/base/file.hpp"
-#include "catkit/base/text.hpp"
-#include "catkit/harness/presets/emulation.hpp"
 #include "catkit/harness/presets/export.hpp"
+#include "catkit/harness/presets/joining.hpp"
 #include "catkit/harness/presets/papi_update.hpp"
 #include "catkit/harness/presets/replacement.hpp"
 #include "catkit/tools/catalogue/catalogue.hpp"
@@ -27,42 +25,10 @@ bool can_be_read_back(TableFormat format) {
 /// The entries that came from no file, in a block for each PMU. PAPI's form holds one entry for a preset, so
 /// one that is fitted under other conditions stays out, unless it takes the place of an emulator's.
 PresetTable fitted_entries(const PresetTable& table, std::vector<std::string>& notes) {
-  using Rank = std::pair<bool, bool>;
-  const auto rank = [](const Preset* entry) {
-    return Rank(!entry->conditions.contains(emulator_condition), entry->where.line > 0);
-  };
-  const auto key = [](const PmuPresets& pmu) {
-    return fmt::format("{} {}", pmu_key(pmu, pmu.name), pmu.pfm_number.value_or(-1));
-  };
-  std::map<std::pair<std::string, std::string>, const Preset*> winners;
-  for (const auto& pmu : table.pmus) {
-    for (const auto& entry : pmu.presets) {
-      auto& winner = winners[{key(pmu), upper(entry.name)}];
-      if (winner == nullptr || rank(&entry) > rank(winner)) winner = &entry;
-    }
-  }
-  PresetTable fitted;
-  for (const auto& pmu : table.pmus) {
-    for (const auto& entry : pmu.presets) {
-      if (entry.where.line > 0) continue;
-      if (winners.at({key(pmu), upper(entry.name)}) != &entry) {
-        notes.push_back(
-            fmt::format("{} {}: kept the entry that is there, since the fit holds under other conditions or "
-                        "only in an emulator",
-                        pmu.name, entry.name));
-        continue;
-      }
-      auto block = std::ranges::find(fitted.pmus, key(pmu), key);
-      if (block == fitted.pmus.end()) {
-        block = fitted.pmus.insert(block, {.name = pmu.name,
-                                           .source = pmu.source,
-                                           .component = pmu.component,
-                                           .pfm_number = pmu.pfm_number});
-      }
-      block->presets.push_back(entry);
-      block->encodings.insert(pmu.encodings.begin(), pmu.encodings.end());
-    }
-  }
+  auto fitted = with_blocks_joined(table, notes);
+  for (auto& block : fitted.pmus)
+    std::erase_if(block.presets, [](const Preset& entry) { return entry.where.line > 0; });
+  std::erase_if(fitted.pmus, [](const PmuPresets& block) { return block.presets.empty(); });
   return fitted;
 }
 

@@ -45,7 +45,10 @@ std::string encoding_text(const PfmEncoding& event) {
     text = fmt::format("cpu/config={:#x},config1={:#x}", event.config[0], event.config[1]);
     text += event.config[2] != 0 ? fmt::format(",config2={:#x}/", event.config[2]) : "/";
   }
-  return !event.mode ? text : text + (event.mode == Mode::user ? ":u" : ":k");
+  return !event.mode ? text
+                     : text + (event.mode == Mode::user     ? ":u"
+                               : event.mode == Mode::kernel ? ":k"
+                                                            : ":u:k");
 }
 
 /// libpfm4 fills its table of Intel's architectural events from this CPU's CPUID, so it cannot speak for

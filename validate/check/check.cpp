@@ -29,10 +29,13 @@ bool describes_cpu(const PmuPresets& block, const Observations& observations) {
 /// A formula can be right as it is written, and still not be what PAPI computes.
 void withhold_if_misread(const std::vector<Finding>& findings, PresetVerdict& verdict) {
   if (verdict.ruling != Ruling::pass) return;
-  constexpr std::array<std::string_view, 6> rules{"misread-formula", "infix-grouping",    "stack-too-deep",
-                                                  "too-many-terms",  "misread-reference", "malformed-line"};
+  constexpr std::array<std::string_view, 8> rules{"misread-formula",  "infix-grouping",    "stack-too-deep",
+                                                  "too-many-terms",   "misread-reference", "malformed-line",
+                                                  "trailing-comment", "unreachable"};
   const auto misread = std::ranges::find_if(findings, [&](const Finding& finding) {
     return finding.where.line == verdict.where.line && !finding.pmu.empty() &&
+           (finding.rule != "trailing-comment" || finding.severity == Severity::error) &&
+           (finding.rule != "unreachable" || equal_ignoring_case(finding.pmu, verdict.pmu)) &&
            std::ranges::count(rules, finding.rule) > 0;
   });
   if (misread == findings.end()) return;

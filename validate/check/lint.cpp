@@ -9,6 +9,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/harness/presets/encoding.hpp"
+#include "catkit/harness/presets/joining.hpp"
 #include "catkit/harness/presets/papi_formula.hpp"
 #include "catkit/harness/presets/quantity.hpp"
 #include "catkit/harness/presets/standard.hpp"
@@ -44,13 +45,15 @@ void check_listed_term(const PmuView& pmu, const Preset& preset, const std::stri
                                    rules[static_cast<std::size_t>(entry.outcome)], preset, message, term));
     return;
   }
-  const auto ours = encoded ? plain_encoding(given->second) : std::nullopt;
   const auto theirs = plain_encoding(entry.encoding);
-  if (ours && theirs && ours != theirs) {
-    findings.push_back(pmu.finding(
-        Severity::error, "encoding-mismatch", preset,
-        fmt::format("the table encodes {} as {}, but libpfm4 as {}", term, *ours, *theirs), term));
-  }
+  const auto ours = pmu.identity(term);
+  if (!encoded || !theirs || ours == theirs || equal_ignoring_case(ours, term)) return;
+  const bool provable = plain_encoding(ours).has_value();
+  findings.push_back(pmu.finding(
+      provable ? Severity::error : Severity::warning, "encoding-mismatch", preset,
+      fmt::format("the table encodes {} as {}, {} {}", term, ours,
+                  provable ? "but libpfm4 as" : "which cannot be compared with libpfm4's", *theirs),
+      term));
 }
 
 void check_repeated_events(const PmuView& pmu, const Preset& preset, std::vector<Finding>& findings) {
@@ -142,15 +145,41 @@ void check_presets(const PmuView& pmu, const SeenEvents& seen, Lint& lint) {
   lint.pmus.push_back(std::move(coverage));
 }
 
-/// Two blocks may serve one PMU if their entries differ in core type, source or conditions.
+/// Equal for the blocks that the engine serves together.
+std::string machine_key(const PmuView& pmu) {
+  const auto& block = pmu.block();
+  const bool real = block.source == "hardware" || block.source == "imported";
+  return fmt::format("{}\n{}\n{}\n{}", pmu_key(block, pmu.name()), block.pfm_number.value_or(-1),
+                     block.core_type, real ? "" : block.source);
+}
+
+/// The relations among the entries of several blocks that hold under no conditions.
+void check_across_blocks(std::span<const PmuView> views, const EventCatalogue& catalogue,
+                         std::vector<Finding>& findings) {
+  std::vector<PmuPresets> parts;
+  std::vector<const PmuPresets*> blocks;
+  parts.reserve(views.size());
+  for (const auto& view : views) {
+    blocks.push_back(&parts.emplace_back(view.block()));
+    std::erase_if(parts.back().presets, [](const Preset& preset) { return !preset.conditions.empty(); });
+  }
+  std::vector<std::string> redefined;
+  const auto joined = joined_block(blocks, redefined);
+  for (auto& finding : check_relations(PmuView(joined, views[0].name(), catalogue))) {
+    const auto same = [&](const Finding& other) {
+      return other.where.line == finding.where.line && other.pmu == finding.pmu &&
+             other.message == finding.message;
+    };
+    if (std::ranges::none_of(findings, same)) findings.push_back(std::move(finding));
+  }
+}
+
+/// Two blocks may serve one PMU if their entries differ in core type, stand-in or conditions.
 class Redefinitions {
  public:
   void check(const PmuView& pmu, std::vector<Finding>& findings) {
-    const auto& block = pmu.block();
-    for (const auto& preset : block.presets) {
-      auto key =
-          fmt::format("{}\n{}\n{}\n{}\n{}", pmu_key(block, pmu.name()), block.pfm_number.value_or(-1),
-                      block.core_type, block.source == "hardware" ? "" : block.source, upper(preset.name));
+    for (const auto& preset : pmu.block().presets) {
+      auto key = machine_key(pmu) + "\n" + upper(preset.name);
       for (const auto& [name, value] : preset.conditions) key += fmt::format("\n{}={}", name, value);
       const auto [earlier, added] = firsts_.emplace(std::move(key), &preset);
       if (added) continue;
@@ -170,12 +199,17 @@ class Redefinitions {
 Lint lint_table(const PresetTable& table, const EventCatalogue& catalogue, const SeenEvents& seen) {
   Lint lint;
   Redefinitions redefinitions;
+  std::map<std::string, std::vector<PmuView>> machines;
   for (const auto& block : table.pmus) {
     for (const auto& pmu : views_of(block, catalogue)) {
       check_presets(pmu, seen, lint);
       redefinitions.check(pmu, lint.findings);
       std::ranges::move(check_relations(pmu), std::back_inserter(lint.findings));
+      machines[machine_key(pmu)].push_back(pmu);
     }
+  }
+  for (const auto& [key, views] : machines) {
+    if (views.size() > 1) check_across_blocks(views, catalogue, lint.findings);
   }
   return lint;
 }

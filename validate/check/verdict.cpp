@@ -30,13 +30,18 @@ const ObservedEvent* observed_event(const Observations& observations, const PmuV
   if (named == nullptr && !pmu.block().component.empty())
     named = find_event(observations, pmu.identity(term));
   // A namesake with another encoding is not the event that this table would count.
-  const auto recorded = named == nullptr ? std::nullopt : plain_encoding(named->encoding);
-  if (named != nullptr &&
-      (!encoding || !recorded || recorded == encoding || !pmu.block().encodings.contains(term)))
+  const auto plain = [&](const ObservedEvent& event) {
+    return plain_encoding(event.encoding.empty() ? event.name : event.encoding,
+                          observations.machine.core_type);
+  };
+  const bool encoded = pmu.block().encodings.contains(term);
+  if (named != nullptr && (!encoded || named->encoding.empty() ||
+                           (encoding ? plain(*named).value_or(*encoding) == encoding
+                                     : same_encoding(named->encoding, pmu.identity(term)))))
     return named;
   for (const auto& event : observations.events) {
-    if (encoding ? plain_encoding(event.encoding.empty() ? event.name : event.encoding) == encoding
-                 : equal_ignoring_case(event.generic, term)) {
+    if (encoding ? plain(event) == encoding
+                 : equal_ignoring_case(event.generic, encoded ? pmu.identity(term) : term)) {
       return &event;
     }
   }

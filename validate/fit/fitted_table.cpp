@@ -9,7 +9,6 @@
 #include "catkit/base/text.hpp"
 #include "catkit/harness/presets/emulation.hpp"
 #include "catkit/harness/presets/encoding.hpp"
-#include "catkit/harness/presets/papi_formula.hpp"
 
 namespace catkit {
 namespace {
@@ -70,6 +69,10 @@ auto entry_named(PmuPresets& block, const std::string& name) {
                               [&](const Preset& p) { return equal_ignoring_case(p.name, name); });
 }
 
+std::string held_back(const PmuPresets& block, const Preset& entry) {
+  return fmt::format("{} {}: kept the measured entry over an approximate fit", block.name, entry.name);
+}
+
 bool is_emulated(const Preset& preset) { return preset.conditions.contains(emulator_condition); }
 
 /// The block for one entry. An entry that holds under other conditions stays, so this may add a block.
@@ -101,17 +104,38 @@ PmuPresets& block_for(PresetTable& table, const PmuPresets& fitted, const Preset
                                             .component = fitted.component});
 }
 
+/// A recording's entries and a CSV table's keep blocks of their own, but the engine serves both and takes the
+/// first. So a fitted entry takes the other kind's out. False if it must give way instead.
+bool displace_rival(PresetTable& table, const PmuPresets& fitted, const Preset& preset,
+                    std::vector<std::string>& notes) {
+  if (fitted.source != "hardware" && fitted.source != "imported") return true;
+  auto other = fitted;
+  other.source = fitted.source == "hardware" ? "imported" : "hardware";
+  for (auto block = table.pmus.begin(); block != table.pmus.end(); ++block) {
+    if (block->source != other.source || !same_block(*block, other)) continue;
+    const auto entry = entry_named(*block, preset.name);
+    if (entry == block->presets.end() || entry->conditions != preset.conditions) continue;
+    if (entry->evidence > preset.evidence) {
+      notes.push_back(held_back(*block, *entry));
+      return false;
+    }
+    notes.push_back(fmt::format("{} {}: replaced the {} entry {}", block->name, entry->name, block->source,
+                                entry->formula.text()));
+    block->presets.erase(entry);
+    if (block->presets.empty()) table.pmus.erase(block);
+    break;
+  }
+  return true;
+}
+
 /// Gives a name its fitted encoding. Other entries that used the name go on counting what they did.
 void set_encoding(PmuPresets& block, const Preset& fitted, const std::string& name,
                   const std::string& encoding, std::vector<std::string>& notes) {
   const auto old = std::exchange(block.encodings[name], encoding);
-  const auto plain = [](const std::string& text) { return plain_encoding(text).value_or(lower(text)); };
-  if (old.empty() || plain(old) == plain(encoding)) return;
+  if (old.empty() || same_encoding(old, encoding)) return;
   for (auto& entry : block.presets) {
     if (entry.name == fitted.name || std::ranges::count(entry.formula.names(), name) == 0) continue;
-    std::vector<Formula> terms;
-    for (const auto& term : entry.formula.names()) terms.push_back(single_term(term == name ? old : term));
-    entry.formula = substituted(entry.formula, terms);
+    entry.formula = with_term_renamed(entry.formula, name, old);
     notes.push_back(fmt::format("{} {}: now names {}, since {} has become {}", block.name, entry.name, old,
                                 name, encoding));
   }
@@ -163,13 +187,13 @@ std::vector<std::string> update_table(PresetTable& table, const PresetTable& fit
   for (const auto& source : fitted.pmus) {
     separate_shared_block(table, source);
     for (const auto& preset : source.presets) {
+      if (!displace_rival(table, source, preset, notes)) continue;
       auto& block = block_for(table, source, preset);
       const auto entry = entry_named(block, preset.name);
       if (entry == block.presets.end()) {
         block.presets.push_back(preset);
       } else if (entry->evidence > preset.evidence) {
-        notes.push_back(
-            fmt::format("{} {}: kept the measured entry over an approximate fit", block.name, entry->name));
+        notes.push_back(held_back(block, *entry));
         continue;
       } else {
         const auto old = std::exchange(*entry, preset);

@@ -1,0 +1,72 @@
+#include "catkit/harness/presets/joining.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "catkit/base/text.hpp"
+#include "catkit/harness/presets/emulation.hpp"
+#include "catkit/harness/presets/encoding.hpp"
+
+namespace catkit {
+
+PmuPresets joined_block(std::span<const PmuPresets* const> blocks, std::vector<std::string>& notes) {
+  auto joined = *blocks.front();
+  if (blocks.size() == 1) return joined;
+  joined.presets.clear();
+  joined.encodings.clear();
+  std::map<std::string, Formula> chosen;
+  for (const bool emulated : {false, true}) {
+    for (const auto* block : blocks) {
+      for (auto entry : block->presets) {
+        if (entry.conditions.contains(emulator_condition) != emulated) continue;
+        if (const auto [first, added] = chosen.emplace(upper(entry.name), entry.formula); !added) {
+          notes.push_back(fmt::format("{} {}: kept {}, and left out {}{}", joined.name, entry.name,
+                                      first->second.text(), entry.formula.text(),
+                                      emulated ? ", which holds only in an emulator" : ""));
+          continue;
+        }
+        for (const auto& term : std::vector(entry.formula.names())) {
+          const auto own = block->encodings.find(term);
+          if (own != block->encodings.end() &&
+              !same_encoding(joined.encodings.insert(*own).first->second, own->second))
+            entry.formula = with_term_renamed(entry.formula, term, own->second);
+        }
+        joined.presets.push_back(std::move(entry));
+      }
+    }
+  }
+  return joined;
+}
+
+PresetTable with_blocks_joined(const PresetTable& table, std::vector<std::string>& notes) {
+  const auto key = [](const PmuPresets& block, const std::string& name) {
+    return std::tuple(pmu_key(block, name), block.core_type, block.pfm_number);
+  };
+  using Blocks = std::vector<const PmuPresets*>;
+  std::map<decltype(key({}, "")), Blocks> owners;
+  for (const auto& block : table.pmus) {
+    for (const auto& name : names_of(block)) owners[key(block, name)].push_back(&block);
+  }
+  PresetTable result;
+  for (const auto& block : table.pmus) {
+    // Names that the same blocks share stay together.
+    std::map<Blocks, std::vector<std::string>> shares;
+    const auto names = names_of(block);
+    for (const auto& name : names) {
+      if (const auto& blocks = owners.at(key(block, name)); blocks.front() == &block)
+        shares[blocks].push_back(name);
+    }
+    for (const auto& [blocks, shared] : shares) {
+      auto& joined = result.pmus.emplace_back(joined_block(blocks, notes));
+      if (shared == names) continue;
+      joined.name = shared.front();
+      joined.aliases = shared;
+    }
+  }
+  return result;
+}
+
+}  // namespace catkit

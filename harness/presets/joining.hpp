@@ -1,0 +1,20 @@
+// A table can hold several blocks for one PMU. Other tools' forms, and the relations between presets, need
+// one.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "catkit/harness/presets/table.hpp"
+
+namespace catkit {
+
+/// The first block, with one entry for each preset of any: the first that is not an emulator's, or else the
+/// first. Adds a note for each entry that gives way.
+PmuPresets joined_block(std::span<const PmuPresets* const> blocks, std::vector<std::string>& notes);
+
+/// The table with one block for each name and core type.
+PresetTable with_blocks_joined(const PresetTable& table, std::vector<std::string>& notes);
+
+}  // namespace catkit
