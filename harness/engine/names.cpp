@@ -168,6 +168,10 @@ Event describe_event(std::string_view name) {
     if (presets.empty()) refuse_preset(name);
     return preset_event(std::move(presets));
   }
+  // A word such as "read" also reads as a raw code.
+  if (is_raw_code(lower(name)) && name.find_first_of("0123456789") == std::string_view::npos) {
+    if (auto presets = resolve_preset(name); !presets.empty()) return preset_event(std::move(presets));
+  }
   // `cpu/cycles/u` also reads as two divisions, so an event comes first.
   try {
     if (auto event = native_event(name)) return std::move(*event);

@@ -128,6 +128,15 @@ TEST(CatStat, AttachesToARunningProcessUntilItEnds) {
   EXPECT_EQ(run_tool({"cat-stat", "-p", "999999999"}).status, 2);
 }
 
+TEST(Presets, AWordThatAlsoReadsAsARawCodeIsTheUsersPreset) {
+  const ScratchFolder folder;
+  const auto table = folder.write("t.toml", "[[pmu]]\nname = 'mine'\npresets.read.formula = 'page-faults'\n");
+  const auto counts = json_of(run_tool({"cat-stat", "--json", "-e", "read,page-faults", "--", "true"},
+                                       {"CATKIT_PRESETS=" + table.string()}));
+  EXPECT_GT(count_of(counts, "read")["value"], 0);
+  EXPECT_EQ(count_of(counts, "read")["value"], count_of(counts, "page-faults")["value"]);
+}
+
 TEST(Presets, ComeFromTheUsersTableWithTheirEvidence) {
   const ScratchFolder folder;
   const auto table = [&](const std::string& head) {
