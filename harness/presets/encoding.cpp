@@ -52,7 +52,8 @@ std::optional<std::string> plain_encoding(std::string_view encoding, std::string
       const auto value = parse_unsigned(pair.size() == 1 ? "1" : pair[1]);
       if (field == encoding_fields.end() || pair.size() > 2 || !value || *value > field->largest)
         return std::nullopt;
-      config[field->word] |= *value << field->shift;
+      config[field->word] = (config[field->word] & ~(field->largest << field->shift)) | *value
+                                                                                            << field->shift;
     }
   } else {
     return std::nullopt;

@@ -22,9 +22,20 @@ PmuPresets only_pmu(const PresetTable& table, std::string_view format, std::vect
     blocks.push_back(&block);
     pmus.emplace(pmu_key(block, block.name), block.core_type);
   }
-  if (pmus.size() == 1) return joined_block(blocks, notes);
-  throw InputError(fmt::format(
-      "{} can hold the presets of one PMU, and the table has {}; pick one with --pmu", format, pmus.size()));
+  if (pmus.size() != 1) {
+    throw InputError(
+        fmt::format("{} can hold the presets of one PMU, and the table has {}; pick one with --pmu", format,
+                    pmus.size()));
+  }
+  for (const auto* block : blocks) {
+    if (std::ranges::all_of(blocks, [&](const auto* other) { return may_share_cpu(*block, *other); }))
+      continue;
+    throw InputError(block->where,
+                     fmt::format("{} can hold the presets of one PMU, and the blocks named {} are for "
+                                 "different CPUs; give each a name of its own",
+                                 format, block->name));
+  }
+  return joined_block(blocks, notes);
 }
 
 [[noreturn]] void refuse_empty_export(const std::filesystem::path& path, std::span<const std::string> notes) {

@@ -1,6 +1,7 @@
 #include "catkit/harness/presets/joining.hpp"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <map>
@@ -11,6 +12,15 @@
 #include "catkit/harness/presets/encoding.hpp"
 
 namespace catkit {
+
+bool may_share_cpu(const PmuPresets& a, const PmuPresets& b) {
+  const auto overlap = [](const std::string& x, const std::string& y) {
+    return x == y || ::fnmatch(x.c_str(), y.c_str(), FNM_CASEFOLD) == 0 ||
+           ::fnmatch(y.c_str(), x.c_str(), FNM_CASEFOLD) == 0;
+  };
+  return a.cpus.empty() || b.cpus.empty() ||
+         std::ranges::find_first_of(a.cpus, b.cpus, overlap) != a.cpus.end();
+}
 
 PmuPresets joined_block(std::span<const PmuPresets* const> blocks, std::vector<std::string>& notes) {
   auto joined = *blocks.front();
@@ -48,7 +58,11 @@ PresetTable with_blocks_joined(const PresetTable& table, std::vector<std::string
   using Blocks = std::vector<const PmuPresets*>;
   std::map<decltype(key({}, "")), Blocks> owners;
   for (const auto& block : table.pmus) {
-    for (const auto& name : names_of(block)) owners[key(block, name)].push_back(&block);
+    for (const auto& name : names_of(block)) {
+      auto& blocks = owners[key(block, name)];
+      if (std::ranges::all_of(blocks, [&](const auto* other) { return may_share_cpu(*other, block); }))
+        blocks.push_back(&block);
+    }
   }
   PresetTable result;
   for (const auto& block : table.pmus) {
@@ -56,8 +70,9 @@ PresetTable with_blocks_joined(const PresetTable& table, std::vector<std::string
     std::map<Blocks, std::vector<std::string>> shares;
     const auto names = names_of(block);
     for (const auto& name : names) {
-      if (const auto& blocks = owners.at(key(block, name)); blocks.front() == &block)
-        shares[blocks].push_back(name);
+      const auto& blocks = owners.at(key(block, name));
+      if (blocks.front() == &block) shares[blocks].push_back(name);
+      if (std::ranges::count(blocks, &block) == 0) shares[{&block}].push_back(name);
     }
     for (const auto& [blocks, shared] : shares) {
       auto& joined = result.pmus.emplace_back(joined_block(blocks, notes));

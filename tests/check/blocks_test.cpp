@@ -46,6 +46,23 @@ presets.PAPI_TOT_CYC.formula = "CYC"
                              "PRESET,PAPI_TOT_CYC,NOT_DERIVED,CYC\nPRESET,PAPI_TOT_INS,NOT_DERIVED,INS\n"));
 }
 
+TEST(Blocks, OfDifferentCpusAreNeverJoinedByTheirLabel) {
+  const std::string table = R"([[pmu]]
+name = "mine"
+cpus = ["GenuineIntel-6-55"]
+presets.PAPI_DP_OPS.formula = "r1c7"
+[[pmu]]
+name = "mine"
+cpus = ["AuthenticAMD-25-*"]
+presets.PAPI_FP_OPS.formula = "rff03"
+)";
+  const auto [csv, notes] = converted(table, "in.toml", "out.csv");
+  EXPECT_THAT(csv, testing::Not(HasSubstr("rff03")));
+  EXPECT_THAT(notes, HasSubstr("a second block named mine is left out"));
+  const ScratchFolder folder;
+  EXPECT_EQ(check_text(table, {"--convert", folder.path() / "out.json"}, "in.toml").status, 2);
+}
+
 TEST(Blocks, RelationsAndRedefinitionsAreCheckedAcrossThem) {
   const auto checked = check_text(R"([[pmu]]
 name = "mine"

@@ -20,7 +20,8 @@ TEST(Encoding, IsComparedWithLibpfmsInEachSpelling) {
         .findings();
   };
   EXPECT_THAT(findings("cpu/umask=1,event=0xc4/"), IsEmpty());
-  for (const char* wrong : {"cpu/event=0xc4,umask=0x10/", "cpu/event=0xc4,umask=1,inv,cmask=1/"})
+  for (const char* wrong :
+       {"cpu/event=0xc4,umask=0x10/", "cpu/event=0xc4,umask=1,inv,cmask=1/", "cpu/config=0x1c4,umask=0/"})
     EXPECT_THAT(findings(wrong), ElementsAre("error encoding-mismatch PAPI_BR_CN 4")) << wrong;
   EXPECT_THAT(findings("0x10c4"), ElementsAre("warning encoding-mismatch PAPI_BR_CN 4"));
 }

@@ -145,7 +145,7 @@ presets.PAPI_FP_OPS.formula = "SCALAR + 2*W128"
   EXPECT_THAT(result.err, HasSubstr("PAPI_FP_OPS: now names r1c7"));
 }
 
-TEST(FittedTable, ARecordingsEntryTakesThePlaceOfOneFromACsvTable) {
+TEST(FittedTable, ARecordingsEntryWinsOverOneFromACsvTable) {
   const ToyPmu pmu;
   const auto path = pmu.folder.write("t.toml", R"([[pmu]]
 name = "toy"
@@ -156,6 +156,12 @@ presets.PAPI_TOT_CYC = { formula = "CYCLES", evidence = "measured" }
   const auto result = run_tool({"cat-fit", pmu.save(), "-q", "PAPI_TOT_INS", "-o", path});
   EXPECT_THAT(entries_in(path), UnorderedElementsAre(toy_ins, "toy PAPI_TOT_CYC = CYCLES"));
   EXPECT_THAT(result.err, HasSubstr("replaced the imported entry UOPS"));
+
+  const auto counts =
+      pmu.folder.write("counts.csv", "kernel,expect.instructions,UOPS\na,1e6,1e6\nb,3e6,3e6\nc,7e6,7e6\n");
+  EXPECT_THAT(run_tool({"cat-fit", counts, "--pmu", "toy", "-o", path}).err,
+              HasSubstr("kept the entry from a recording"));
+  EXPECT_THAT(entries_in(path), UnorderedElementsAre(toy_ins, "toy PAPI_TOT_CYC = CYCLES"));
 }
 
 TEST(FittedTable, AnEntryRecordsTheToleranceThatWasAskedFor) {

@@ -160,6 +160,7 @@ void check_across_blocks(std::span<const PmuView> views, const EventCatalogue& c
   std::vector<const PmuPresets*> blocks;
   parts.reserve(views.size());
   for (const auto& view : views) {
+    if (!may_share_cpu(views[0].block(), view.block())) continue;
     blocks.push_back(&parts.emplace_back(view.block()));
     std::erase_if(parts.back().presets, [](const Preset& preset) { return !preset.conditions.empty(); });
   }

@@ -105,7 +105,7 @@ PmuPresets& block_for(PresetTable& table, const PmuPresets& fitted, const Preset
 }
 
 /// A recording's entries and a CSV table's keep blocks of their own, but the engine serves both and takes the
-/// first. So a fitted entry takes the other kind's out. False if it must give way instead.
+/// first. So a recording's entry, which names its CPU, takes a table's out. False if the fit must give way.
 bool displace_rival(PresetTable& table, const PmuPresets& fitted, const Preset& preset,
                     std::vector<std::string>& notes) {
   if (fitted.source != "hardware" && fitted.source != "imported") return true;
@@ -115,6 +115,12 @@ bool displace_rival(PresetTable& table, const PmuPresets& fitted, const Preset& 
     if (block->source != other.source || !same_block(*block, other)) continue;
     const auto entry = entry_named(*block, preset.name);
     if (entry == block->presets.end() || entry->conditions != preset.conditions) continue;
+    if (fitted.source == "imported") {
+      notes.push_back(
+          fmt::format("{} {}: kept the entry from a recording, {}; delete it to let a CSV table's in",
+                      block->name, entry->name, entry->formula.text()));
+      return false;
+    }
     if (entry->evidence > preset.evidence) {
       notes.push_back(held_back(*block, *entry));
       return false;
