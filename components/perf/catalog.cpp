@@ -174,6 +174,12 @@ std::optional<PerfEvent> PerfCatalog::find_on(const SysfsPmu* pmu, std::string_v
     if (pmu != nullptr && hybrid()) {
       event.one_core_type = true;
       event.config[0] |= std::uint64_t{pmu->type} << 32;
+      // Arm's driver takes a PMU's type there only from Linux 6.6 on, but its own events at any age.
+      for (const auto& own : sysfs_events(*pmu)) {
+        if (pmu->name.starts_with("cpu_") || generic_name_of(own.name) != event.info.name) continue;
+        event.type = pmu->type;
+        event.config = encode_terms(*pmu, own.terms);
+      }
       event.info.encoding = fmt::format("{}/{}/", pmu->name, event.info.name);
     }
     return event;

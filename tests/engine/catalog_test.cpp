@@ -82,6 +82,20 @@ TEST(Mapfile, ThatASpreadsheetHasRewrittenIsAnError) {
   EXPECT_THAT(refusal_of(rewritten, "MINE"), HasSubstr("mapfile.csv: no line"));
 }
 
+TEST(Hybrid, OnArmOpensGenericEventsByThePmusOwnCodes) {
+  const FakeMachine machine;
+  for (const auto& [name, type] : {std::pair{"armv8_cortex_a55", 8}, {"armv8_cortex_a76", 9}}) {
+    machine.pmu(name, type,
+                {{"cpus", std::to_string(type - 8)},
+                 {"format/event", "config:0-15"},
+                 {"events/inst_retired", "event=0x0008"}});
+  }
+  PerfCatalog catalog(machine.root());
+  const auto event = found_in(catalog, "armv8_cortex_a76/instructions/");
+  EXPECT_EQ(event.type, 9);
+  EXPECT_EQ(event.config[0], 8);
+}
+
 TEST(Hybrid, PutsThePmuTypeInGenericEventsAndNeverSpansTwoPmus) {
   const FakeMachine machine;
   machine.alder_lake();
