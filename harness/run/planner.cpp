@@ -80,12 +80,17 @@ std::optional<std::size_t> working_counters(const std::string& first, const std:
   const auto any_zero = [](const std::vector<double>& counts) { return std::ranges::count(counts, 0.0) > 0; };
   // An event that is silent even alone says nothing of the counters.
   if (any_zero(count({first})) || any_zero(count({filler}))) return std::nullopt;
-  for (EventGroup group{first, filler}; group.size() <= most_counters; group.push_back(filler)) {
-    const auto counts = count(group);
-    if (counts.empty()) break;
-    if (any_zero(counts)) return group.size() - 1;
+  std::optional<std::size_t> working;
+  // `first` may have a fixed counter, which a group of other events cannot use.
+  for (const auto& leader : {first, filler}) {
+    for (EventGroup group{leader, filler}; group.size() <= working.value_or(most_counters);
+         group.push_back(filler)) {
+      const auto counts = count(group);
+      if (counts.empty()) break;
+      if (any_zero(counts)) working = group.size() - 1;
+    }
   }
-  return std::nullopt;
+  return working;
 }
 
 }  // namespace catkit

@@ -28,8 +28,8 @@ Plan plan_groups(std::span<const std::string> events, std::size_t largest_group,
 using GroupCounts = std::function<std::vector<double>(const EventGroup&)>;
 
 /// A hypervisor can offer a counter that its host is using, as for an NMI watchdog. Such a counter runs, by
-/// the guest's times, and reads zero. If there is one, gives the largest group of `first` and copies of
-/// `filler`, two events that any work raises, in which all of them count.
+/// the guest's times, and reads zero. If there is one, gives the largest group of copies of `filler`, with
+/// `first` or without, in which all of them count. Any work must raise both events.
 std::optional<std::size_t> working_counters(const std::string& first, const std::string& filler,
                                             const GroupCounts& count);
 

@@ -36,11 +36,15 @@ void allow_many_descriptors() {
 void keep_to_working_counters(Run& run) {
   run.working_counters = working_counters(run.plan.probe.core_type);
   if (!run.working_counters) return;
-  run.options.group_size = std::min(run.options.group_size, static_cast<int>(*run.working_counters));
+  // Some of AMD's events take a pair of counters.
+  const bool pairs =
+      run.plan.probe.cpu.id.starts_with("AuthenticAMD") || run.plan.probe.cpu.id.starts_with("Hygon");
+  const int safe = std::max(1, static_cast<int>(*run.working_counters) / (pairs ? 2 : 1));
+  run.options.group_size = std::min(run.options.group_size, safe);
   run.recording.machine.facts["note_counters"] = fmt::format(
       "a group of more than {} events runs, but one of them reads zero, as when a hypervisor's host holds a "
-      "counter; the groups were kept to that size",
-      *run.working_counters);
+      "counter; the groups were kept to {}",
+      *run.working_counters, safe);
 }
 
 /// Those of a stand-in's events that were named, or all.

@@ -124,6 +124,15 @@ TEST(Planner, FindsACounterThatRunsButReadsZero) {
   EXPECT_EQ(working_counters("cycles", "branches", guest(1)), 1);
   EXPECT_EQ(working_counters("cycles", "branches", guest(6)), std::nullopt);
   EXPECT_EQ(working_counters("cycles", "filtered", guest(6)), std::nullopt);
+
+  // As on Intel and Arm: cycles have a fixed counter, and the last of eight general ones reads zero.
+  const auto with_fixed = [](const EventGroup& group) {
+    const auto general = std::ranges::count(group, "branches");
+    std::vector<double> counts(general > 8 ? 0 : group.size(), 1);
+    if (general == 8) counts.back() = 0;
+    return counts;
+  };
+  EXPECT_EQ(working_counters("cycles", "branches", with_fixed), 7);
 }
 
 }  // namespace catkit::test

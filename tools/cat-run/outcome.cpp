@@ -37,6 +37,8 @@ void add_recount(Run& run, const Fit& fit, const std::optional<Recording>& toget
   if (together) {
     const auto observations = observe(*together);
     const auto judgement = judge(observations, *find_quantity(observations, fit.quantity), formula);
+    // With no steady reading, the group has shown neither that it stays on the PMU nor what it counts.
+    if (judgement.unsettled > 0 && judgement.agreed + judgement.missed == 0) return;
     result.error = judgement.error;
     result.agrees = judgement.missed == 0;
   }
