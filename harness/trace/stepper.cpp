@@ -5,8 +5,9 @@
 #include <cpuid.h>
 #include <ucontext.h>
 
-#include <csignal>
 #include <cstring>
+
+#include "catkit/harness/trace/trap_handler.hpp"
 
 namespace catkit {
 namespace {
@@ -60,14 +61,9 @@ std::vector<Step> step_through(Program& program, std::uint64_t iterations, std::
   if (__builtin_cpu_supports("avx512f"))
     __get_cpuid_count(0xd, 5, &size, &state.masks_offset, &unused, &unused);
 
-  struct sigaction action {};
-  struct sigaction before {};
-  action.sa_sigaction = on_trap;
-  action.sa_flags = SA_SIGINFO;
   stepping = &state;
-  ::sigaction(SIGTRAP, &action, &before);
+  const TrapHandler handler(on_trap);
   program.run(iterations, trap_flag);
-  ::sigaction(SIGTRAP, &before, nullptr);
   stepping = nullptr;
   return std::move(state.steps);
 }

@@ -5,9 +5,10 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-#include <csignal>
 #include <utility>
 #include <vector>
+
+#include "catkit/harness/trace/trap_handler.hpp"
 
 namespace catkit {
 namespace {
@@ -42,16 +43,11 @@ void on_breakpoint(int /*signal*/, siginfo_t* /*info*/, void* context) {
 bool reaches_any(Program& program, std::span<const std::byte* const> places, std::uint64_t iterations) {
   if (places.empty()) return false;
   Tripwires state{program.code(), places, std::vector(places.size(), breakpoint)};
-  struct sigaction action {};
-  struct sigaction before {};
-  action.sa_sigaction = on_breakpoint;
-  action.sa_flags = SA_SIGINFO;
   tripwires = &state;
-  ::sigaction(SIGTRAP, &action, &before);
+  const TrapHandler handler(on_breakpoint);
   state.toggle();
   program.run(iterations);
   if (!state.hit) state.toggle();
-  ::sigaction(SIGTRAP, &before, nullptr);
   tripwires = nullptr;
   return state.hit;
 }
