@@ -21,9 +21,11 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   add_compile_options(-w -fvisibility=default -fexceptions $<$<COMPILE_LANGUAGE:CXX>:-frtti>)
   # The engine's own instructions show in every count, so it is optimised unless a build type says otherwise.
   add_compile_options($<$<CONFIG:>:-O2>)
-  if(NOT DEFINED CMAKE_UNITY_BUILD)
-    set(CMAKE_UNITY_BUILD ON)
-  endif()
+endif()
+
+# It is several times faster from scratch, and the form that CI builds.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
 endif()
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi)

@@ -57,13 +57,12 @@ unpack_slurm() {
   rm -rf "$state"
 }
 
-# configure FOLDER [CMAKE OPTION...]: a unity build, which is several times faster from scratch.
+# configure FOLDER [CMAKE OPTION...]
 configure() {
   local folder=$1 generator=()
   shift
   if [[ ! -f $folder/CMakeCache.txt ]] && command -v ninja >/dev/null; then generator=(-G Ninja); fi
-  cmake -S "$(dirname "${BASH_SOURCE[0]}")/.." -B "$folder" "${generator[@]}" --log-level=WARNING \
-    -DCMAKE_UNITY_BUILD=ON "$@" >&2
+  cmake -S "$(dirname "${BASH_SOURCE[0]}")/.." -B "$folder" "${generator[@]}" --log-level=WARNING "$@" >&2
 }
 
 # build_target TARGET: builds it in build/, which is configured first if no earlier attempt got that far.
