@@ -31,6 +31,8 @@ endif()
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi)
 # g++ 12 reports overlaps that do not exist in std::string's operator+.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# The checkout's path stays out of the objects, so that a compiler cache can share them.
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(CATKIT_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -7,10 +7,10 @@ library_packages=(g++ cmake libpfm4-dev libtomlplusplus-dev libfmt-dev nlohmann-
 build_packages=("${library_packages[@]}" ninja-build binutils libeigen3-dev libcli11-dev libelf-dev libzydis-dev
   libbenchmark-dev valgrind)
 deb_packages=(dpkg-dev file)
-test_packages=("${deb_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev llvm g++-aarch64-linux-gnu
-  qemu-system-arm qemu-user cpio pkgconf python3 libxml2-utils linux-perf iproute2 chromium git make man-db
-  bash-completion)
-lint_packages=(clang-format clang-tidy shellcheck git)
+test_packages=("${deb_packages[@]}" ccache libgtest-dev libgmock-dev librapidcheck-dev pkgconf libxml2-utils
+  linux-perf iproute2 git make man-db bash-completion)
+extra_test_packages=(llvm g++-aarch64-linux-gnu qemu-system-arm qemu-user cpio python3 chromium)
+lint_packages=(clang-format clang-tidy shellcheck jq g++-aarch64-linux-gnu)
 
 install_packages() {
   if ! command -v apt-get >/dev/null; then
@@ -59,10 +59,15 @@ unpack_slurm() {
 
 # configure FOLDER [CMAKE OPTION...]
 configure() {
-  local folder=$1 generator=()
+  local top folder=$1 tools=()
+  top=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
   shift
-  if [[ ! -f $folder/CMakeCache.txt ]] && command -v ninja >/dev/null; then generator=(-G Ninja); fi
-  cmake -S "$(dirname "${BASH_SOURCE[0]}")/.." -B "$folder" "${generator[@]}" --log-level=WARNING "$@" >&2
+  if [[ ! -f $folder/CMakeCache.txt ]] && command -v ninja >/dev/null; then tools=(-G Ninja); fi
+  # With paths taken relative to the checkout, every clone shares the cache.
+  if command -v ccache >/dev/null; then
+    tools+=(-DCMAKE_{C,CXX}_COMPILER_LAUNCHER="env;CCACHE_BASEDIR=$top;CCACHE_NOHASHDIR=1;ccache")
+  fi
+  cmake -S "$top" -B "$folder" "${tools[@]}" --log-level=WARNING "$@" >&2
 }
 
 # build_target TARGET: builds it in build/, which is configured first if no earlier attempt got that far.

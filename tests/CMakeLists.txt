@@ -15,6 +15,9 @@ target_compile_definitions(catkit-test-support PRIVATE
   CATKIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CATKIT_BINARY_DIR="${PROJECT_BINARY_DIR}"
   CATKIT_ARM64_BUILD="${CATKIT_ARM64_BUILD}")
 
+# A test whose name has one of these words needs what only `scripts/test --all` installs.
+set(extra_tests *Guest*:*Qemu*:*Browser*:*Slurm*:*Llvm*:*CondaForge*:*Ptxas*:*MachineCode/*)
+
 # catkit_test(NAME [LINK library...] [RUNS command...]) builds NAME-tests from the current folder.
 function(catkit_test name)
   cmake_parse_arguments(arg "" "" "LINK;RUNS" ${ARGN})
@@ -28,8 +31,10 @@ function(catkit_test name)
   if(arg_RUNS)
     add_dependencies(${name}-tests ${arg_RUNS})
   endif()
-  gtest_discover_tests(${name}-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-    PROPERTIES LABELS ${name} TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
+  set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  set(properties PROPERTIES TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1 LABELS)
+  gtest_discover_tests(${name}-tests TEST_FILTER -${extra_tests} ${discovery} ${properties} ${name})
+  gtest_discover_tests(${name}-tests TEST_FILTER ${extra_tests} ${discovery} ${properties} ${name}-extra)
 endfunction()
 
 # tests/arm64 holds the programs that run inside the guest; every other folder runs on the host.

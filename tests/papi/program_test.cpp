@@ -97,7 +97,7 @@ TEST_F(PapiRegions, AnEarlierRunsReportIsKeptApart) {
   EXPECT_THAT(files, testing::UnorderedElementsAre("rank_000003.json", "rank_000007.json"));
 }
 
-TEST_F(PapiRegions, DebiansOutputWriterReadsTheReport) {
+TEST_F(PapiRegions, TheOutputWriterInTheGuestsRootReadsTheReport) {
   SKIP_WITHOUT_GUEST();
   ASSERT_EQ(visit("perf::TASK-CLOCK,perf::PAGE-FAULTS").status, 0);
   const auto written = [&](const std::string& type) {

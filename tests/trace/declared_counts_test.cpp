@@ -17,13 +17,13 @@ void expect_confirmed(const std::vector<TracedKernel>& kernels) {
 
 TEST(DeclaredCounts, HoldForEveryX86Kernel) { expect_confirmed(trace_x86_kernels("")); }
 
-TEST(DeclaredCounts, HoldForEveryArmKernel) { expect_confirmed(trace_arm_kernels("", 256)); }
+TEST(DeclaredCounts, HoldForEveryArmKernelInQemu) { expect_confirmed(trace_arm_kernels("", 256)); }
 
-TEST(DeclaredCounts, FollowTheSveLength) {
+TEST(DeclaredCounts, FollowTheSveLengthInQemu) {
   for (const int bits : {128, 2048}) expect_confirmed(trace_arm_kernels("flops", bits));
 }
 
-TEST(DeclaredCounts, AreContradictedWhenOneIsChanged) {
+TEST(DeclaredCounts, AreContradictedWhenOneIsChangedInQemu) {
   for (auto& [kernel, iterations] : trace_arm_kernels("flops", 512)) {
     kernel.expect.at("fp32_ops") += 1;
     EXPECT_EQ(judge_trace(kernel, iterations, shipped_quantities()).outcome, Trace::Outcome::contradicted)

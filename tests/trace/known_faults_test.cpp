@@ -69,7 +69,7 @@ TEST(KnownFault, X87LeftOutOfTheOperationsIsACaveat) {
   EXPECT_EQ(verdict_on(recording, "PAPI_FP_OPS", "SSE + X87")["caveats"], Json::array());
 }
 
-TEST(KnownFault, JumpsTakenForTakenConditionalBranches) {
+TEST(KnownFault, JumpsTakenForTakenConditionalBranchesInQemu) {
   constexpr double noise = 0.00001;  // retired branches are exact, but for interrupts
   const ModelledPmu pmu{{"BRANCHES", [](Executed each) { return each.branch; }, noise},
                         {"TAKEN_BRANCHES", [](Executed each) { return each.taken; }, noise},
@@ -88,7 +88,7 @@ TEST(KnownFault, ExecutedBranchesTakenForRetiredOnes) {
   expect_exposed(recording, "PAPI_BR_CN", "EXECUTED", "RETIRED", "branch-fair-coin");
 }
 
-TEST(KnownFault, FullWidthCommitsSubtractedFromThemselves) {
+TEST(KnownFault, FullWidthCommitsSubtractedFromThemselvesInQemu) {
   auto kernels = trace_arm_kernels("instructions", 512);
   std::erase_if(kernels, [](const TracedKernel& each) { return each.kernel.family != "arm-retire-burst"; });
   auto recording = modelled_recording({}, kernels, "instructions");

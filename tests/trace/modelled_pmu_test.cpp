@@ -100,7 +100,7 @@ TEST(ModelledPmu, AmdLikeGivesAllOperationsButNoPrecision) {
   EXPECT_EQ(fits["PAPI_SP_OPS"]["verdict"], "not-expressible");
 }
 
-TEST(ModelledPmu, ArmLikeScalesSveAndOvercountsAfterMispredictions) {
+TEST(ModelledPmu, ArmLikeScalesSveAndOvercountsAfterMispredictionsInQemu) {
   for (const int sve_bits : {256, 512}) {
     ModelledPmu pmu;
     for (const int bits : {16, 32, 64}) {
