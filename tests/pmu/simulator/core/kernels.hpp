@@ -1,0 +1,22 @@
+// Finds catkit's kernels as they are loaded, and tells the PMU what each run of one executes.
+#pragma once
+
+#include <ucontext.h>
+
+#include <cstddef>
+
+#include "catkit/tests/pmu/simulator/core/profile.hpp"
+
+namespace catkit::simulator {
+
+/// Call these before memory becomes executable, and when a range of data is set up.
+void note_code(void* start, std::size_t size);
+void note_data(void* start, std::size_t size);
+
+/// After SIGILL, gets a kernel past a vector instruction that the host lacks. False for any other cause.
+bool skip_missing_instruction(ucontext_t& context);
+
+/// A stretch of integer code, which stands for all that runs outside kernels.
+Profile& ordinary_code(const Core& core);
+
+}  // namespace catkit::simulator

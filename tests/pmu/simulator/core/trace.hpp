@@ -1,0 +1,56 @@
+// What a kernel executed, instruction by instruction. It shares no code with catkit's tracer, which it
+// checks.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "catkit/tests/pmu/simulator/model/model.hpp"
+
+namespace catkit::simulator {
+
+/// The state before one instruction.
+struct Step {
+  std::uintptr_t address = 0;
+  std::array<std::uint64_t, 16> registers{};  ///< in the order of their encoding
+};
+
+/// A kernel's code as it was loaded, before any patch.
+struct Code {
+  std::uintptr_t base = 0;
+  std::vector<std::uint8_t> bytes;
+  std::uintptr_t loop_start = 0;
+  std::uintptr_t loop_end = 0;
+
+  [[nodiscard]] bool holds(std::uintptr_t address) const { return address - base < bytes.size(); }
+};
+
+struct Executed {
+  Signals signals{};
+  std::vector<int> sources;  ///< registers, by Zydis's numbers
+  std::vector<int> address_sources;
+  std::vector<int> results;
+  std::vector<Signals> wrong_path;  ///< what would follow it on the path that was predicted instead
+};
+
+struct Trace {
+  std::vector<Executed> instructions;
+  std::size_t iterations = 0;
+};
+
+/// The size of the data that an address lies in.
+using Footprint = std::function<std::size_t(std::uintptr_t address)>;
+
+/// The whole iterations among `steps`, but for the first, which is a warm-up.
+Trace decode_trace(std::span<const Step> steps, const Code& code, const Core& core,
+                   const Footprint& footprint);
+
+/// The loop, with no branch taken but its last.
+Trace straight_trace(const Code& code, const Core& core);
+
+/// The length of the instruction if it belongs to a vector extension, which a host may lack. Otherwise 0.
+std::size_t extension_length(std::uintptr_t address);
+
+}  // namespace catkit::simulator
