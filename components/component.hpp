@@ -54,6 +54,8 @@ struct EventInfo {
   bool has_samples = false;
   /// If set, its Counters give each value the length of its interval as both times, and the engine judges it.
   Stepping stepping;
+  /// Only one counter can count it, so all names with its encoding must share that.
+  bool has_one_counter = false;
 };
 
 struct Overflow {

@@ -43,14 +43,6 @@ void add_suffix(EventInfo& event, std::string_view suffix) {
     formula.insert(end, suffix);
 }
 
-void set_mode(PerfEvent& event, Mode mode) {
-  if (event.mode == Mode::both && mode == Mode::user)
-    throw InputError("it happens in the kernel only, so in user mode it would always read zero");
-  if (event.mode && event.mode != Mode::both && event.mode != mode)
-    throw InputError("it gives its mode in two ways; end it in :u, :k or :uk alone");
-  if (std::exchange(event.mode, mode) != mode) add_suffix(event.info, mode_suffix(mode));
-}
-
 /// The boxes of a sum are each checked when they are looked up.
 void set_cpu(PerfEvent& event, int cpu, const std::filesystem::path& root) {
   const auto refuse = [&name = event.info.name](std::string_view cause) {
@@ -88,6 +80,14 @@ std::string encoding_on(std::string_view pmu, const ConfigWords& config) {
 
 }  // namespace
 
+void set_mode(PerfEvent& event, Mode mode) {
+  if (event.mode == Mode::both && mode == Mode::user)
+    throw InputError("it happens in the kernel only, so in user mode it would always read zero");
+  if (event.mode && event.mode != Mode::both && event.mode != mode)
+    throw InputError("it gives its mode in two ways; end it in :u, :k or :uk alone");
+  if (std::exchange(event.mode, mode) != mode) add_suffix(event.info, mode_suffix(mode));
+}
+
 std::string core_encoding(const ConfigWords& config) {
   return config[1] == 0 && config[2] == 0 ? fmt::format("r{:x}", config[0]) : encoding_on("cpu", config);
 }
@@ -107,6 +107,7 @@ PerfEvent PerfCatalog::raw_event(const SysfsPmu* pmu, const ConfigWords& config)
   if (pmu != nullptr && (pmu->name == "power" || pmu->name == "power_core"))
     event.info.stepping = rapl_stepping;
   if (pmu == nullptr || !pmu->core) return event;
+  event.info.has_one_counter = has_pseudo_encoding(event);
 
   if (!generic_names_.contains(pmu)) {
     auto& names = generic_names_[pmu];
@@ -149,26 +150,14 @@ PerfEvent PerfCatalog::from_terms(const SysfsPmu& pmu, std::string_view terms) {
   return raw_event(&pmu, encode_terms(pmu, terms));
 }
 
-std::optional<PerfEvent> PerfCatalog::find_in_libpfm(const SysfsPmu* core, std::string_view name) {
-  const auto prefix = name.find("::");
-  for (const auto& table : libpfm_tables(core)) {
-    if (prefix != std::string_view::npos && !equal_ignoring_case(name.substr(0, prefix), table)) continue;
-    const auto encoding =
-        pfm_encode(prefix == std::string_view::npos ? table + "::" + std::string(name) : std::string(name));
-    if (encoding.outcome == PfmOutcome::unknown_event || encoding.outcome == PfmOutcome::unknown_unit_mask)
-      continue;
-    if (encoding.outcome != PfmOutcome::encoded) throw InputError(encoding.problem);
-    auto event = raw_event(core, encoding.config);
-    event.info.description = encoding.description;
-    if (encoding.mode) set_mode(event, *encoding.mode);
-    return event;
-  }
-  return std::nullopt;
-}
-
 std::optional<PerfEvent> PerfCatalog::find_on(const SysfsPmu* pmu, std::string_view name) {
   const bool core = pmu == nullptr || pmu->core;
   if (const auto* generic = find_generic_event(name); generic != nullptr && generic->core && core) {
+    // By its code, so that it can share its one counter with the same event under another name.
+    if (const auto* own =
+            pmu != nullptr && generic->info.name == "ref-cycles" ? find_named(*pmu, name) : nullptr) {
+      if (auto event = from_named(*pmu, *own); event.info.has_one_counter) return event;
+    }
     auto event = *generic;
     event.pmu = pmu;
     if (pmu != nullptr && hybrid()) {

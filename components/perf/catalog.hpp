@@ -39,8 +39,8 @@ class PerfCatalog {
   /// needs a PMU that is absent.
   std::optional<PerfEvent> find(std::string_view name);
 
-  /// Every named event and unit mask of one PMU, each encoding once, from the event lists, libpfm4 and
-  /// sysfs. On a hybrid CPU the names are `pmu/EVENT/`.
+  /// Every named event and unit mask of one PMU, from the event lists, libpfm4 and sysfs. Only
+  /// sysfs's names can repeat an encoding. On a hybrid CPU the names are `pmu/EVENT/`.
   std::vector<EventInfo> events_of(const SysfsPmu& pmu);
   /// Those that the event lists give for it.
   const std::vector<NamedEvent>& listed_events(const SysfsPmu& pmu);
@@ -54,6 +54,9 @@ class PerfCatalog {
   const std::vector<NamedEvent>& sysfs_events(const SysfsPmu& pmu);
   const NamedEvent* find_named(const SysfsPmu& pmu, std::string_view name);
   std::vector<std::string> libpfm_tables(const SysfsPmu* core);
+  /// By name, what the event lists and then the shipped table give.
+  const std::map<std::string, ConfigWords>& vendor_encodings(const SysfsPmu& core);
+  void refuse_false_pseudo_encoding(const PerfEvent& event, const std::string& name);
   std::vector<EventInfo> topdown_events();
 
   std::optional<PerfEvent> find_plain(std::string_view name);
@@ -70,7 +73,11 @@ class PerfCatalog {
   std::map<const SysfsPmu*, std::vector<NamedEvent>> listed_events_;
   std::map<const SysfsPmu*, std::map<ConfigWords, std::string>> generic_names_;
   std::map<const SysfsPmu*, std::vector<std::string>> libpfm_tables_;
+  std::map<const SysfsPmu*, std::map<std::string, ConfigWords>> vendor_encodings_;
 };
+
+/// Also adds it to the encoding. Throws InputError if the event has another mode.
+void set_mode(PerfEvent& event, Mode mode);
 
 /// The name that opens these bits on a CPU with one core type.
 std::string core_encoding(const ConfigWords& config);

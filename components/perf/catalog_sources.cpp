@@ -124,15 +124,15 @@ std::vector<EventInfo> PerfCatalog::events_of(const SysfsPmu& pmu) {
   std::vector<EventInfo> events;
   std::set<std::string> encodings;
   std::set<std::string> names;
-  const auto add = [&](const std::string& name, const auto& encode) {
+  const auto add = [&](const std::string& name, const auto& encode, bool always = false) {
     if (!names.insert(lower(name)).second) return;
     std::optional<PerfEvent> event;
     try {
       event = encode();
-    } catch (const InputError&) {
-      return;  // it needs a value from the user, or a term that this kernel lacks
+    } catch (const Error&) {
+      return;  // it needs a value from the user or a term that this kernel lacks, or its encoding is wrong
     }
-    if (!event || !encodings.insert(event->info.encoding).second) return;
+    if (!event || (!encodings.insert(event->info.encoding).second && !always)) return;
     event->info.name = pmu.core && !hybrid() ? name : fmt::format("{}/{}/", pmu.name, name);
     events.push_back(std::move(event->info));
   };
@@ -143,7 +143,9 @@ std::vector<EventInfo> PerfCatalog::events_of(const SysfsPmu& pmu) {
                           [](const PfmName& name) { return !name.alias && !name.needs_mask; });
     for (const auto& name : known) add(name.name, [&] { return find_on(&pmu, name.name); });
   }
-  for (const auto& named : sysfs_events(pmu)) add(named.name, [&] { return from_named(pmu, named); });
+  for (const auto& named : sysfs_events(pmu))
+    add(
+        named.name, [&] { return from_named(pmu, named); }, true);
   return events;
 }
 

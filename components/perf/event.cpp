@@ -149,6 +149,18 @@ std::string generic_name_of(std::string_view sysfs_name) {
   return event != nullptr ? event->info.name : "";
 }
 
+bool counts_any_thread(const PerfEvent& event) {
+  if (!event.core || event.pmu == nullptr || event.type != event.pmu->type) return false;
+  const auto any = event.pmu->format.find("any");
+  return any != event.pmu->format.end() && any->second.get(event.config) != 0;
+}
+
+bool has_pseudo_encoding(const PerfEvent& event) {
+  return event.core && event.pmu != nullptr && event.type == event.pmu->type &&
+         event.pmu->format.contains("pc") && event.config[0] != 0 &&
+         (event.config[0] & ~std::uint64_t{0xff00}) == 0;
+}
+
 bool is_topdown_slots(const PerfEvent& event) {
   return on_intel_core(event) && event.config[0] == topdown_slots_config;
 }

@@ -36,6 +36,11 @@ const PerfEvent* find_generic_event(std::string_view name);
 /// The generic event that the kernel maps to the sysfs event of this name; empty if there is none.
 std::string generic_name_of(std::string_view sysfs_name);
 
+/// Whether it counts for both threads of a core, which takes the right to count a whole CPU.
+bool counts_any_thread(const PerfEvent& event);
+/// Linux gives x86 events that have only a fixed counter, such as ref-cycles, the event code 0.
+bool has_pseudo_encoding(const PerfEvent& event);
+
 /// Intel's topdown metrics are read through the `slots` counter, which must lead their group.
 bool is_topdown_slots(const PerfEvent& event);
 bool is_topdown_metric(const PerfEvent& event);

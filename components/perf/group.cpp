@@ -46,7 +46,7 @@ std::string why_unsupported(const GroupMember& member, int error) {
   if (error == ENFILE) throw Unavailable(name + ": the system is out of file descriptors; raise fs.file-max");
   if (error == ESRCH) throw TaskGone(fmt::format("there is no process or thread {}", place.pid));
   if (error == EACCES || error == EPERM) {
-    const auto denial = explain_denial(attr.exclude_kernel == 0, place.pid);
+    const auto denial = explain_denial(attr.exclude_kernel == 0, place.pid, counts_any_thread(member.event));
     throw Refused(Status::denied, {name}, fmt::format("{}: {}; {}", name, denial.cause, denial.remedy));
   }
   if (error == EBUSY) throw Refused(Status::not_scheduled, {name}, name + ": another program holds the PMU");

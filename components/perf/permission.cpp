@@ -40,10 +40,10 @@ PerfPermissions perf_permissions() {
   return result;
 }
 
-Denial explain_denial(bool counts_kernel, int pid) {
+Denial explain_denial(bool counts_kernel, int pid, bool any_thread) {
   const auto have = perf_permissions();
   const int level = have.paranoid.value_or(2);
-  const int needed = pid == -1 ? 0 : counts_kernel ? 1 : 2;
+  const int needed = pid == -1 || any_thread ? 0 : counts_kernel ? 1 : 2;
   const auto lower_it = fmt::format("run `sysctl kernel.perf_event_paranoid={}` as root", needed);
   if (level > 2 && !have.cap_sys_admin) {
     return {fmt::format("perf_event_paranoid is {}, which forbids all counting without CAP_SYS_ADMIN", level),
@@ -51,7 +51,9 @@ Denial explain_denial(bool counts_kernel, int pid) {
   }
   if (level > needed && !have.cap_perfmon && !have.cap_sys_admin) {
     return {fmt::format("perf_event_paranoid is {}, which forbids counting {}", level,
-                        pid == -1 ? "a whole CPU or package" : "in the kernel"),
+                        pid == -1    ? "a whole CPU or package"
+                        : any_thread ? "both threads of a core (AnyThread)"
+                                     : "in the kernel"),
             lower_it + ", or give the program CAP_PERFMON"};
   }
   if (pid > 0)

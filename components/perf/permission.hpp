@@ -22,6 +22,6 @@ struct Denial {
 };
 
 /// For an open that gave EACCES or EPERM. `pid` is as given to perf_event_open.
-Denial explain_denial(bool counts_kernel, int pid);
+Denial explain_denial(bool counts_kernel, int pid, bool any_thread = false);
 
 }  // namespace catkit

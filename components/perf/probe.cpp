@@ -143,6 +143,15 @@ PmuProbe probe_pmu(int cpu) {
   return probe;
 }
 
+std::shared_ptr<Counters> keep_pmu_open() try {
+  const auto cores = host_catalog().core_pmus();
+  if (cores.empty()) return nullptr;
+  const EventRequest request[] = {{.name = on_core(cores.front(), "instructions")}};
+  return open_perf_counters(host_catalog(), request, {.user_reads = false});
+} catch (const Refused&) {
+  return nullptr;
+}
+
 int usable_counters(int cpu) {
   const VisitToCpu visit(cpu);
   // No fixed counter takes these: branches on x86, instructions on Arm.

@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <string>
 
 #include "catkit/base/cpu.hpp"
+#include "catkit/components/component.hpp"
 
 namespace catkit {
 
@@ -34,6 +36,11 @@ std::string hypervisor_in_firmware(const std::filesystem::path& root);
 
 /// Counts a short loop on that CPU. The calling thread moves there for the moment, if it is allowed to.
 PmuProbe probe_pmu(int cpu);
+
+/// For a machine's first hardware event, Linux sets up buffers on every CPU, which can take 100 ms, and it
+/// frees them with the last. So whatever opens many events in turn keeps this one, which is off and takes no
+/// counter. Null if none opens.
+std::shared_ptr<Counters> keep_pmu_open();
 
 /// How many events that need a general counter run together on that CPU now.
 int usable_counters(int cpu);

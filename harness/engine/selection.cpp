@@ -14,7 +14,7 @@ Selection::Selection(std::span<const std::string> names) {
     auto event = describe_event(name);
     auto source = add(event, 0);
     const auto same = [&](Source other) { return !other.derived && other.index == source.index; };
-    if (event.is_native() && std::ranges::any_of(sources_, same)) {
+    if (event.is_native() && !event.has_one_counter && std::ranges::any_of(sources_, same)) {
       source.index = natives_.size();
       natives_.push_back(event);
     }
@@ -39,7 +39,10 @@ Selection::Selection(std::span<const std::string> names) {
 
 Selection::Source Selection::add(const Event& event, int depth) {
   if (event.is_native()) {
-    const std::size_t index = std::ranges::find(natives_, event.name, &Event::name) - natives_.begin();
+    const auto same = [&](const Event& other) {
+      return other.name == event.name || (event.has_one_counter && other.encoding == event.encoding);
+    };
+    const std::size_t index = std::ranges::find_if(natives_, same) - natives_.begin();
     if (index == natives_.size()) natives_.push_back(event);
     return {false, index};
   }

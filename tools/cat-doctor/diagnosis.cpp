@@ -159,6 +159,7 @@ void check_sensors(std::vector<Checkup>& checkups) {
 }  // namespace
 
 std::vector<Checkup> diagnose() {
+  const auto open_pmu = keep_pmu_open();
   const auto have = perf_permissions();
   std::vector<Checkup> checkups{check_paranoid(have), check_capabilities(have), check_container(have),
                                 check_watchdog(), check_software_events()};

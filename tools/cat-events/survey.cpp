@@ -7,6 +7,7 @@
 #include "catkit/base/text.hpp"
 #include "catkit/components/cuda/cuda.hpp"
 #include "catkit/components/perf/catalog.hpp"
+#include "catkit/components/perf/probe.hpp"
 #include "catkit/components/sysdetect/host_topology.hpp"
 #include "catkit/harness/presets/quantity.hpp"
 
@@ -113,6 +114,7 @@ void list_chip(const SurveyRequest& request, Survey& survey) {
 }  // namespace
 
 Survey survey_events(const SurveyRequest& request) {
+  const auto open_pmu = keep_pmu_open();
   const CatalogLock lock;
   const auto* only = request.component.empty() ? nullptr : &find_component(request.component);
   Survey survey;
