@@ -199,7 +199,8 @@ std::string openable_name(const std::string& term, const PmuPresets& block, cons
              : fmt::format("{}/{}/", core.name, name);
 }
 
-std::optional<ResolvedPreset> resolve_on(const CoreType& core, std::string_view name) {
+std::optional<ResolvedPreset> resolve_on(const CoreType& core, std::string_view name,
+                                         bool shipped_only = false) {
   std::optional<ResolvedPreset> best;
   const auto consider = [&](const PmuPresets& block, bool by_evidence) {
     const auto rank = [](const Preset& preset) {
@@ -213,7 +214,9 @@ std::optional<ResolvedPreset> resolve_on(const CoreType& core, std::string_view 
       best = {preset, block.name, core.name, Formula(std::move(names), preset.formula.steps())};
     }
   };
-  for (const auto* block : preset_tables().user_blocks(core)) consider(*block, false);
+  for (const auto* block : preset_tables().user_blocks(core)) {
+    if (!shipped_only) consider(*block, false);
+  }
   if (best) return best;
   for (const auto* block : preset_tables().shipped_blocks(core)) consider(*block, block->name != "generic");
   return best;
@@ -248,6 +251,18 @@ std::vector<ResolvedPreset> resolve_preset(std::string_view name) {
     if (!preset) return resolve_on_gpu(name);
     // A formula that names no core type, such as one over page faults, must not be counted once for each.
     if (presets.empty() || presets.front().formula != preset->formula) presets.push_back(std::move(*preset));
+  }
+  return presets;
+}
+
+std::vector<ResolvedPreset> shipped_presets(const std::string& core_type) {
+  const CatalogLock lock;
+  std::vector<ResolvedPreset> presets;
+  for (const auto& core : preset_tables().cores()) {
+    for (const auto& name : core.name == core_type ? known_presets() : std::vector<std::string>{}) {
+      if (auto preset = resolve_on(core, name, true); preset && preset->table != "generic")
+        presets.push_back(std::move(*preset));
+    }
   }
   return presets;
 }

@@ -22,6 +22,9 @@ struct ResolvedPreset {
 /// core type. Empty if any core type has none. Throws InputError for a table that cannot be read.
 std::vector<ResolvedPreset> resolve_preset(std::string_view name);
 
+/// The entries of the shipped tables for this CPU, without the generic ones. `core_type` is as above.
+std::vector<ResolvedPreset> shipped_presets(const std::string& core_type);
+
 /// Every preset that has a meaning or a definition, in order. Not all of them resolve.
 std::vector<std::string> known_presets();
 

@@ -162,6 +162,7 @@ CATKIT_STORED(DroppedEvent, name, status)
 CATKIT_STORED(RecordedKernel, name, family, parameters, edges, held_out, status, confirmed, reason, expect,
               resolution, nanoseconds, readings, digest)
 CATKIT_STORED(Recount, quantity, terms, together, error, agrees)
+CATKIT_STORED(ShippedFormula, quantity, terms, caveats)
 CATKIT_STORED(TimedCache, level, bytes, latency_ns)
 CATKIT_STORED(Characteristic, title, row, column, value)
 CATKIT_STORED(CoreGroup, name, cores, max_mhz, cpus)
@@ -171,7 +172,8 @@ CATKIT_STORED(GpuDevice, vendor, name, pci_id, pci_address, numa_nodes)
 CATKIT_STORED(Topology, sockets, cores, core_types, caches, numa_nodes, gpus)
 CATKIT_STORED(Machine, cpu_id, cpu_name, arch, core_type, hypervisor, host, conditions, facts, topology)
 CATKIT_STORED(Recording, source, pmu, suite, started, interrupted, machine, versions, caveats, quantities,
-              untested, events, dropped, groups, kernels, recounts, caches, characteristics)
+              untested, events, dropped, groups, kernels, recounts, caches, characteristics, shipped,
+              search_finished)
 
 #undef CATKIT_STORED
 #undef CATKIT_FIELD

@@ -22,6 +22,9 @@ struct Reading {
   Status status = Status::not_scheduled;
 };
 
+/// How many of so many kernels a passing disturbance could spoil an event's readings on.
+constexpr std::size_t a_few_of(std::size_t kernels) { return 2 + kernels / 32; }
+
 struct RecordedEvent {
   std::string name;
   std::string encoding;  ///< as in PmuPresets::encodings; empty for a stand-in's event
@@ -72,6 +75,13 @@ struct Recount {
   bool agrees = false;          ///< within tolerance on every kernel counted
 };
 
+/// What the shipped table for this CPU gives for a quantity, over the recording's events.
+struct ShippedFormula {
+  std::string quantity;
+  std::vector<Term> terms;
+  std::vector<std::string> caveats;
+};
+
 /// A cache level as timing found it.
 struct TimedCache {
   int level = 0;
@@ -120,6 +130,8 @@ struct Recording {
   std::vector<Recount> recounts;
   std::vector<TimedCache> caches;
   std::vector<Characteristic> characteristics;
+  std::optional<std::vector<ShippedFormula>> shipped;  ///< unset for a stand-in, and in older recordings
+  std::optional<bool> search_finished;  ///< if raw codes were searched, whether all of them were tried
 };
 
 /// Throws InputError.

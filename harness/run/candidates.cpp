@@ -8,6 +8,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/perf/catalog.hpp"
+#include "catkit/harness/engine/presets.hpp"
 #include "catkit/harness/engine/selection.hpp"
 #include "catkit/harness/run/event_list.hpp"
 #include "catkit/harness/run/raw_search.hpp"
@@ -106,6 +107,18 @@ std::vector<RecordedEvent> core_events(Run& run, const SysfsPmu* core) {
   return events;
 }
 
+/// As the table spells them, in the order of its formula. None if one is unknown to this kernel.
+std::vector<RecordedEvent> events_in(const ResolvedPreset& entry) try {
+  std::vector<RecordedEvent> events;
+  for (std::size_t i = 0; i < entry.formula.names().size(); ++i) {
+    events.push_back(recorded(describe_event(entry.formula.names()[i])));
+    events.back().name = entry.preset.formula.names()[i];
+  }
+  return events;
+} catch (const Error&) {
+  return {};
+}
+
 }  // namespace
 
 std::vector<GivenEvent> named_events(std::span<const std::string> lists, std::span<const std::string> files) {
@@ -142,18 +155,48 @@ Candidates choose_candidates(Run& run) {
 
   const auto* core = run.plan.source == "hardware" ? host_catalog().core_pmu_of(run.plan.cpu) : nullptr;
   auto& events = candidates.screened;
-  if (run.plan.source == "hardware") events = core_events(run, core);
+  if (run.plan.source == "hardware") {
+    for (const auto& entry : shipped_presets(run.plan.probe.core_type)) {
+      const bool wanted = find_quantity(run.suite.wanted, entry.preset.name) != nullptr;
+      std::ranges::move(events_in(entry), std::back_inserter(wanted ? candidates.named : events));
+    }
+    std::ranges::move(core_events(run, core), std::back_inserter(events));
+  }
   for (const auto& event : generic_events()) {
     if (run.plan.source == "software" && event.type == PERF_TYPE_SOFTWARE)
       events.push_back(recorded(event.info));
   }
-  const auto plain = events;
+  auto plain = candidates.named;
+  plain.insert(plain.end(), events.begin(), events.end());
   for (const auto& extra : run.suite.extra_events) add_extra(extra, core, plain, events, run.recording);
-  std::set<std::string> seen;
-  std::erase_if(events, [&](const RecordedEvent& event) {
-    return !seen.insert(event.encoding.empty() ? event.name : event.encoding).second;
-  });
+  std::set<std::string> names;
+  std::set<std::string> encodings;
+  for (auto* list : {&candidates.named, &events}) {
+    std::erase_if(*list, [&](const RecordedEvent& event) {
+      return !names.insert(lower(event.name)).second ||
+             (!event.encoding.empty() && !encodings.insert(event.encoding).second);
+    });
+  }
   return candidates;
+}
+
+void note_shipped_formulas(Run& run) {
+  const auto& recorded_events = run.recording.events;
+  auto& formulas = run.recording.shipped.emplace();
+  for (const auto& entry : shipped_presets(run.plan.probe.core_type)) {
+    const auto* quantity = find_quantity(run.suite.wanted, entry.preset.name);
+    const auto events = events_in(entry);
+    auto terms = entry.preset.formula.terms().value_or(std::vector<Term>{});
+    const auto rename = [&](Term& term) {
+      const auto event = std::ranges::find(events, term.name, &RecordedEvent::name);
+      if (event == events.end()) return false;
+      const auto found = std::ranges::find(recorded_events, event->encoding, &RecordedEvent::encoding);
+      if (found != recorded_events.end()) term.name = found->name;
+      return found != recorded_events.end();
+    };
+    if (quantity != nullptr && !terms.empty() && std::ranges::all_of(terms, rename))
+      formulas.push_back({quantity->name, terms, entry.preset.caveats});
+  }
 }
 
 RecordedEvent with_valid_name(RecordedEvent event) {

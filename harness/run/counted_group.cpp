@@ -47,12 +47,13 @@ void CountedGroup::rest() {
   if (set_.running()) set_.stop();
 }
 
-Status try_group(const EventGroup& events) {
+Status try_group(EventGroup events, const EventGroup& spare) {
+  events.insert(events.end(), spare.begin(), spare.end());
   std::vector<double> counts(events.size());
   return count_once(events, counts);
 }
 
-std::optional<std::size_t> working_counters(const std::string& core_type) {
+EventGroup spare_events(const std::string& core_type) {
   const auto on_core = [&](const std::string& event) {
     return core_type.empty() ? event : core_type + "/" + event + "/";
   };
@@ -60,9 +61,10 @@ std::optional<std::size_t> working_counters(const std::string& core_type) {
     std::vector<double> counts(events.size());
     return count_once(events, counts) == Status::counted ? counts : std::vector<double>{};
   };
-  // No fixed counter takes the second.
-  return working_counters(on_core("cycles"), on_core(host_arch == "x86_64" ? "branches" : "instructions"),
-                          count);
+  const auto filler =
+      on_core(host_arch == "x86_64" ? "branches" : "instructions");  // no fixed counter takes it
+  EventGroup spare(dead_counters(on_core("cycles"), filler, count), filler);
+  return spare;
 }
 
 EventGroup names_to_open(const EventGroup& group, std::span<const RecordedEvent> events) {

@@ -24,11 +24,12 @@ class CountedGroup {
   EventSet set_;
 };
 
-/// A GroupTrial on the real counters.
-Status try_group(const EventGroup& events);
+/// A GroupTrial on the real counters. The events must fit with `spare` beside them.
+Status try_group(EventGroup events, const EventGroup& spare = {});
 
-/// As in planner.hpp, on the real counters. `core_type` is as in PmuProbe.
-std::optional<std::size_t> working_counters(const std::string& core_type);
+/// An event for each dead counter; see planner.hpp. A group that has room for these does not reach one.
+/// `core_type` is as in PmuProbe.
+EventGroup spare_events(const std::string& core_type);
 
 /// Each event's encoding where it has one, which opens without a search of the event lists.
 EventGroup names_to_open(const EventGroup& group, std::span<const RecordedEvent> events);

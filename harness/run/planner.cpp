@@ -74,23 +74,23 @@ Plan plan_groups(std::span<const std::string> events, std::size_t largest_group,
   return Planner(events, largest_group, trial).plan();
 }
 
-std::optional<std::size_t> working_counters(const std::string& first, const std::string& filler,
-                                            const GroupCounts& count) {
+std::size_t dead_counters(const std::string& first, const std::string& filler, const GroupCounts& count) {
   constexpr std::size_t most_counters = 64;
   const auto any_zero = [](const std::vector<double>& counts) { return std::ranges::count(counts, 0.0) > 0; };
   // An event that is silent even alone says nothing of the counters.
-  if (any_zero(count({first})) || any_zero(count({filler}))) return std::nullopt;
-  std::optional<std::size_t> working;
+  if (any_zero(count({first})) || any_zero(count({filler}))) return 0;
+  std::size_t most = 0;
   // `first` may have a fixed counter, which a group of other events cannot use.
   for (const auto& leader : {first, filler}) {
-    for (EventGroup group{leader, filler}; group.size() <= working.value_or(most_counters);
-         group.push_back(filler)) {
+    std::size_t dead = 0;
+    for (EventGroup group{leader, filler}; group.size() <= most_counters; group.push_back(filler)) {
       const auto counts = count(group);
       if (counts.empty()) break;
-      if (any_zero(counts)) working = group.size() - 1;
+      if (dead > 0 || any_zero(counts)) ++dead;
     }
+    most = std::max(most, dead);
   }
-  return working;
+  return most;
 }
 
 }  // namespace catkit

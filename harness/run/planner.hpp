@@ -28,9 +28,8 @@ Plan plan_groups(std::span<const std::string> events, std::size_t largest_group,
 using GroupCounts = std::function<std::vector<double>(const EventGroup&)>;
 
 /// A hypervisor can offer a counter that its host is using, as for an NMI watchdog. Such a counter runs, by
-/// the guest's times, and reads zero. If there is one, gives the largest group of copies of `filler`, with
-/// `first` or without, in which all of them count. Any work must raise both events.
-std::optional<std::size_t> working_counters(const std::string& first, const std::string& filler,
-                                            const GroupCounts& count);
+/// the guest's times, and reads zero. Gives how many do, in the fullest group of copies of `filler`, with
+/// `first` or without. Any work must raise both events.
+std::size_t dead_counters(const std::string& first, const std::string& filler, const GroupCounts& count);
 
 }  // namespace catkit

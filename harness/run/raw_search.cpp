@@ -33,6 +33,7 @@ class Probes {
       auto& member = members_.emplace_back(run.suite.kernels[kernel->index], kernel->code);
       // From a fiftieth to a tenth of its shortest run.
       for (auto& count : member.iterations) count = 1 + kernel->lengths[0] * (1 + random() % 5) / 50;
+      member.iterations.back() = member.iterations.front();
     }
   }
 
@@ -64,14 +65,14 @@ EventInfo raw_info(const SysfsPmu& pmu, RawCode code) {
 }
 
 /// Adds to `unread` the codes that opened, but did not stay on the PMU.
-std::vector<Signature> count_codes(const SysfsPmu& pmu, std::span<const RawCode> codes,
-                                   std::size_t largest_group, Probes& mixes, std::size_t probes,
-                                   std::size_t& unread) {
+std::vector<Signature> count_codes(const SysfsPmu& pmu, std::span<const RawCode> codes, const Run& settings,
+                                   Probes& mixes, std::size_t probes, std::size_t& unread) {
   still_alive();
   std::vector<std::string> names;
   for (const auto code : codes) names.push_back(raw_info(pmu, code).name);
   std::map<std::string, Signature> counted;
-  const auto plan = plan_groups(names, largest_group, try_group);
+  const auto plan = plan_groups(names, settings.options.group_size,
+                                [&](const EventGroup& group) { return try_group(group, settings.spare); });
   unread += std::ranges::count(plan.refused, Status::not_scheduled, &DroppedEvent::status);
   for (const auto& events : plan.groups) {
     CountedGroup group(events);
@@ -100,6 +101,7 @@ std::vector<Signature> count_codes(const SysfsPmu& pmu, std::span<const RawCode>
 std::vector<RecordedEvent> search_raw_codes(Run& run, const SysfsPmu& pmu) {
   std::vector<RecordedEvent> events;
   auto& caveats = run.recording.caveats;
+  run.recording.search_finished = false;
   if (field_width(pmu, "event") == 0) {
     caveats.emplace_back("no raw codes were tried: sysfs does not say how this PMU encodes events");
     return events;
@@ -116,7 +118,7 @@ std::vector<RecordedEvent> search_raw_codes(Run& run, const SysfsPmu& pmu) {
     const auto count = [&](std::span<const RawCode> codes, std::size_t probes) {
       run.options.progress("searching raw codes", static_cast<std::size_t>(seconds()),
                            1 + static_cast<std::size_t>(run.options.raw_seconds));
-      return count_codes(pmu, codes, run.options.group_size, mixes, probes, unread);
+      return count_codes(pmu, codes, run, mixes, probes, unread);
     };
     auto found = sweep_raw_codes({field_width(pmu, "event"), field_width(pmu, "umask"), count, seconds},
                                  run.options.raw_seconds);
@@ -131,6 +133,7 @@ std::vector<RecordedEvent> search_raw_codes(Run& run, const SysfsPmu& pmu) {
       const auto info = raw_info(pmu, code);
       events.push_back({info.name, info.encoding, info.generic});
     }
+    run.recording.search_finished = bytes.empty();
     for (const auto line : split(bytes, '\n')) {
       if (!line.empty()) caveats.emplace_back(line);
     }

@@ -13,15 +13,17 @@ namespace catkit {
 namespace {
 
 constexpr double least_response = 100;  // counts on a probe; fewer come from interrupts and the harness
-constexpr std::size_t most_parts = 24;
+constexpr std::size_t most_parts = 48;
 constexpr std::size_t most_totals = 8;
 
 /// Every event code, those first that vendors are known to use.
 std::vector<std::uint32_t> codes_in_order(int bits) {
   std::vector<std::uint32_t> codes(std::size_t{1} << std::min(bits, 16));
   std::iota(codes.begin(), codes.end(), 0);
-  // Arm's common events start at 0, 0x4000 and 0x8000.
-  std::ranges::stable_sort(codes, {}, [](std::uint32_t code) { return (code & 0x3fff) >> 8; });
+  // Arm's common events start at 0, 0x4000 and 0x8000. On x86 those of retired instructions start at 0xc0.
+  std::ranges::stable_sort(codes, {}, [&](std::uint32_t code) {
+    return std::pair((code & 0x3fff) >> 8, bits <= 12 && (code & 0xe0) != 0xc0);
+  });
   // AMD's Merge event is the kernel's to program.
   if (bits == 12) std::erase(codes, 0xfff);
   return codes;
@@ -42,12 +44,23 @@ bool responds(const Signature& signature) {
   return std::ranges::any_of(signature, [](double count) { return count >= least_response; });
 }
 
-bool adds_up(const Signature& part, const Signature& rest, const Signature& whole) {
+/// `share` is how far the counts may differ.
+bool adds_up(const Signature& part, const Signature& rest, const Signature& whole, double share) {
   for (std::size_t probe = 0; probe < whole.size(); ++probe) {
     const double sum = part[probe] + (rest.empty() ? 0 : rest[probe]);
-    if (std::abs(sum - whole[probe]) > 0.01 * whole[probe] + least_response / 4) return false;
+    if (std::abs(sum - whole[probe]) > share * whole[probe] + least_response / 4) return false;
   }
   return true;
+}
+
+/// The root mean square of the relative differences between two runs of one probe.
+double noise_of(const std::vector<Signature>& by_mask, std::span<const std::uint32_t> masks) {
+  double squares = 0;
+  for (const auto mask : masks) {
+    const auto& counts = by_mask[mask];
+    squares += std::pow((counts.back() - counts.front()) / std::ranges::max(counts), 2);
+  }
+  return masks.empty() ? 0 : std::sqrt(squares / static_cast<double>(masks.size()));
 }
 
 /// A mask can hold flags whose counts add, and fields that select. Which is which shows in the sums: worth
@@ -58,29 +71,38 @@ std::vector<std::uint32_t> telling_masks(const std::vector<Signature>& by_mask, 
     if (responds(by_mask[mask])) masks.push_back(mask);
   }
   std::ranges::stable_sort(masks, {}, [](std::uint32_t mask) { return std::popcount(mask); });
+  constexpr double exact_share = 0.01;
+  const double share = exact_share + 4 * noise_of(by_mask, masks);
   std::vector<bool> is_sum(by_mask.size());
   std::vector<bool> is_part(by_mask.size());
   for (const auto a : masks) {
     for (const auto b : masks) {
       const auto both = a | b;
       if (both != a && both != b && responds(by_mask[both]) &&
-          adds_up(by_mask[a], by_mask[b], by_mask[both])) {
+          adds_up(by_mask[a], by_mask[b], by_mask[both], share)) {
         is_sum[both] = is_part[a] = true;
       }
     }
   }
   std::vector<std::uint32_t> kept;
-  const auto keep = [&](std::size_t most, const auto& wanted) {
-    most += kept.size();
-    for (const auto mask : masks) {
-      const auto same = [&](std::uint32_t other) { return adds_up(by_mask[other], {}, by_mask[mask]); };
-      if (!wanted(mask) || std::ranges::any_of(kept, same)) continue;
-      too_many = too_many || kept.size() == most;
-      if (kept.size() < most) kept.push_back(mask);
-    }
+  const auto is_new = [&](std::uint32_t mask) {
+    // Within the noise, two masks are the same only if one just adds bits to the other.
+    return std::ranges::none_of(kept, [&](std::uint32_t other) {
+      return adds_up(by_mask[other], {}, by_mask[mask], (mask & other) == other ? share : exact_share);
+    });
   };
-  keep(most_totals, [&](auto mask) { return is_sum[mask] && !is_part[mask]; });
-  keep(most_parts, [&](auto mask) { return !is_sum[mask]; });
+  for (const auto mask : masks) {
+    if (!is_sum[mask] && is_new(mask)) kept.push_back(mask);
+  }
+  too_many = kept.size() > most_parts;
+  kept.resize(std::min(kept.size(), most_parts));
+  // Flags are merged after the fit. That fails where a field selects, so there the exact totals are kept too.
+  const bool has_field =
+      std::ranges::any_of(kept, [](std::uint32_t mask) { return std::popcount(mask) > 1; });
+  const auto most = kept.size() + (has_field && share < 2 * exact_share ? most_totals : 0);
+  for (const auto mask : masks) {
+    if (kept.size() < most && is_sum[mask] && !is_part[mask] && is_new(mask)) kept.push_back(mask);
+  }
   std::ranges::sort(kept);
   return kept;
 }

@@ -20,7 +20,8 @@ struct RawCode {
 /// Empty if the code does not count.
 using Signature = std::vector<double>;
 
-inline constexpr std::size_t raw_probes = 6;
+/// The last probe is the first one again, which shows the noise.
+inline constexpr std::size_t raw_probes = 7;
 
 struct RawPmu {
   int event_bits = 0;

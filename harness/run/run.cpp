@@ -33,18 +33,13 @@ void allow_many_descriptors() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void keep_to_working_counters(Run& run) {
-  run.working_counters = working_counters(run.plan.probe.core_type);
-  if (!run.working_counters) return;
-  // Some of AMD's events take a pair of counters.
-  const bool pairs =
-      run.plan.probe.cpu.id.starts_with("AuthenticAMD") || run.plan.probe.cpu.id.starts_with("Hygon");
-  const int safe = std::max(1, static_cast<int>(*run.working_counters) / (pairs ? 2 : 1));
-  run.options.group_size = std::min(run.options.group_size, safe);
+void keep_off_dead_counters(Run& run) {
+  run.spare = spare_events(run.plan.probe.core_type);
+  if (run.spare.empty()) return;
   run.recording.machine.facts["note_counters"] = fmt::format(
-      "a group of more than {} events runs, but one of them reads zero, as when a hypervisor's host holds a "
-      "counter; the groups were kept to {}",
-      *run.working_counters, safe);
+      "in a full group {} of the counters read zero, as when a hypervisor's host holds them, so every group "
+      "left that many free",
+      run.spare.size());
 }
 
 /// Those of a stand-in's events that were named, or all.
@@ -186,12 +181,13 @@ Run run_suite(const RunPlan& plan, const RunOptions& options) {
     if (interrupted() == 0) measure_energy(run);
   } else if (plan.source != "traced" && interrupted() == 0) {
     allow_many_descriptors();
-    if (plan.source == "hardware") keep_to_working_counters(run);
+    if (plan.source == "hardware") keep_off_dead_counters(run);
     if (earlier != nullptr) {
       resume_sweep(run, *earlier);
     } else {
       sweep(run, choose_candidates(run));
     }
+    if (plan.source == "hardware") note_shipped_formulas(run);
   }
 
   if (interrupted() != 0) mark_unreached(recording);

@@ -36,8 +36,9 @@ struct RunPlan {
   std::string source;
   std::string why_stand_in;  ///< why the PMU is not the source, if it should have been
   int cpu = 0;
-  std::vector<GivenEvent> events;  ///< the only candidates, if any were named
-  PmuProbe probe;                  ///< of that CPU
+  std::vector<GivenEvent> events;      ///< the only candidates, if any were named
+  PmuProbe probe;                      ///< of that CPU
+  std::shared_ptr<Counters> open_pmu;  ///< see keep_pmu_open
 };
 
 inline constexpr std::string_view interrupted_reason = "not reached: the run was interrupted";
@@ -67,7 +68,7 @@ struct Run {
   std::vector<int> other_cpus;   ///< where a kernel for all cores runs its copies
   bool private_network = false;  ///< kernels run in a network namespace of their own
   GpuRun gpu;
-  std::optional<std::size_t> working_counters;  ///< if the PMU schedules more events than it counts
+  std::vector<std::string> spare;  ///< events that every group must leave room for
 };
 
 /// One plan for each source that the suites need, and on a hybrid CPU for each core type.

@@ -86,11 +86,13 @@ RunPlan plan_one(const SuiteFile& suite, const RunOptions& options, int cpu, con
 std::vector<RunPlan> plan_runs(std::span<const std::string> suites, const RunOptions& options) {
   const auto files = list_suites(suites);
   const auto cpus = cpus_to_measure(options);
+  const auto open_pmu = keep_pmu_open();
   std::vector<RunPlan> plans;
   for (const int cpu : cpus) {
     const auto probe = probe_pmu(cpu);
     for (const auto& file : files) {
       auto plan = plan_one(file, options, cpu, probe);
+      plan.open_pmu = open_pmu;
       if (plan.source != "hardware" && cpu != cpus.front()) continue;  // only a PMU differs by core type
       // Suites share a run, and so serve as each other's controls, if they have the same candidates.
       const auto shared = std::ranges::find_if(plans, [&](const RunPlan& other) {

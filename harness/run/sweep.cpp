@@ -1,125 +1,36 @@
 #include "catkit/harness/run/sweep.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "catkit/harness/gpu/source.hpp"
 #include "catkit/harness/run/counted_group.hpp"
 #include "catkit/harness/run/isolation.hpp"
 #include "catkit/harness/run/network.hpp"
+#include "catkit/harness/run/open_groups.hpp"
 #include "catkit/harness/run/packing.hpp"
 #include "catkit/harness/run/pinning.hpp"
 #include "catkit/harness/run/preparation.hpp"
+#include "catkit/harness/run/screening.hpp"
 
 namespace catkit {
 namespace {
 
-/// Groups that are opened in the child on first use, and then serve every kernel.
-class OpenGroups {
- public:
-  OpenGroups(std::span<const EventGroup> groups, std::span<const RecordedEvent> events)
-      : groups_(groups), events_(events), open_(groups.size()) {
-    for (const auto& group : groups) meters_.emplace_back(group.size());
-  }
-
-  /// One reading per event, in the order of the groups.
-  template <typename Read>
-  std::vector<Reading> read_each(const Runnable& kernel, Program& program, Read read) {
-    program.run(kernel.lengths[2]);  // the warm-up
-    std::vector<Reading> readings;
-    for (std::size_t i = 0; i < groups_.size(); ++i) {
-      auto* group = opened(i);
-      const auto count = [&](std::uint64_t iterations, std::span<double> counts) {
-        still_alive();
-        return group == nullptr ? RunOutcome::not_counted
-                                : group->count([&] { program.run(iterations); }, counts);
-      };
-      std::ranges::copy(read(count, meters_[i], groups_[i].size()), std::back_inserter(readings));
-      if (group != nullptr) group->rest();
-    }
-    return readings;
-  }
-
- private:
-  /// Breakpoints hold their registers from the moment that they open, so such groups must take turns.
-  /// So must any, once the descriptors run out.
-  CountedGroup* opened(std::size_t index) {
-    for (int attempt = 0; attempt < 2 && !open_[index]; ++attempt) {
-      try {
-        open_[index].emplace(names_to_open(groups_[index], events_));
-      } catch (const Unavailable&) {
-        for (auto& other : open_) other.reset();
-      }
-    }
-    return open_[index] ? &*open_[index] : nullptr;
-  }
-
-  std::span<const EventGroup> groups_;
-  std::span<const RecordedEvent> events_;
-  std::vector<std::optional<CountedGroup>> open_;
-  std::vector<SlopeMeter> meters_;
-};
-
-std::vector<EventGroup> plan(Run& run, std::span<const RecordedEvent> events) {
-  std::vector<std::string> names;
-  for (const auto& event : events) names.push_back(event.name);
-  auto found = plan_groups(names, run.options.group_size,
-                           [&](const EventGroup& group) { return try_group(names_to_open(group, events)); });
-  std::ranges::move(found.refused, std::back_inserter(run.recording.dropped));
-  return std::move(found.groups);
-}
-
-std::vector<RecordedEvent> in_group_order(std::span<const EventGroup> groups,
-                                          std::span<const RecordedEvent> events) {
-  std::vector<RecordedEvent> ordered;
-  for (const auto& group : groups) {
-    for (const auto& name : group) ordered.push_back(*std::ranges::find(events, name, &RecordedEvent::name));
-  }
-  return ordered;
-}
-
-/// The events that count anything on any kernel. One short run of each tells.
-std::vector<RecordedEvent> screen(Run& run, std::span<const RecordedEvent> candidates) {
-  const auto groups = plan(run, candidates);
-  const auto events = in_group_order(groups, candidates);
-  if (events.empty()) return {};
-  std::vector<bool> heard(events.size());
-  OpenGroups open(groups, events);
-  const auto work = [&](const Runnable& kernel, Program& program) {
-    return pack(open.read_each(kernel, program, [&](const auto& count, SlopeMeter&, std::size_t size) {
-      std::vector<double> counts(size);
-      std::vector<Reading> readings(size);
-      if (count(kernel.lengths[0], counts) == RunOutcome::not_counted) return readings;
-      for (std::size_t i = 0; i < size; ++i) readings[i].value = counts[i];
-      return readings;
-    }));
-  };
-  for_each_isolated(run, "screening events", working_kernels(run), work,
-                    [&](Runnable&, std::string_view bytes) {
-                      const auto readings = unpack<Reading>(bytes);
-                      for (std::size_t i = 0; i < events.size(); ++i)
-                        heard[i] = heard[i] || readings[i].value != 0.0;
-                    });
-  std::vector<RecordedEvent> kept;
-  for (std::size_t i = 0; i < events.size() && interrupted() == 0; ++i) {
-    if (heard[i]) {
-      kept.push_back(events[i]);
-    } else {
-      run.recording.dropped.push_back({events[i].name, Status::counted});
-    }
-  }
-  return kept;
+bool fits(const Run& run, const EventGroup& group) {
+  return try_group(names_to_open(group, run.recording.events), run.spare) == Status::counted;
 }
 
 /// Appends the groups' readings to `rows`, which stand for the suite's kernels.
 void measure(Run& run, std::string_view stage, std::span<const EventGroup> groups,
-             const std::vector<Runnable*>& kernels, std::vector<RecordedKernel>& rows) {
+             const std::vector<Runnable*>& kernels, std::vector<RecordedKernel>& rows,
+             const std::function<bool(std::size_t kernel, std::size_t group)>& wanted = {}) {
   OpenGroups open(groups, run.recording.events);
   const auto work = [&](const Runnable& kernel, Program& program) {
     const double run_ns = static_cast<double>(kernel.lengths[2]) * rows[kernel.index].nanoseconds.value_or(0);
     return pack(read_undisturbed(run, groups, run_ns, [&] {
-      return open.read_each(kernel, program, [&](const auto& count, SlopeMeter& meter, std::size_t) {
-        return meter.measure(count, kernel.lengths);
-      });
+      program.run(kernel.lengths[2]);  // the warm-up
+      return open.slopes([&](std::uint64_t iterations) { program.run(iterations); }, kernel.lengths,
+                         [&](std::size_t group) { return !wanted || wanted(kernel.index, group); });
     }));
   };
   for_each_isolated(run, stage, kernels, work, [&](Runnable& kernel, std::string_view bytes) {
@@ -129,15 +40,70 @@ void measure(Run& run, std::string_view stage, std::span<const EventGroup> group
   });
 }
 
+/// The recording's rows without their readings.
+std::vector<RecordedKernel> empty_rows(const Run& run) {
+  auto rows = run.recording.kernels;
+  for (auto& row : rows) row.readings.clear();
+  return rows;
+}
+
+/// The unstable readings of those events, from `first` on, that are steady on nearly every kernel.
+std::set<Cell> rare_unstable_readings(const Recording& recording, std::size_t first) {
+  std::set<Cell> cells;
+  for (auto event = first; event < recording.events.size(); ++event) {
+    std::set<Cell> unstable;
+    std::size_t read = 0;
+    for (std::size_t kernel = 0; kernel < recording.kernels.size(); ++kernel) {
+      const auto& readings = recording.kernels[kernel].readings;
+      if (readings.empty()) continue;
+      ++read;
+      if (readings[event].status == Status::unstable) unstable.insert({kernel, event});
+    }
+    if (unstable.size() <= a_few_of(read) && 2 * unstable.size() < read) cells.merge(unstable);
+  }
+  return cells;
+}
+
 }  // namespace
+
+void measure_again(Run& run, const std::set<Cell>& cells) {
+  if (cells.empty()) return;
+  const Pinning pinning(run.plan.cpu);
+  auto& recording = run.recording;
+  std::vector<std::size_t> group_of;
+  for (std::size_t group = 0; group < recording.groups.size(); ++group)
+    group_of.insert(group_of.end(), recording.groups[group].size(), group);
+  std::map<std::size_t, std::set<std::size_t>> groups;  // by kernel
+  for (const auto& [kernel, event] : cells) groups[kernel].insert(group_of[event]);
+
+  std::array rounds{recording.kernels, empty_rows(run), empty_rows(run)};
+  for (auto& rows : std::span(rounds).subspan(1)) {
+    auto kernels = working_kernels(run);
+    std::erase_if(kernels, [&](const Runnable* kernel) { return !groups.contains(kernel->index); });
+    measure(run, "counting again", recording.groups, kernels, rows,
+            [&](std::size_t kernel, std::size_t group) { return groups[kernel].contains(group); });
+  }
+  for (const auto& [kernel, event] : cells) {
+    std::vector<Reading> steady;
+    for (const auto& rows : rounds) {
+      const auto& readings = rows[kernel].readings;
+      if (!readings.empty() && readings[event].status == Status::counted) steady.push_back(readings[event]);
+    }
+    // The median of three, or else the latest.
+    if (steady.size() == 3) std::ranges::sort(steady, {}, &Reading::value);
+    auto& readings = recording.kernels[kernel].readings;
+    if (!steady.empty() && !readings.empty()) readings[event] = steady[steady.size() / 2];
+  }
+}
 
 void sweep(Run& run, const Candidates& candidates) {
   const Pinning pinning(run.plan.cpu);
   auto events = candidates.named;
-  std::ranges::move(screen(run, candidates.screened), std::back_inserter(events));
+  std::ranges::move(screen_out_silent(run, candidates.screened), std::back_inserter(events));
   if (interrupted() != 0) return;
-  const auto groups = plan(run, events);
+  const auto groups = plan_events(run, events);
   auto& recording = run.recording;
+  const auto first = recording.events.size();
   std::ranges::move(in_group_order(groups, events), std::back_inserter(recording.events));
   std::ranges::copy(groups, std::back_inserter(recording.groups));
   if (!groups.empty()) measure(run, "counting", groups, working_kernels(run), recording.kernels);
@@ -145,17 +111,17 @@ void sweep(Run& run, const Candidates& candidates) {
   for (auto& row : recording.kernels) {
     if (!row.readings.empty()) row.readings.resize(recording.events.size());
   }
+  measure_again(run, rare_unstable_readings(recording, first));
 }
 
 void resume_sweep(Run& run, const Recording& earlier) {
   const Pinning pinning(run.plan.cpu);
   auto& recording = run.recording;
-  const auto too_large = [&](const EventGroup& group) {
-    return group.size() > run.working_counters.value_or(SIZE_MAX);
-  };
-  if (std::ranges::any_of(earlier.groups, too_large))
-    throw Unavailable("--resume: fewer counters work now than the recording's groups need");
   recording.events = earlier.events;
+  if (!run.spare.empty() &&
+      !std::ranges::all_of(earlier.groups, [&](const auto& group) { return fits(run, group); }))
+    throw Unavailable("--resume: fewer counters work now than the recording's groups need");
+  recording.search_finished = earlier.search_finished;
   recording.groups = earlier.groups;
   recording.dropped = earlier.dropped;
   for (const auto& caveat : earlier.caveats) {
@@ -168,6 +134,7 @@ void resume_sweep(Run& run, const Recording& earlier) {
   }
   const auto missing = working_kernels(run, [](const RecordedKernel& row) { return row.readings.empty(); });
   measure(run, "counting", recording.groups, missing, recording.kernels);
+  measure_again(run, rare_unstable_readings(recording, 0));
 }
 
 std::vector<std::optional<Recording>> count_together(Run& run,
@@ -181,15 +148,12 @@ std::vector<std::optional<Recording>> count_together(Run& run,
   const Pinning pinning(run.plan.cpu);
   std::vector<EventGroup> fitting;
   for (const auto& events : groups) {
-    const bool fits = events.size() <= run.working_counters.value_or(SIZE_MAX) &&
-                      try_group(names_to_open(events, run.recording.events)) == Status::counted;
-    if (fits && std::ranges::count(fitting, events) == 0) fitting.push_back(events);
+    if (std::ranges::count(fitting, events) == 0 && fits(run, events)) fitting.push_back(events);
   }
   if (fitting.empty()) return results;
   auto kernels = working_kernels(run, [](const RecordedKernel& row) { return row.held_out; });
   if (kernels.empty()) kernels = working_kernels(run);
-  auto rows = run.recording.kernels;
-  for (auto& row : rows) row.readings.clear();
+  auto rows = empty_rows(run);
   measure(run, "counting formulas", fitting, kernels, rows);
   std::erase_if(rows, [](const RecordedKernel& row) { return row.readings.empty(); });
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "catkit/harness/run/run.hpp"
@@ -13,7 +14,14 @@ struct Candidates {
   std::vector<RecordedEvent> screened;  ///< recorded if they count on any kernel
 };
 
-/// Adds the candidates to the recording, with their readings on every kernel.
+/// One reading: indices into the recording's kernels and events.
+using Cell = std::pair<std::size_t, std::size_t>;
+
+/// Measures each twice more, and keeps the median of the steady readings.
+void measure_again(Run& run, const std::set<Cell>& cells);
+
+/// Adds the candidates to the recording, with their readings on every kernel. A reading that is unstable,
+/// though its event seldom is, is measured again.
 void sweep(Run& run, const Candidates& candidates);
 
 /// Measures the kernels that `earlier`, an interrupted run of the same kernels, did not reach.

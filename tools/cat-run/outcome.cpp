@@ -21,7 +21,7 @@ namespace {
 bool try_merged_masks(Run& run, std::span<const Fit> fits) {
   Candidates merged;
   for (const auto& fit : fits) {
-    if (fit.verdict != Verdict::verified) continue;
+    if (fit.verdict != Verdict::verified || (fit.shipped && fit.shipped->refuted_by.empty())) continue;
     for (const auto& event : merged_unit_masks(fit.terms, run.recording.events)) {
       if (std::ranges::count(merged.named, event.encoding, &RecordedEvent::encoding) == 0)
         merged.named.push_back(with_valid_name(event));
@@ -31,35 +31,69 @@ bool try_merged_masks(Run& run, std::span<const Fit> fits) {
   return !merged.named.empty();
 }
 
-void add_recount(Run& run, const Fit& fit, const std::optional<Recording>& together) {
-  const auto formula = Formula::sum(fit.terms);
-  Recount result{.quantity = fit.quantity, .terms = fit.terms, .together = together.has_value()};
-  if (together) {
-    const auto observations = observe(*together);
-    const auto judgement = judge(observations, *find_quantity(observations, fit.quantity), formula);
-    // With no steady reading, the group has shown neither that it stays on the PMU nor what it counts.
-    if (judgement.unsettled > 0 && judgement.agreed + judgement.missed == 0) return;
-    result.error = judgement.error;
-    result.agrees = judgement.missed == 0;
+/// Measures again each reading that decides between formulas, once, and fits until there are no more.
+std::vector<Fit> fit_on_firm_readings(Run& run, std::set<Cell>& repeated) {
+  constexpr int most_rounds = 4;
+  const auto& recording = run.recording;
+  for (int round = 1;; ++round) {
+    auto fits = fit_recording(recording);
+    std::set<Cell> cells;
+    for (const auto& fit : fits) {
+      for (const auto& [kernel, event] : fit.deciding) {
+        const Cell cell{
+            std::ranges::find(recording.kernels, kernel, &RecordedKernel::name) - recording.kernels.begin(),
+            std::ranges::find(recording.events, event, &RecordedEvent::name) - recording.events.begin()};
+        if (cell.second < recording.events.size() && repeated.insert(cell).second) cells.insert(cell);
+      }
+    }
+    if (cells.empty() || round == most_rounds || interrupted() != 0) return fits;
+    measure_again(run, cells);
   }
-  if (interrupted() == 0) run.recording.recounts.push_back(std::move(result));
+}
+
+/// Nothing if the group had no steady reading: it has shown neither that it stays on the PMU nor what it
+/// counts.
+std::optional<Recount> recount_of(const Fit& fit, const std::optional<Recording>& together) {
+  Recount result{.quantity = fit.quantity, .terms = fit.terms, .together = together.has_value()};
+  if (!together) return result;
+  const auto observations = observe(*together);
+  const auto judgement =
+      judge(observations, *find_quantity(observations, fit.quantity), Formula::sum(fit.terms));
+  if (judgement.unsettled > 0 && judgement.agreed + judgement.missed == 0) return std::nullopt;
+  result.error = judgement.error;
+  result.agrees = judgement.missed == 0;
+  return result;
+}
+
+/// Counts each verified formula as one group. A miss stands only if it comes twice.
+void recount(Run& run, std::vector<Fit> fits) {
+  std::erase_if(fits, [](const Fit& fit) { return fit.verdict != Verdict::verified; });
+  for (const bool last : {false, true}) {
+    std::vector<std::vector<std::string>> groups;
+    groups.reserve(fits.size());
+    for (const auto& fit : fits) groups.push_back(Formula::sum(fit.terms).names());
+    const auto counted = count_together(run, groups);
+    std::vector<Fit> missed;
+    for (std::size_t i = 0; i < fits.size() && interrupted() == 0; ++i) {
+      const auto result = recount_of(fits[i], counted[i]);
+      if (!last && (!result || (result->together && !result->agrees))) {
+        missed.push_back(fits[i]);
+      } else if (result) {
+        run.recording.recounts.push_back(*result);
+      }
+    }
+    fits = std::move(missed);
+  }
 }
 
 std::vector<Fit> fit_and_confirm(Run& run) {
-  auto fits = fit_recording(run.recording);
-  if (run.recording.groups.empty() || interrupted() != 0) return fits;
+  if (run.recording.groups.empty() || interrupted() != 0) return fit_recording(run.recording);
+  std::set<Cell> repeated;
+  auto fits = run.plan.source == "gpu" ? fit_recording(run.recording) : fit_on_firm_readings(run, repeated);
   // The bits that hold an x86 unit mask are part of the event number on Arm.
   const bool has_masks = run.recording.machine.arch == "x86_64" && run.plan.events.empty();
-  if (has_masks && try_merged_masks(run, fits)) fits = fit_recording(run.recording);
-  std::vector<const Fit*> verified;
-  std::vector<std::vector<std::string>> groups;
-  for (const auto& fit : fits) {
-    if (fit.verdict != Verdict::verified) continue;
-    verified.push_back(&fit);
-    groups.push_back(Formula::sum(fit.terms).names());
-  }
-  const auto counted = count_together(run, groups);
-  for (std::size_t i = 0; i < verified.size(); ++i) add_recount(run, *verified[i], counted[i]);
+  if (has_masks && try_merged_masks(run, fits)) fits = fit_on_firm_readings(run, repeated);
+  recount(run, fits);
   return run.recording.recounts.empty() ? fits : fit_recording(run.recording);
 }
 

@@ -88,6 +88,20 @@ std::string event_tally(const Recording& recording) {
   return text + "\n";
 }
 
+/// Which shipped formulas were confirmed or refuted, and which verified ones are new.
+std::string shipped_tally(std::span<const Fit> fits) {
+  std::map<std::string, std::vector<std::string>> presets;
+  for (const auto& fit : fits) {
+    if (fit.shipped)
+      presets[fmt::format("Shipped formulas {}", name_of(fit.shipped->outcome))].push_back(label_of(fit));
+    if (fit.verdict == Verdict::verified && (!fit.shipped || !fit.shipped->refuted_by.empty()))
+      presets["Verified formulas that are new"].push_back(label_of(fit));
+  }
+  std::string text;
+  for (const auto& [heading, names] : presets) text += fmt::format("{}: {}\n", heading, join(names));
+  return text.empty() ? text : "\n" + text;
+}
+
 /// The distinct values of one field, in order of appearance.
 std::vector<std::string> headings(std::span<const Characteristic> cells, std::string Characteristic::*field) {
   std::vector<std::string> found;
@@ -184,8 +198,9 @@ std::string summary_text(const FittedRun& run) {
   text += kernel_tally(recording) + event_tally(recording);
   for (const auto& caveat : recording.caveats) text += "Note: " + caveat + "\n";
   for (const auto& note : notes_of(recording)) text += "Note: " + note + "\n";
-  text +=
-      (run.fits.empty() ? "" : "\n" + fits_text(run.fits)) + characteristics_text(recording.characteristics);
+  if (!run.fits.empty()) text += "\n" + fits_text(run.fits);
+  if (recording.shipped) text += shipped_tally(run.fits);
+  text += characteristics_text(recording.characteristics);
   text += fmt::format("\nRecording: {}\n", run.recording_file.string());
   text += fmt::format("For a page with plots: cat-report {}\n", shell_quoted(run.recording_file));
   if (recording.interrupted) {

@@ -104,23 +104,6 @@ void explain_wrong(const Observations& observations, const ObservedQuantity& qua
   }
 }
 
-/// A control on which every term is silent says nothing of the weights.
-bool has_free_weights(const Observations& observations, const Formula& formula, const Judgement& judgement) {
-  std::set<std::size_t> telling;
-  std::size_t firing = 0;
-  for (const auto& name : formula.names()) {
-    const auto& values = find_event(observations, name)->values;
-    bool fires = false;
-    for (const auto& row : judgement.rows) {
-      if (!row.core || values[row.row] <= row.allowed) continue;
-      fires = true;
-      telling.insert(observations.kernels[row.row].original);
-    }
-    if (fires) ++firing;
-  }
-  return telling.size() < firing;
-}
-
 /// Why a formula that missed no kernel still has not passed; empty if it has.
 std::string doubt_about(const Observations& observations, const ObservedQuantity& quantity,
                         const Formula& formula, const Judgement& judgement) {
@@ -138,14 +121,7 @@ std::string doubt_about(const Observations& observations, const ObservedQuantity
   }
   if (const auto terms = formula.terms(); terms && recounted(observations, quantity, *terms).missed)
     return fmt::format("it was {}", Recounted::miss);
-  std::set<std::size_t> distinct;
-  for (const auto& row : judgement.rows) {
-    if (row.core) distinct.insert(observations.kernels[row.row].original);
-  }
-  if (distinct.size() <= formula.names().size())
-    return "it has as many terms as there are distinct kernels, which proves nothing";
-  if (has_free_weights(observations, formula, judgement))
-    return "its events fire on too few distinct kernels to tell their weights apart";
+  if (auto few = too_few_kernels(observations, formula, judgement); !few.empty()) return few;
   if (auto faint = faintness(observations, quantity, judgement); !faint.empty()) return faint;
   if (!quantity.untested.empty())
     return "it is right so far, but its meaning needs kernels that did not run: " +

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
 #include <utility>
 
@@ -56,29 +55,28 @@ class Chooser {
       if (std::isnan(quantity.expected[row])) continue;
       known.push_back(row);
       const auto& kernel = observations.kernels[row];
-      if (const auto* edge = edge_of(kernel, quantity); edge == nullptr) {
-        core_.push_back(row);
-        if (!kernel.held_out) searched_.push_back(row);
-      } else if (!kernel.held_out) {
-        edges_[*edge].push_back(row);
-      }
+      if (edge_of(kernel, quantity) != nullptr) continue;
+      core_.push_back(row);
+      if (!kernel.held_out) searched_.push_back(row);
     }
     if (searched_.empty()) searched_ = core_;
     choice_.events = screen_events(observations, quantity, known);
   }
 
   Choice choose() {
-    add(search_formulas(problem_on(searched_)));
+    const auto found = search_formulas(problem_on(searched_));
+    add(found);
     if (finalists_.empty()) return std::move(choice_);
     sharpen();
-    if (leader().verified) {
-      reach_for_edges();
-    } else {
-      choice_.spanned = is_spanned();
+    auto best = leader();
+    choice_.spanned = !best.verified && is_spanned();
+    for (const auto& rival : best.verified ? near_misses(best, found) : std::vector<Finalist>{}) {
+      choice_.near_misses.push_back(rival.formula);
+      if (would_win_if_steady(rival, best)) best = rival;
     }
-    const auto& best = leader();
     for (const auto& other : finalists_) {
-      const bool equal = &other != &best && other.candidate.length <= best.candidate.length &&
+      const bool equal = other.candidate.terms != best.candidate.terms &&
+                         other.candidate.length <= best.candidate.length &&
                          other.formula.doubt <= best.formula.doubt && other.faults == best.faults &&
                          other.edge_faults <= best.edge_faults;
       if (equal && choice_.alternatives.size() < most_alternatives)
@@ -123,39 +121,40 @@ class Chooser {
     return !problem.events.empty() && Selector(problem, Weighting::even).spans();
   }
 
+  [[nodiscard]] Finalist judged(const Candidate& candidate) const {
+    Finalist finalist{candidate, {.doubt = candidate.doubt}};
+    auto& formula = finalist.formula;
+    formula.terms = terms_of({.events = choice_.events.candidates}, candidate);
+    formula.judgement = judge(observations_, quantity_, Formula::sum(formula.terms));
+    if (formula.judgement.holds() && formula.doubt != Candidate::Doubt::none && core_ != searched_) {
+      // A term fitted on few kernels is accepted if it also predicts a held-out one.
+      formula.doubt = std::min(formula.doubt, assess(problem_on(core_), candidate.terms).doubt);
+    }
+    finalist.verified = formula.doubt == Candidate::Doubt::none && formula.judgement.holds();
+    for (const auto& row : formula.judgement.rows) {
+      if (row.outcome == Outcome::agrees) continue;
+      if (row.core) finalist.faults.push_back(row.row);
+      if (!row.core) ++finalist.edge_faults;
+    }
+    return finalist;
+  }
+
   void add(const std::vector<Candidate>& candidates) {
-    const Problem names{.events = choice_.events.candidates};
     for (const auto& candidate : candidates) {
       // Kernels that the search did not see only choose between formulas that did as well on the rest.
       if (!std::ranges::includes(candidates[0].misses, candidate.misses) ||
           candidate.unsettled > candidates[0].unsettled)
         continue;
       const auto same = [&](const Finalist& other) { return other.candidate.terms == candidate.terms; };
-      if (std::ranges::any_of(finalists_, same)) continue;
-      Finalist finalist{candidate, {.doubt = candidate.doubt}};
-      auto& formula = finalist.formula;
-      formula.terms = terms_of(names, candidate);
-
-      formula.judgement = judge(observations_, quantity_, Formula::sum(formula.terms));
-      if (formula.judgement.holds() && formula.doubt != Candidate::Doubt::none && core_ != searched_) {
-        // A held-out kernel that bears a thin term out is the best evidence there is.
-        formula.doubt = std::min(formula.doubt, assess(problem_on(core_), candidate.terms).doubt);
-      }
-      finalist.verified = formula.doubt == Candidate::Doubt::none && formula.judgement.holds();
-      for (const auto& row : formula.judgement.rows) {
-        if (row.outcome == Outcome::agrees) continue;
-        if (row.core) finalist.faults.push_back(row.row);
-        if (!row.core) ++finalist.edge_faults;
-      }
-      finalists_.push_back(std::move(finalist));
+      if (std::ranges::none_of(finalists_, same)) finalists_.push_back(judged(candidate));
     }
   }
 
-  /// Among equals, the first: the search has ranked them.
+  /// Edges choose between formulas of one length. Among equals, the first: the search has ranked them.
   [[nodiscard]] const Finalist& leader() const {
     return *std::ranges::min_element(finalists_, {}, [](const Finalist& finalist) {
-      return finalist.verified ? std::tuple(0, finalist.edge_faults, finalist.candidate.length)
-                               : std::tuple(1, std::size_t{0}, 0.0);
+      return finalist.verified ? std::tuple(0, finalist.candidate.length, finalist.edge_faults)
+                               : std::tuple(1, 0.0, std::size_t{0});
     });
   }
 
@@ -197,27 +196,57 @@ class Chooser {
     if (finalists_.empty()) finalists_ = std::move(blunt);
   }
 
-  /// For each kind of edge kernel that the leader misses, looks for a formula that gets that right as well.
-  void reach_for_edges() {
-    for (const auto& [edge, edge_rows] : edges_) {
-      const auto& best = leader();
-      auto rows = searched_;
-      bool missed = false;
-      for (const auto& row : best.formula.judgement.rows) {
-        if (row.core || observations_.kernels[row.row].held_out) continue;
-        const bool wanted = row.outcome == Outcome::misses && std::ranges::binary_search(edge_rows, row.row);
-        if (wanted || row.outcome == Outcome::agrees) rows.push_back(row.row);
-        missed |= wanted;
+  /// The formulas that are no longer than `best`, and fail on only a few rows. Besides those that the search
+  /// `found`, they are `best` with one event exchanged. Only a recording's readings can be measured again.
+  [[nodiscard]] std::vector<Finalist> near_misses(const Finalist& best, std::vector<Candidate> found) const {
+    if (observations_.events.front().statuses.empty()) return {};
+    const auto problem = problem_on(searched_);
+    const auto few = a_few_of(core_.size());
+    for (std::size_t i = 0; i < best.candidate.terms.size(); ++i) {
+      for (std::size_t other = 0; other < problem.events.size(); ++other) {
+        auto terms = best.candidate.terms;
+        const auto& own = *problem.events[std::exchange(terms[i].event, other)];
+        const auto differs = [&](const Problem::Row& row) {
+          const double difference = problem.events[other]->values[row.index] - own.values[row.index];
+          return std::abs(terms[i].weight * difference) > 2 * row.allowed;
+        };
+        if (std::ranges::count(terms, other, &WeightedEvent::event) == 1 &&
+            static_cast<std::size_t>(std::ranges::count_if(problem.rows, differs)) <= few)
+          found.push_back(assess(problem, terms));
       }
-      if (missed) add(extend_formula(problem_on(rows), best.candidate.terms));
     }
+    std::vector<Finalist> rivals;
+    for (const auto& candidate : found) {
+      if (candidate.length > best.candidate.length || candidate.doubt != Candidate::Doubt::none) continue;
+      if (auto rival = judged(candidate); !rival.faults.empty() && rival.faults.size() <= few)
+        rivals.push_back(std::move(rival));
+    }
+    return rivals;
+  }
+
+  /// An unstable reading is no evidence against a formula, unless it is off by a factor of two. So such a
+  /// rival is ranked on the other rows, and a worse formula is not verified in its place.
+  [[nodiscard]] bool would_win_if_steady(const Finalist& rival, const Finalist& best) const {
+    for (const auto& row : rival.formula.judgement.rows) {
+      const bool near =
+          std::abs(row.measured - row.expected) <= row.allowed + std::max(row.measured, row.expected) / 2;
+      if (row.core && row.outcome != Outcome::agrees && (row.outcome != Outcome::unstable || !near))
+        return false;
+    }
+    auto rows = searched_;
+    std::erase_if(rows, [&](std::size_t row) {
+      return std::ranges::binary_search(rival.faults, row) || std::ranges::binary_search(best.faults, row);
+    });
+    const auto rank = [problem = problem_on(rows)](const Finalist& each) {
+      return std::tuple(each.candidate.length, each.edge_faults, assess(problem, each.candidate.terms).ties);
+    };
+    return rank(rival) < rank(best);
   }
 
   const Observations& observations_;
   const ObservedQuantity& quantity_;
   std::vector<std::size_t> core_;
   std::vector<std::size_t> searched_;
-  std::map<std::string, std::vector<std::size_t>> edges_;
   std::vector<Finalist> finalists_;
   Choice choice_;
 };

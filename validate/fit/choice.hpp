@@ -33,6 +33,7 @@ struct Choice {
   bool spanned = false;            ///< the kernels are few, and a sum with arbitrary weights fits them
   std::vector<std::string> local;  ///< its events whose weight only one family shows
   std::vector<std::vector<Term>> alternatives;  ///< as short, and right on the same core kernels
+  std::vector<JudgedFormula> near_misses;       ///< as short, and held back by just a few readings
 };
 
 Choice choose_formula(const Observations& observations, const ObservedQuantity& quantity);

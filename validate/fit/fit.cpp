@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "catkit/base/text.hpp"
 #include "catkit/validate/fit/choice.hpp"
@@ -129,6 +130,9 @@ void refuse(Fit& fit, const Observations& observations, const ObservedQuantity& 
   } else if (choice.spanned || (coverage.kernels < enough_kernels && !events.candidates.empty())) {
     fit.reason = fmt::format("no simple formula fits, and {} cannot show more",
                              count_of(coverage.kernels, "distinct kernel"));
+  } else if (!observations.search_finished) {
+    fit.reason = fmt::format("no formula over the {} found, but the search of raw codes did not finish",
+                             count_of(tried, "event"));
   } else {
     fit.verdict = Verdict::not_expressible;
     fit.reason = fmt::format("no formula over the {} tried ({} silent)", count_of(tried, "event"),
@@ -185,6 +189,10 @@ void adopt(Fit& fit, const Observations& observations, const ObservedQuantity& q
     reasons.push_back(std::move(faint));
     fit.verdict = Verdict::undetermined;
   }
+  if (!observations.search_finished && judgement.missed > 0) {
+    reasons.emplace_back("the search of raw codes did not finish");
+    fit.verdict = Verdict::undetermined;
+  }
   if (judgement.unsettled > judgement.agreed) fit.verdict = Verdict::undetermined;
   fit.reason = join(reasons, "; ");
 }
@@ -228,7 +236,45 @@ std::string gap_in(const Observations& observations, const ObservedQuantity& qua
                      coverage.families);
 }
 
+/// If the formula has few faults, each of them decides its verdict.
+void note_deciding_readings(Fit& fit, const Observations& observations, const JudgedFormula& formula) {
+  const auto& judgement = formula.judgement;
+  if (judgement.missed + judgement.unsettled > formula.terms.size() * a_few_of(judgement.rows.size())) return;
+  for (const auto& kernel :
+       kernels_where(observations, judgement, {Outcome::misses, Outcome::unstable, Outcome::missing})) {
+    for (const auto& term : formula.terms) fit.deciding.emplace(kernel, term.name);
+  }
+}
+
+/// The shipped formula stays unless a kernel refutes it, since the vendor knows cases that no kernel reaches.
+/// What the search found becomes an alternative.
+void prefer_shipped(Fit& fit, const Observations& observations, const ObservedQuantity& quantity,
+                    Choice& choice) {
+  if (!quantity.shipped) return;
+  const auto& terms = quantity.shipped->terms;
+  const JudgedFormula shipped{terms, judge(observations, quantity, Formula::sum(terms))};
+  if (!shipped.judgement.absent.empty()) return;
+  fit.shipped = {.formula = *quantity.shipped};
+  if (shipped.judgement.missed > 0) {
+    fit.shipped->outcome = ShippedVerdict::Outcome::refuted;
+    fit.shipped->refuted_by = kernels_where(observations, shipped.judgement, {Outcome::misses});
+    choice.near_misses.push_back(shipped);
+    return;
+  }
+  auto found = std::exchange(choice, {.events = choice.events, .best = shipped});
+  if (!found.best || found.best->doubt != Candidate::Doubt::none || !found.best->judgement.holds()) return;
+  found.alternatives.insert(found.alternatives.begin(), found.best->terms);
+  std::ranges::copy_if(found.alternatives, std::back_inserter(choice.alternatives), [&](const auto& other) {
+    return other.size() <= terms.size() && !std::ranges::is_permutation(other, terms);
+  });
+}
+
 }  // namespace
+
+std::string_view name_of(ShippedVerdict::Outcome outcome) {
+  constexpr std::array<std::string_view, 3> names{"confirmed", "refuted", "undecided"};
+  return names[static_cast<std::size_t>(outcome)];
+}
 
 std::string_view name_of(Verdict verdict) {
   constexpr std::array<std::string_view, 4> names{"verified", "approximate", "not-expressible",
@@ -240,17 +286,23 @@ Fit fit_quantity(const Observations& observations, const ObservedQuantity& quant
   Fit fit{.quantity = quantity.name, .preset = quantity.preset};
   const auto coverage = coverage_of(observations, quantity);
   if (coverage.controls == coverage.kernels) {
+    if (quantity.shipped) fit.shipped = {.formula = *quantity.shipped};
     fit.reason = coverage.expects_any
                      ? "no kernel expects more than the noise floor; for rates, give --abs-tol"
                      : "no kernel that ran exercises it";
     return fit;
   }
 
-  const auto choice = choose_formula(observations, quantity);
+  auto choice = choose_formula(observations, quantity);
+  prefer_shipped(fit, observations, quantity, choice);
+  const bool keeps_shipped = fit.shipped && fit.shipped->outcome != ShippedVerdict::Outcome::refuted;
   const auto& best = choice.best;
-  const bool usable = best && best->judgement.exercised > 0 && best->doubt != Candidate::Doubt::chance &&
+  const bool usable = best && (keeps_shipped || best->judgement.exercised > 0) &&
+                      best->doubt != Candidate::Doubt::chance &&
                       (best->judgement.missed == 0 ||
                        (coverage.kernels >= enough_kernels && misses_are_tolerable(observations, *best)));
+  if (best && best->doubt < Candidate::Doubt::chance) note_deciding_readings(fit, observations, *best);
+  for (const auto& rival : choice.near_misses) note_deciding_readings(fit, observations, rival);
   if (usable) {
     adopt(fit, observations, quantity, *best);
     fit.alternatives = choice.alternatives;
@@ -265,10 +317,15 @@ Fit fit_quantity(const Observations& observations, const ObservedQuantity& quant
   }
   if (observations.source == "imported")
     fit.undetermined = never_fired(observations, quantity, Formula::sum(fit.terms));
-  if (const auto gap = gap_in(observations, quantity, coverage, fit); !gap.empty()) {
+  auto gap = gap_in(observations, quantity, coverage, fit);
+  if (gap.empty() && keeps_shipped)
+    gap = too_few_kernels(observations, Formula::sum(fit.terms), best->judgement);
+  if (!gap.empty()) {
     fit.verdict = Verdict::undetermined;
     fit.reason = fit.reason.empty() ? gap : gap + "; " + fit.reason;
   }
+  if (keeps_shipped && fit.verdict == Verdict::verified)
+    fit.shipped->outcome = ShippedVerdict::Outcome::confirmed;
   if (usable && !fit.undetermined.empty()) {
     fit.caveats.push_back("never fired, so of unknown weight: " + first_few(fit.undetermined));
   }

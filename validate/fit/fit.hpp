@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,17 @@ namespace catkit {
 enum class Verdict { verified, approximate, not_expressible, undetermined };
 
 std::string_view name_of(Verdict verdict);
+
+/// What the kernels said of the shipped formula.
+struct ShippedVerdict {
+  enum class Outcome { confirmed, refuted, undecided };
+
+  ShippedFormula formula;
+  Outcome outcome = Outcome::undecided;
+  std::vector<std::string> refuted_by;  ///< core kernels
+};
+
+std::string_view name_of(ShippedVerdict::Outcome outcome);
 
 struct Fit {
   std::string quantity;
@@ -27,8 +39,11 @@ struct Fit {
   std::vector<std::string> outliers;      ///< core kernels that were set aside
   std::vector<std::string> untried;  ///< where there is no formula, the events that gave no usable readings
   std::vector<std::string> caveats;
-  std::string reason;            ///< why the verdict is not "verified"
-  std::optional<bool> together;  ///< as in Preset
+  std::string reason;                     ///< why the verdict is not "verified"
+  std::optional<bool> together;           ///< as in Preset
+  std::optional<ShippedVerdict> shipped;  ///< unset if no table has a formula for it
+  /// The few readings, by kernel and event, that speak against a formula which would otherwise be chosen.
+  std::set<std::pair<std::string, std::string>> deciding;
 };
 
 Fit fit_quantity(const Observations& observations, const ObservedQuantity& quantity);

@@ -173,6 +173,8 @@ PresetTable fitted_table(const Observations& observations, std::span<const Fit> 
                   .caveats = fit.caveats,
                   .conditions = conditions_of(observations)};
     if (!verified) preset.caveats.insert(preset.caveats.begin(), fit.reason);
+    if (fit.shipped && fit.shipped->outcome != ShippedVerdict::Outcome::refuted)
+      std::ranges::copy(fit.shipped->formula.caveats, std::back_inserter(preset.caveats));
     block.presets.push_back(std::move(preset));
     for (const auto& term : fit.terms) {
       const auto* event = find_event(observations, term.name);

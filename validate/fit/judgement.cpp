@@ -141,6 +141,31 @@ bool only_keeps_time(const RecordedEvent& event, const Quantity& quantity) {
   return is_clock(event.generic) && !is_clock(quantity.generic);
 }
 
+std::string too_few_kernels(const Observations& observations, const Formula& formula,
+                            const Judgement& judgement) {
+  std::set<std::size_t> distinct;
+  for (const auto& row : judgement.rows) {
+    if (row.core) distinct.insert(observations.kernels[row.row].original);
+  }
+  if (distinct.size() <= formula.names().size())
+    return "it has as many terms as there are distinct kernels, which proves nothing";
+  // A control on which every term is silent says nothing of the weights.
+  distinct.clear();
+  std::size_t firing = 0;
+  for (const auto& name : formula.names()) {
+    const auto& values = find_event(observations, name)->values;
+    bool fires = false;
+    for (const auto& row : judgement.rows) {
+      if (!row.core || values[row.row] <= row.allowed) continue;
+      fires = true;
+      distinct.insert(observations.kernels[row.row].original);
+    }
+    if (fires) ++firing;
+  }
+  return distinct.size() < firing ? "its events fire on too few distinct kernels to tell their weights apart"
+                                  : "";
+}
+
 std::string faintness(const Observations& observations, const ObservedQuantity& quantity,
                       const Judgement& judgement) {
   if (!has_assumed_floor(observations, quantity)) return "";

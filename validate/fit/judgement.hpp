@@ -54,6 +54,10 @@ Judgement judge(const Observations& observations, const ObservedQuantity& quanti
 std::vector<std::string> kernels_where(const Observations& observations, const Judgement& judgement,
                                        std::initializer_list<Outcome> outcomes, bool core = true);
 
+/// Why the kernels are too few to test a formula that was given, not fitted. Empty if they are enough.
+std::string too_few_kernels(const Observations& observations, const Formula& formula,
+                            const Judgement& judgement);
+
 /// Why agreeing with a table proves little: its counts are small, and the formula needs the noise floor.
 /// Empty if it is not so, or if the user gave the floor.
 std::string faintness(const Observations& observations, const ObservedQuantity& quantity,

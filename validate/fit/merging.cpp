@@ -100,8 +100,10 @@ void append_run(Observations& all, Observations run) {
     // The first run that was made for it defines it.
     if (quantity.name.empty() || (!quantity.requested && twin.requested && !twin.name.empty()))
       quantity = twin;
+    if (!quantity.shipped) quantity.shipped = twin.shipped;
     quantity.expected = std::move(expected);
   });
+  all.search_finished = all.search_finished && run.search_finished;
   for (const auto& cpu : run.cpus) add_once(all.cpus, cpu);
   for (const auto& file : run.files) add_once(all.files, file);
   for (const auto& caveat : run.caveats) add_once(all.caveats, caveat);

@@ -38,6 +38,9 @@ ObservedQuantity observe_quantity(const Recording& recording, const Quantity& de
   if (const auto lacking = recording.untested.find(quantity.name); lacking != recording.untested.end()) {
     quantity.untested = lacking->second;
   }
+  for (const auto& shipped : recording.shipped.value_or(std::vector<ShippedFormula>{})) {
+    if (shipped.quantity == quantity.name) quantity.shipped = shipped;
+  }
   for (const auto& kernel : recording.kernels) {
     const auto expected = kernel.expect.find(quantity.name);
     const bool known = expected != kernel.expect.end();
@@ -66,7 +69,8 @@ Observations observe(const Recording& recording) {
                       .pmu = recording.pmu,
                       .machine = recording.machine,
                       .caveats = recording.caveats,
-                      .recounts = recording.recounts};
+                      .recounts = recording.recounts,
+                      .search_finished = recording.search_finished.value_or(true)};
   if (!recording.machine.cpu_id.empty()) result.cpus = {recording.machine.cpu_id};
   for (const auto& event : recording.events) result.events.push_back({event});
   for (const auto& event : recording.dropped) {

@@ -46,6 +46,7 @@ struct ObservedQuantity : Quantity {
   std::vector<std::string> untested;
   bool requested = true;           ///< false if kernels declare it but no suite asked for it
   std::optional<double> absolute;  ///< if set, the floor on every row, in the unit of the readings
+  std::optional<ShippedFormula> shipped;
 };
 
 struct Observations {
@@ -61,6 +62,7 @@ struct Observations {
   std::vector<DroppedEvent> uncounted;  ///< events that were tried but could not be counted
   std::vector<ObservedQuantity> quantities;
   std::vector<Recount> recounts;
+  bool search_finished = true;  ///< false if a search of raw codes left some untried
 };
 
 Observations observe(const Recording& recording);

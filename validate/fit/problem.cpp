@@ -1,9 +1,11 @@
 #include "catkit/validate/fit/problem.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <unordered_map>
 
+#include "catkit/base/text.hpp"
 #include "catkit/validate/fit/fraction.hpp"
 #include "catkit/validate/fit/judgement.hpp"
 
@@ -86,6 +88,13 @@ struct Agreement {
   double squares = 0;
   double room = 0;  ///< the bits that it takes to write their counts to within the tolerance
 };
+
+/// Of two events that read the same, the one with a further unit mask also counts work that no kernel does.
+int unit_mask_count(const RecordedEvent& event) {
+  const auto config =
+      event.encoding.starts_with('r') ? parse_unsigned(event.encoding.substr(1), 16) : std::nullopt;
+  return std::popcount(config.value_or(0) & 0xff00);
+}
 
 bool is_intricate(const WeightedEvent& term) { return height_of(term.weight) > 16; }
 
@@ -196,6 +205,7 @@ Candidate assess(const Problem& problem, std::vector<WeightedEvent> terms) {
   double heights = 0;
   double fired = 0;
   double spread = 0;
+  double masks = 0;
   for (const auto& term : candidate.terms) {
     const auto support = support_of(problem, term, excess);
     const double height = height_of(term.weight);
@@ -209,6 +219,7 @@ Candidate assess(const Problem& problem, std::vector<WeightedEvent> terms) {
     heights += height;
     fired += support.fired;
     spread += support.spread;
+    masks += unit_mask_count(*problem.events[term.event]);
   }
   if (has_few_kernels(candidate.terms, agreement) || could_be_luck(problem, candidate.terms, agreement)) {
     const bool plain = has_small_weights(candidate.terms);
@@ -216,7 +227,7 @@ Candidate assess(const Problem& problem, std::vector<WeightedEvent> terms) {
           plain ? 0 : miss_bits * agreement.telling);
   }
   // An event that fires on fewer rows is the more specific: a part wins over a sum that contains it.
-  candidate.ties = {-generic, fired, heights + 4 * negative, spread, agreement.squares};
+  candidate.ties = {-generic, fired, heights + 4 * negative, spread, agreement.squares, masks};
   return candidate;
 }
 

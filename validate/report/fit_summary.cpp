@@ -51,6 +51,11 @@ const std::string& label_of(const Fit& fit) { return fit.preset.empty() ? fit.qu
 std::vector<std::string> remarks_on(const Fit& fit) {
   std::vector<std::string> remarks;
   if (!fit.reason.empty()) remarks.push_back(fit.reason);
+  if (fit.shipped && !fit.shipped->refuted_by.empty()) {
+    remarks.insert(remarks.begin(), fmt::format("the shipped formula, {}, is wrong on {}",
+                                                Formula::sum(fit.shipped->formula.terms).text(),
+                                                first_few(fit.shipped->refuted_by)));
+  }
   std::vector<std::string> equals;
   equals.reserve(fit.alternatives.size());
   for (const auto& terms : fit.alternatives) equals.push_back(Formula::sum(terms).text());
@@ -107,6 +112,10 @@ nlohmann::ordered_json fits_json(std::span<const Fit> fits) {
     json["outliers"] = fit.outliers;
     json["untried"] = fit.untried;
     json["caveats"] = fit.caveats;
+    json["shipped"] = !fit.shipped ? Json()
+                                   : Json{{"verdict", name_of(fit.shipped->outcome)},
+                                          {"terms", terms_json(fit.shipped->formula.terms)},
+                                          {"refuted_by", fit.shipped->refuted_by}};
     array.push_back(std::move(json));
   }
   return array;

@@ -8,8 +8,9 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
-#include <memory>
+#include <fstream>
 #include <optional>
+#include <sstream>
 #include <utility>
 
 #include "catkit/harness/kernel/frame.hpp"
@@ -109,6 +110,8 @@ Trace trace_of(const Kernel& kernel, Call call, std::uint64_t iterations, const 
   ours.sa_sigaction = on_step;
   ours.sa_flags = SA_SIGINFO;
   ::sigaction(SIGTRAP, &ours, &theirs);
+  // What carries on from run to run is a place in the kernel's data, or the state of a random generator.
+  if (footprint_at(call.carry) == 0 && call.carry >> 47 != 0) call.carry = 1;
   call.iterations = iterations;
   call.flags = trap_flag;
   kernel.run(&call);
@@ -127,9 +130,24 @@ std::optional<Profile> profile_of(const Kernel& kernel, const Call& call, const 
   const auto length = trace.instructions.size();
   if (length > 0 && count(conditional) + count(indirect) > 1) {
     trace = trace_of(kernel, call, 25, core);
-    if (count(mispredicted) > 0) trace = trace_of(kernel, call, 25 + 15'000 / length, core);
+    if (count(mispredicted) > 0) trace = trace_of(kernel, call, 25 + 8'000 / length, core);
   }
   return trace.iterations == 0 ? std::nullopt : std::optional<Profile>(std::in_place, trace, core);
+}
+
+/// Each stage of a run loads the kernels anew in a process of its own, and stepping is slow. So profiles are
+/// kept in files, by the code and the first page of each kind of data.
+std::optional<Profile> stored_profile(const Kernel& kernel, const Call& call, const Core& core) {
+  std::string key(kernel.code.bytes.begin(), kernel.code.bytes.end());
+  for (const void* data : {call.memory, call.table}) {
+    const auto size = footprint_at(reinterpret_cast<std::uintptr_t>(data));
+    if (size > 0) key.append(static_cast<const char*>(data), 4096).append(std::to_string(size));
+  }
+  const auto path = state_file + std::to_string(std::hash<std::string>()(key + core.name));
+  if (std::ostringstream stored; stored << std::ifstream(path).rdbuf()) return Profile(stored.view(), core);
+  auto profile = profile_of(kernel, call, core);
+  if (profile) std::ofstream(path) << profile->bytes();
+  return profile;
 }
 
 /// Takes the place of a kernel's entry.
@@ -144,7 +162,8 @@ std::optional<Profile> profile_of(const Kernel& kernel, const Call& call, const 
   thread.catch_up(false);
   const auto& core = thread.core();
   const bool counted = thread.is_counted();
-  if (counted && !kernel.profiles.contains(&core)) kernel.profiles[&core] = profile_of(kernel, *call, core);
+  if (counted && !kernel.profiles.contains(&core))
+    kernel.profiles[&core] = stored_profile(kernel, *call, core);
   lock.reset();
 
   const auto start = std::chrono::steady_clock::now();

@@ -69,7 +69,7 @@ class Pipeline {
 
   const Core& core_;
   std::vector<Cycle> cycles_;
-  std::array<std::size_t, 512> ready_{};
+  std::array<std::size_t, operand_count> ready_{};
   std::vector<std::size_t> retired_at_;
   std::size_t issue_ = 0;
   std::size_t retire_ = 0;
@@ -105,6 +105,16 @@ Profile::Profile(const Trace& trace, const Core& core) : core_(&core) {
     kinds_.push_back({signals, false, per_iteration});
     cycles_ += per_iteration;
   }
+}
+
+Profile::Profile(std::string_view bytes, const Core& core)
+    : core_(&core), kinds_(bytes.size() / sizeof(Kind)) {
+  std::memcpy(kinds_.data(), bytes.data(), bytes.size());
+  for (const auto& kind : kinds_) cycles_ += kind.signals[cycles] * kind.per_iteration;
+}
+
+std::string_view Profile::bytes() const {
+  return {reinterpret_cast<const char*>(kinds_.data()), kinds_.size() * sizeof(Kind)};
 }
 
 void Profile::add(const Signals& signals, bool wrong_path, double per_iteration) {

@@ -18,6 +18,10 @@ class Profile {
   /// Runs the trace through an out-of-order pipeline. It must not be empty.
   Profile(const Trace& trace, const Core& core);
 
+  /// From what bytes() gave, perhaps in another process.
+  Profile(std::string_view bytes, const Core& core);
+  [[nodiscard]] std::string_view bytes() const;
+
   [[nodiscard]] double nanoseconds() const { return cycles_ / gigahertz; }
   const Rate& rate(Encoding encoding);
 

@@ -132,12 +132,16 @@ class Caches {
  public:
   explicit Caches(const Footprint& footprint) : footprint_(footprint) {}
 
-  void access(const ZydisDecodedOperandMem& memory, const Step& step, Signals& signals) {
+  void access(const ZydisDecodedOperandMem& memory, const Step& step, Executed& executed) {
+    auto& signals = executed.signals;
     const auto value = [&](ZydisRegister reg) -> std::uint64_t {
       const int number = whole_register(reg) - ZYDIS_REGISTER_RAX;
       return number >= 0 && number < 16 ? step.registers[number] : 0;
     };
     const auto address = value(memory.base) + value(memory.index) * memory.scale + memory.disp.value;
+    const int word = first_word + static_cast<int>(address / 8 % (operand_count - first_word));
+    if (signals[loads] != 0) executed.address_sources.push_back(word);
+    if (signals[stores] != 0) executed.results.push_back(word);
     if (signals[loads] + signals[stores] == 0 || !lines_.insert(address / 64).second) return;
     static const std::array sizes{::sysconf(_SC_LEVEL1_DCACHE_SIZE), ::sysconf(_SC_LEVEL2_CACHE_SIZE),
                                   ::sysconf(_SC_LEVEL3_CACHE_SIZE)};
@@ -201,7 +205,7 @@ Trace decode_trace(std::span<const Step> raw_steps, const Code& code, const Core
       predicted = return_stack.back();
       return_stack.pop_back();
     }
-    if (decoded.memory) caches.access(*decoded.memory, steps[i], signals);
+    if (decoded.memory) caches.access(*decoded.memory, steps[i], executed);
     if (i < ends[0]) continue;
     signals[taken] =
         signals[branch] != 0 && (signals[conditional] == 0 || next != steps[i].address + decoded.length);

@@ -27,9 +27,13 @@ struct Code {
   [[nodiscard]] bool holds(std::uintptr_t address) const { return address - base < bytes.size(); }
 };
 
+/// An operand is a register, by Zydis's number, or one of many words of memory, by its address.
+inline constexpr int first_word = 512;
+inline constexpr int operand_count = 4096;
+
 struct Executed {
   Signals signals{};
-  std::vector<int> sources;  ///< registers, by Zydis's numbers
+  std::vector<int> sources;
   std::vector<int> address_sources;
   std::vector<int> results;
   std::vector<Signals> wrong_path;  ///< what would follow it on the path that was predicted instead
