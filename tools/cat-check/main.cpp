@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "catkit/base/file.hpp"
+#include "catkit/base/folder_lock.hpp"
 #include "catkit/base/toml.hpp"
 #include "catkit/harness/presets/export.hpp"
 #include "catkit/tools/cat-check/measure.hpp"
@@ -14,13 +15,11 @@ namespace catkit {
 namespace {
 
 void use_baseline(const CheckOptions& options, Check& check) {
-  const bool fresh = !options.accept.empty() && !std::filesystem::exists(options.baseline);
+  if (options.accept.empty()) return apply_baseline(options.baseline, options.load.pmu, check);
+  const FolderLock lock(options.baseline);
+  const bool fresh = !std::filesystem::exists(options.baseline);
   auto known = check;
   if (!fresh) apply_baseline(options.baseline, options.load.pmu, known);
-  if (options.accept.empty()) {
-    check = std::move(known);
-    return;
-  }
   const auto before =
       fresh ? "# The findings of cat-check that are known and accepted.\n" : read_file(options.baseline);
   const auto text = before + baseline_text(known, options.accept);
@@ -34,6 +33,7 @@ void convert(const CheckOptions& options, const ParsedTable& parsed, const Event
   for (const auto& group : grouped(parsed.unread))
     check.notes.push_back(group.first.where.text() + " cannot be read, and is left out of " +
                           options.convert);
+  const FolderLock lock(options.convert);
   const auto notes = write_table(with_twins_merged(parsed.table), options.convert, catalogue);
   check.notes.insert(check.notes.end(), notes.begin(), notes.end());
 }

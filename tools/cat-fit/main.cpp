@@ -72,7 +72,7 @@ void add_items(nlohmann::ordered_json& list, nlohmann::ordered_json items, const
 }
 
 int run_fit(const FitRequest& request, bool json) {
-  auto kept = request.output.empty() ? PresetTable{} : entries_to_keep(request.output, request.inputs);
+  if (!request.output.empty()) require_updatable(request.output, request.inputs);
   const auto all = load_request(request);
   nlohmann::ordered_json document;
   const bool one_source = std::ranges::count(all, all[0].source, &Observations::source) == std::ssize(all);
@@ -96,7 +96,7 @@ int run_fit(const FitRequest& request, bool json) {
     pages.push_back(explanations_text(explanations));
   }
   if (!json) print_text(join(pages, "\n"));
-  if (!request.output.empty()) write_presets(request.output, std::move(kept), fitted);
+  if (!request.output.empty()) write_presets(request.output, fitted);
   if (json) print_json(document);
   return decided ? exit_ok : exit_undecided;
 }

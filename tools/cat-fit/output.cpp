@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "catkit/base/file.hpp"
+#include "catkit/base/folder_lock.hpp"
 #include "catkit/harness/presets/export.hpp"
 #include "catkit/harness/presets/joining.hpp"
 #include "catkit/harness/presets/papi_update.hpp"
@@ -48,12 +49,10 @@ std::vector<std::string> edit_papi_csv(const fs::path& path, PresetTable updated
   return notes;
 }
 
-}  // namespace
-
-PresetTable entries_to_keep(const fs::path& path, std::span<const std::string> inputs) {
+/// None if the file is new, or of a format that catkit only writes.
+PresetTable entries_to_keep(const fs::path& path) {
   const auto format = format_of(path);
   if (!fs::is_regular_file(path)) return {};
-  refuse_to_overwrite(path, inputs);
   if (format == TableFormat::papi_csv) {
     // Lines that cannot be read stay in the text. But a file that defines nothing is some other CSV.
     auto table = parse_table(path).table;
@@ -63,14 +62,25 @@ PresetTable entries_to_keep(const fs::path& path, std::span<const std::string> i
   return can_be_read_back(format) ? read_table(path) : PresetTable{};
 }
 
-void write_presets(const fs::path& path, PresetTable kept, std::span<const PresetTable> fitted) {
+}  // namespace
+
+void require_updatable(const fs::path& path, std::span<const std::string> inputs) {
+  if (fs::is_regular_file(path)) refuse_to_overwrite(path, inputs);
+  entries_to_keep(path);
+}
+
+void write_presets(const fs::path& path, std::span<const PresetTable> fitted) {
   const auto format = format_of(path);
   if (std::ranges::all_of(fitted, [](const PresetTable& table) { return table.pmus.empty(); })) {
     print_message(
         fmt::format("no formula is verified, so none enters {}; --approximate admits more", path.string()));
-    if (!fs::exists(path) && can_be_read_back(format)) write_table(kept, path);
+    if (fs::exists(path) || !can_be_read_back(format)) return;
+    const FolderLock lock(path);
+    if (!fs::exists(path)) write_table({}, path);
     return;
   }
+  const FolderLock lock(path);
+  auto kept = entries_to_keep(path);
   const bool in_place = format == TableFormat::papi_csv && !kept.pmus.empty();
   std::vector<std::string> notes;
   for (const auto& table : fitted) std::ranges::move(update_table(kept, table), std::back_inserter(notes));
