@@ -1,21 +1,36 @@
 #include "catkit/base/vendor_library.hpp"
 
 #include <dlfcn.h>
+#include <sys/resource.h>
 
 #include "catkit/base/error.hpp"
 
 namespace catkit {
 
+void* load_library(const char* file, std::string* cause) {
+  void* handle = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+  if (handle != nullptr) return handle;
+  const std::string error = dlerror();
+  // The loader gives no errno, and says the same of a file system that is mounted noexec.
+  const auto limited = [](auto resource) {
+    rlimit limit{};
+    return ::getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  };
+  const bool unmapped =
+      error.find("failed to map") != std::string::npos || error.find("cannot map") != std::string::npos;
+  if (unmapped && (limited(RLIMIT_AS) || limited(RLIMIT_DATA))) throw std::bad_alloc();
+  if (cause != nullptr && cause->empty()) *cause = error;
+  return nullptr;
+}
+
 VendorLibrary::VendorLibrary(const std::vector<std::string>& files, const std::string& remedy) {
   std::string cause;
   for (const auto& file : files) {
-    handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+    handle_ = load_library(file.c_str(), &cause);
     if (handle_ != nullptr) {
       file_ = file;
       return;
     }
-    const char* error = dlerror();
-    if (cause.empty()) cause = error;
   }
   throw Unavailable(cause + "; " + remedy);
 }

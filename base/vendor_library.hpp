@@ -6,6 +6,10 @@
 
 namespace catkit {
 
+/// dlopen's handle. On failure null, and the loader's message goes to `cause` if that is empty. Throws
+/// std::bad_alloc for a library that is there, but does not fit in the memory that this process may use.
+void* load_library(const char* file, std::string* cause = nullptr);
+
 /// Never unloaded: GPU libraries leave threads and exit handlers behind.
 class VendorLibrary {
  public:

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "catkit/base/text.hpp"
+#include "catkit/base/vendor_library.hpp"
 #include "catkit/components/fork.hpp"
 
 namespace catkit {
@@ -17,7 +18,7 @@ namespace {
 
 /// Loading libpfm4 relocates its tables, which takes longer than all the rest of start-up.
 struct Libpfm {
-  void* library = ::dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
+  void* library = load_library("libpfm.so.4");
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define CATKIT_PFM_FUNCTION(name) \
