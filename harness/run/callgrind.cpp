@@ -15,6 +15,7 @@
 #include "catkit/base/process.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/harness/kernel/assembler.hpp"
+#include "catkit/harness/kernel/resources.hpp"
 #include "catkit/harness/run/callgrind_batch.hpp"
 #include "catkit/harness/run/isolation.hpp"
 #include "catkit/harness/run/preparation.hpp"
@@ -74,7 +75,7 @@ struct Simulated {
 /// The memory that holds one batch after another. Kernels are built here at native speed.
 class BatchImage {
  public:
-  explicit BatchImage(std::size_t room) : size_(image_part(sizeof(Batch)) + room), window_(size_) {
+  explicit BatchImage(std::size_t room) : size_(image_part(sizeof(Batch)) + room), window_(window_of(size_)) {
     if (::ftruncate(file_.get(), static_cast<off_t>(size_)) != 0 ||
         ::mmap(window_.data(), size_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file_.get(), 0) ==
             MAP_FAILED) {
@@ -96,6 +97,10 @@ class BatchImage {
   }
 
  private:
+  static Pages window_of(std::size_t bytes) try { return Pages(bytes); } catch (const Unavailable&) {
+    throw std::bad_alloc();  // no kernel can be skipped to make room
+  }
+
   std::span<std::byte> take(std::size_t bytes) {
     const auto part = window_.bytes().subspan(used_, image_part(bytes));
     std::memset(part.data(), 0, part.size());
@@ -184,8 +189,9 @@ std::size_t run_batch(Run& run, std::vector<std::string> command, int descriptor
                       std::span<const Simulated> kernels) {
   const ScratchFolder folder;
   const auto dumps = (folder.path() / "dump").string();
-  command.insert(command.end(),
-                 {"--callgrind-out-file=" + dumps, host_program(), std::to_string(descriptor)});
+  std::string option = "--callgrind-out-file=";
+  for (const char c : dumps) option.append(c == '%' ? 2 : 1, c);  // valgrind expands %p and the like
+  command.insert(command.end(), {option, host_program(), std::to_string(descriptor)});
   const auto result = run_program(command);
   if (interrupted() != 0) return 0;
   const auto dump = [&](std::size_t kernel, std::size_t length) {
@@ -193,6 +199,9 @@ std::size_t run_batch(Run& run, std::vector<std::string> command, int descriptor
   };
   for (std::size_t i = 0; i < kernels.size(); ++i) {
     if (!std::filesystem::exists(dump(i, 2))) {
+      for (const char* sign : {"out_of_memory", "out of memory", "Cannot allocate memory"}) {
+        if (result.err.find(sign) != std::string::npos) throw std::bad_alloc();
+      }
       if (result.status < 128) throw Unavailable(fmt::format("callgrind failed: {:.300}", trim(result.err)));
       leave_unsimulated(run, kernels[i].index, result.status - 128);
       return i + 1;
@@ -233,7 +242,10 @@ std::vector<Simulated> kernels_to_simulate(Run& run, const Cpu& cpu) {
 
 std::string why_no_callgrind() {
   try {
-    if (valgrind_version().empty()) return "valgrind does not run";
+    const bool runs = !valgrind_version().empty();
+    // Valgrind needs about 35 MiB to start, and with less it can crash without a word.
+    if (!runs && available_memory() < 64 * mebibyte) throw std::bad_alloc();
+    if (!runs) return "valgrind does not run";
   } catch (const Unavailable&) {
     return "valgrind is not installed";
   }

@@ -13,10 +13,12 @@
 #include <csignal>
 #include <cstring>
 #include <optional>
+#include <system_error>
 #include <tuple>
 
 #include "catkit/base/descriptor.hpp"
 #include "catkit/base/error.hpp"
+#include "catkit/base/file.hpp"
 #include "catkit/harness/kernel/pages.hpp"
 
 namespace catkit {
@@ -27,6 +29,7 @@ volatile std::sig_atomic_t caught_signal = 0;
 struct Pulse {
   std::atomic<std::uint64_t> beats{0};
   std::atomic<bool> untimed{false};
+  std::atomic<bool> out_of_memory{false};
 };
 Pulse own_pulse;
 Pulse* pulse = &own_pulse;  // in a child, the one that its parent can see
@@ -38,6 +41,18 @@ struct MessageHeader {
   Ending ending;
 };
 
+[[noreturn]] void leave_for_lack_of_memory() {
+  pulse->out_of_memory = true;
+  ::_exit(1);
+}
+
+/// Linux's line that counts the processes it has killed for their memory.
+std::string kills_for_memory() {
+  const auto text = read_system_file("/proc/vmstat").value_or("");
+  const auto start = text.find("oom_kill ");
+  return start == std::string::npos ? "" : text.substr(start, text.find('\n', start) - start);
+}
+
 [[noreturn]] void serve(const Jobs& jobs, std::size_t first, const Descriptor& pipe) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
 #if defined(__x86_64__)
@@ -48,12 +63,18 @@ struct MessageHeader {
   ::setrlimit(RLIMIT_CORE, &no_core);
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGXFSZ}) std::signal(signal, SIG_DFL);
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_IGN);  // the parent decides
-  ::dup2(STDERR_FILENO, STDOUT_FILENO);  // a kernel's writes must not get into the results
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);            // a kernel's writes must not get into the results
+  std::set_new_handler(leave_for_lack_of_memory);  // on any thread
   for (auto job = first; job < jobs.count; ++job) {
     std::string text;
     auto ending = Ending::done;
     try {
       text = jobs.work(job);
+    } catch (const std::bad_alloc&) {
+      leave_for_lack_of_memory();
+    } catch (const std::system_error& error) {
+      text = fmt::format("the system refuses it a thread or the memory for one: {}", error.what());
+      ending = Ending::refused;
     } catch (const std::exception& error) {
       text = error.what();
       ending = dynamic_cast<const Unavailable*>(&error) != nullptr ? Ending::refused : Ending::failed;
@@ -88,6 +109,7 @@ class Worker {
     if (::pipe2(ends.data(), O_CLOEXEC) == 0) process_ = ::fork();
     pipe_ = Descriptor(ends[0]);
     const Descriptor write_end(ends[1]);
+    if (process_ < 0 && errno == ENOMEM) throw std::bad_alloc();
     if (process_ < 0) throw Unavailable(fmt::format("cannot start a process: {}", std::strerror(errno)));
     if (process_ == 0) {
       pulse = pulse_;
@@ -123,13 +145,15 @@ class Worker {
     return bytes;
   }
 
-  /// Why receive() gave nothing.
+  /// Why receive() gave nothing. Throws std::bad_alloc if the child ran out of memory.
   std::pair<Ending, std::string> cause(std::chrono::duration<double> time_limit) {
     const int status = end();
     if (hung_) {
       return {Ending::failed,
               fmt::format("hangs: one run took more than the time limit of {:g} s", time_limit.count())};
     }
+    const bool killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+    if (pulse_->out_of_memory || (killed && kills_for_memory() != kills_before_)) throw std::bad_alloc();
     if (WIFEXITED(status)) return {Ending::failed, "ends its process"};
     const int signal = WTERMSIG(status);
     if (auto limit = limit_reached(signal, usage_); !limit.empty())
@@ -154,6 +178,7 @@ class Worker {
 
   Pages shared_{sizeof(Pulse), Pages::Sharing::with_children};
   Pulse* pulse_ = new (shared_.data()) Pulse;
+  std::string kills_before_ = kills_for_memory();
   Descriptor pipe_;
   pid_t process_ = -1;
   bool hung_ = false;

@@ -31,4 +31,48 @@ TEST(ProcessLimits, AKernelThatMeetsTheCpuLimitIsNotBlamed) {
   EXPECT_EQ(kernels[1]["confirmed"], true);
 }
 
+TEST(ProcessLimits, RunningOutOfMemoryInTheChildIsNoFaultOfAKernel) {
+  SKIP_UNLESS_X86();
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "ASan needs more address space";
+#endif
+  // The tracer makes room for all of its steps.
+  const OwnSuite suite(x86_kernel("plain", "nop"));
+  const auto result =
+      run_program({"prlimit", "--as=300000000", build_path("bin/cat-run"), suite.path("suite.toml"),
+                   "--source=traced", "--trace-steps=10000000", "-o", suite.path("out"), "--json"});
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(json_of(result).value("error", ""), testing::HasSubstr("out of memory"));
+}
+
+TEST(ProcessLimits, NoLimitOnMemoryGivesExitStatus3) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "ASan needs more address space";
+#endif
+  SKIP_UNLESS_X86();
+  // From too little to load the command, through its libraries and its child, to too little for valgrind.
+  const OwnSuite suite(x86_kernel("plain", "nop"));
+  int refusals = 0;
+  for (int megabytes = 10; megabytes < 48; megabytes += megabytes < 20 ? 1 : 4) {
+    const auto result = run_program({"prlimit", "--core=0", "--as=" + std::to_string(megabytes << 20),
+                                     build_path("bin/cat-run"), suite.path("suite.toml"),
+                                     "--source=simulated", "-o", suite.path("out"), "--json"});
+    if (result.status == 127 || result.out.find("\"kernels\"") != std::string::npos) continue;
+    ++refusals;
+    EXPECT_EQ(result.status, 2) << megabytes << " MiB: " << result.err;
+    EXPECT_THAT(result.err, testing::HasSubstr("memory")) << megabytes;
+  }
+  EXPECT_GT(refusals, 0);
+}
+
+TEST(Callgrind, TakesAPercentSignInTmpdirAsItIs) {
+  SKIP_UNLESS_X86();
+  const OwnSuite suite(x86_kernel("plain", "nop"));
+  suite.folder().write("100%p/file", "");
+  const auto result =
+      run_tool({"cat-run", suite.path("suite.toml"), "--source=simulated", "-o", suite.path("out"), "--json"},
+               {"TMPDIR=" + suite.path("100%p")});
+  EXPECT_EQ(json_of(result)["kernels"][0]["status"], "ok") << result.err;
+}
+
 }  // namespace catkit::test

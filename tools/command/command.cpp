@@ -1,7 +1,10 @@
 #include "catkit/tools/command/command.hpp"
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <iostream>
@@ -51,6 +54,43 @@ std::vector<std::string> typed_words() {
 void survive_file_size_limit() {
   if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
 }
+
+/// The end of a command that runs out of memory. That can happen where no exception gets out: in a thread, or
+/// in a destructor.
+class MemoryWatch {
+ public:
+  MemoryWatch(const char* name, const bool& json) {
+    name_ = name;
+    json_ = &json;
+    std::set_new_handler([] {
+      ran_out = true;
+      throw std::bad_alloc();
+    });
+    terminate_before_ = std::set_terminate([] {
+      if (ran_out) ::_exit(report());
+      terminate_before_();
+    });
+  }
+  MemoryWatch(const MemoryWatch&) = delete;
+  MemoryWatch& operator=(const MemoryWatch&) = delete;
+  ~MemoryWatch() { std::set_terminate(terminate_before_); }
+
+  /// Allocates nothing, and returns the exit status.
+  static int report() {
+    constexpr auto* cause = "out of memory; raise the limit (ulimit -v, or the job's), or give it less to do";
+    std::fprintf(stderr, "%s: %s\n", name_, cause);
+    if (*json_) std::printf("{\n  \"error\": \"%s: %s\"\n}\n", name_, cause);
+    std::fflush(stdout);
+    return exit_bad_input;
+  }
+
+  static inline std::atomic<bool> ran_out = false;
+
+ private:
+  static inline const char* name_ = nullptr;
+  static inline const bool* json_ = nullptr;
+  static inline std::terminate_handler terminate_before_ = nullptr;
+};
 
 }  // namespace
 
@@ -145,6 +185,7 @@ int Command::run(int argc, char** argv, const std::function<int()>& body) {
     return status;
   };
   survive_file_size_limit();
+  const MemoryWatch watch(definition_->name.c_str(), json_);
   try {
     const int status = parse_and_run(argc, argv, body);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
@@ -156,7 +197,10 @@ int Command::run(int argc, char** argv, const std::function<int()>& body) {
     return report(error.what(), exit_bad_input);
   } catch (const std::filesystem::filesystem_error& error) {
     return report(error.path1().string() + ": " + error.code().message(), exit_bad_input);
+  } catch (const std::bad_alloc&) {
+    return MemoryWatch::report();
   } catch (const std::exception& error) {
+    if (MemoryWatch::ran_out) return MemoryWatch::report();
     return report(app_->get_name() + ": " + error.what(), exit_undecided);
   }
 }
