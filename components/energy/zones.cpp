@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <map>
 
+#include "catkit/base/cpu.hpp"
+#include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/components/files/file_component.hpp"
 #include "catkit/components/perf/sysfs_pmu.hpp"
@@ -33,6 +35,13 @@ std::vector<ZoneConstraint> constraints_in(const std::filesystem::path& folder) 
   }
 }
 
+/// AMD's RAPL has one meter for a package, which Linux 6.10 and early 6.11 list once for each die. Its other
+/// meter is for a single core.
+bool has_amd_rapl() {
+  const auto id = parse_cpu(read_system_file(system_root() / "proc/cpuinfo").value_or(""), 0).id;
+  return id.starts_with("AuthenticAMD") || id.starts_with("HygonGenuine");
+}
+
 }  // namespace
 
 std::vector<EnergyZone> powercap_zones() {
@@ -42,6 +51,7 @@ std::vector<EnergyZone> powercap_zones() {
   std::map<std::string, EnergyZone> parents;
   std::set<std::string> taken{"packages", "dram"};
   std::vector<EnergyZone> zones;
+  const bool amd = !entries.empty() && has_amd_rapl();
   for (const auto& entry : entries) {
     // TYPE:P or TYPE:P:S. The numbers only give the nesting; what a zone is, its name says.
     const auto colon = entry.rfind(':');
@@ -51,15 +61,21 @@ std::vector<EnergyZone> powercap_zones() {
     EnergyZone zone{.name = zone_name(*label), .kernel_name = *label, .folder = top / entry};
     if (const auto found = parents.find(entry.substr(0, colon)); found != parents.end()) {
       const auto& parent = found->second;
-      zone.name = parent.name + ":" + zone.name;
-      zone.kernel_name = parent.kernel_name + ":" + *label;
-      zone.domain = parent.domain.empty() ? "" : *label;
+      const auto part = amd && *label == "core" ? "one_core" : *label;
+      zone.name = parent.name + ":" + zone_name(part);
+      zone.kernel_name = parent.kernel_name + ":" + part;
+      zone.domain = parent.domain.empty() ? "" : part;
       zone.package = parent.package;
       if (const auto index = parse_unsigned(entry.substr(colon + 1), 16))
         zone.subzone = static_cast<int>(*index);
     } else if (type == "intel-rapl") {
+      if (entry.find(':') != colon && amd) continue;  // a part of a die that was left out
       zone.domain = label->substr(0, label->find('-'));
       if (int number = 0; std::sscanf(label->c_str(), "package-%9d", &number) == 1) zone.package = number;
+      if (amd && zone.package) {
+        zone.name = fmt::format("package{}", *zone.package);
+        if (taken.contains(zone.name)) continue;
+      }
     } else {
       // intel-rapl-mmio meters package 0 over again, so it must not be added in.
       zone.name = plain_name(type) + ":" + zone.name;
@@ -82,10 +98,12 @@ std::vector<EnergyZone> power_pmu_zones() {
 
   // The PMU has a CPU for each package, or for each die.
   std::map<int, std::vector<int>> packages;
+  const bool amd = has_amd_rapl();
   for (const int cpu : pmu->cpus) {
     const auto package =
         parse_unsigned(package_of_cpu(system_root(), cpu).value_or("")).value_or(packages.size());
-    packages[static_cast<int>(package)].push_back(cpu);
+    auto& dies = packages[static_cast<int>(package)];
+    if (dies.empty() || !amd) dies.push_back(cpu);
   }
   std::vector<EnergyZone> zones;
   const auto add = [&](const char* event, EnergyZone zone) {

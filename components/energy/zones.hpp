@@ -16,7 +16,7 @@ struct ZoneConstraint {
 
 struct EnergyZone {
   std::string name;    ///< package0, package0:dram, psys
-  std::string domain;  ///< package, core, uncore, dram or psys; empty for a second view of another zone
+  std::string domain;  ///< package, core, one_core, uncore, dram or psys; empty for a second view of a zone
   std::optional<int> package;
   std::optional<int> subzone;  ///< its place among its parent's zones
 

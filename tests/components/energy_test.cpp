@@ -158,6 +158,25 @@ TEST(Energy, TotalsTakeEachJouleOnce) {
               ElementsAre("49", "4", "8", "64", "2", "17000000000", "2000000000", "32000000", "4000000"));
 }
 
+TEST(Energy, OnAmdAPackageHasOneMeterAndTheCoreZoneIsOneCore) {
+  RUN_IN_OWN_TREE();
+  put_line("proc/cpuinfo", "processor : 0\nvendor_id : AuthenticAMD\ncpu family : 25\nmodel : 17");
+  for (int zone = 0; zone < 24; ++zone) {
+    put_zone(fmt::format("{}{:x}", rapl_zone, zone), fmt::format("package-{}-die-{}", zone / 12, zone % 12));
+    put_zone(fmt::format("{}{:x}:0", rapl_zone, zone), "core");
+  }
+  EventSet set({"energy:::packages", "energy:::package1", "rapl:::PACKAGE_ENERGY:PACKAGE0",
+                "energy:::package0:one_core"});
+  set.start();
+  for (int zone = 0; zone < 24; ++zone) {
+    put_line(fmt::format("{}{:x}/energy_uj", rapl_zone, zone), zone < 12 ? "5000000" : "7000000");
+    put_line(fmt::format("{}{:x}:0/energy_uj", rapl_zone, zone), "1000000");
+  }
+  EXPECT_THAT(shown(set.stop()), ElementsAre("12", "7", "5000000000", "1"));
+  EXPECT_THROW(describe_event("energy:::package0:core"), UnknownEvent);
+  EXPECT_THROW(describe_event("rapl:::PP0_ENERGY:PACKAGE0"), UnknownEvent);
+}
+
 TEST(Energy, ComesFromThePowerPmuWherePowercapIsDeniedOrAbsent) {
   if (::geteuid() != 0) GTEST_SKIP() << "CPU-wide events take privileges";
   RUN_IN_OWN_TREE();
