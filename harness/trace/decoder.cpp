@@ -6,9 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <optional>
-#include <set>
 #include <unordered_map>
-#include <utility>
 
 namespace catkit {
 namespace {
@@ -16,11 +14,9 @@ namespace {
 struct Decoded {
   Instruction instruction;
   std::size_t length = 1;
-  int mask = 0;                 // the register's number; k0 masks nothing
-  bool counted_by_rcx = false;  // a string instruction with a repeat prefix
-  bool repeats = false;
+  int mask = 0;  // the register's number; k0 masks nothing
+  bool traps_midway = false;
   bool system_call = false;
-  std::int64_t displacement = 0;             // of a conditional branch, from its end
   std::optional<std::uint8_t> jump_to_next;  // the opcode of a conditional branch whose two ways are one
 };
 
@@ -159,6 +155,9 @@ void describe_operands(const ZydisDecodedInstruction& raw, std::span<const Zydis
     if (ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_MASK &&
         (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0)
       result.sets_mask = true;
+    if (ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg) == ZYDIS_REGISTER_R15 &&
+        (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0)
+      result.sets_loop_count = true;
     if ((reg >= ZYDIS_REGISTER_XMM0 && reg <= ZYDIS_REGISTER_ZMM31) ||
         ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_MMX)
       result.vector_bits = std::max(result.vector_bits, register_bits(reg));
@@ -200,14 +199,13 @@ Decoded decode(const std::byte* address) {
   describe_arithmetic(raw, instruction);
   if (raw.avx.mask.reg > ZYDIS_REGISTER_K0) result.mask = raw.avx.mask.reg - ZYDIS_REGISTER_K0;
   instruction.masked = result.mask != 0 && instruction.operation != Operation::none;
-  result.counted_by_rcx =
+  instruction.repeats =
       (raw.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) != 0;
   // A gather or scatter that meets a page fault can trap between its lanes.
-  result.repeats =
-      result.counted_by_rcx || instruction.role == Role::gather || instruction.role == Role::scatter;
+  result.traps_midway =
+      instruction.repeats || instruction.role == Role::gather || instruction.role == Role::scatter;
   result.system_call = raw.mnemonic == ZYDIS_MNEMONIC_SYSCALL;
-  if (instruction.conditional) result.displacement = raw.raw.imm[0].value.s;
-  if (instruction.conditional && result.displacement == 0 && raw.mnemonic != ZYDIS_MNEMONIC_XBEGIN)
+  if (instruction.conditional && raw.raw.imm[0].value.s == 0 && raw.mnemonic != ZYDIS_MNEMONIC_XBEGIN)
     result.jump_to_next = raw.opcode;
   return result;
 }
@@ -248,10 +246,11 @@ std::vector<Iteration> decode_steps(std::span<const Step> steps, std::span<const
       auto entry = known.find(step.address);
       if (entry == known.end()) entry = known.emplace(step.address, decode(step.address)).first;
       const auto& decoded = entry->second;
-      if (decoded.repeats && next == step.address) break;  // it traps once per repetition, but retires once
+      if (decoded.traps_midway && next == step.address)
+        break;  // it traps once per repetition, but retires once
       auto& executed = iterations.back().emplace_back(as_executed(decoded, step, next));
       const bool repeated = i > 0 && steps[i - 1].address == step.address;
-      if (decoded.counted_by_rcx && step.rcx == 0 && !repeated) executed.loads = executed.stores = false;
+      if (executed.repeats && step.rcx == 0 && !repeated) executed.loads = executed.stores = false;
       step.address += decoded.length;
       if (step.address == loop.data() + loop.size()) iterations.emplace_back();
       if (next == step.address || decoded.instruction.branch) break;
@@ -266,27 +265,6 @@ std::vector<Iteration> decode_steps(std::span<const Step> steps, std::span<const
   return iterations;
 }
 
-std::vector<const std::byte*> untaken_paths(std::span<const Step> steps, std::span<const std::byte> loop) {
-  const auto offset_of = [&](const std::byte* address) {
-    return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(loop.data());
-  };
-  std::vector<bool> ran(loop.size());  // each byte, since a branch can lead into an instruction
-  std::set<std::size_t> ways;
-  bool warm = false;
-  for (const auto& step : steps.first(steps.size() - 1)) {
-    for (auto at = offset_of(step.address); at < loop.size() && !ran[at];) {
-      const auto decoded = decode(&loop[at]);
-      for (const auto end = std::min(at + decoded.length, loop.size()); at < end; ++at) ran[at] = true;
-      if (decoded.instruction.conditional) ways.insert({at, at + decoded.displacement});
-      if (at == loop.size() && !std::exchange(warm, true)) ran.assign(loop.size(), false);
-      if (!decoded.system_call) break;
-    }
-  }
-  std::vector<const std::byte*> places;
-  for (const auto way : ways) {
-    if (way < loop.size() && !ran[way]) places.push_back(&loop[way]);
-  }
-  return places;
-}
+Instruction describe_instruction(const std::byte* address) { return decode(address).instruction; }
 
 }  // namespace catkit

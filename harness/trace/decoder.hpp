@@ -15,8 +15,7 @@ using Iteration = std::vector<Instruction>;
 /// the steps do not show every instruction, or one is unknown.
 std::vector<Iteration> decode_steps(std::span<const Step> steps, std::span<const std::byte> loop);
 
-/// The places in `loop` that a conditional branch among `steps` leads to, but that no step ran after the
-/// first iteration, which is a warm-up.
-std::vector<const std::byte*> untaken_paths(std::span<const Step> steps, std::span<const std::byte> loop);
+/// As if its branch were not taken and its mask all ones. Throws Unavailable if it is unknown.
+Instruction describe_instruction(const std::byte* address);
 
 }  // namespace catkit

@@ -52,6 +52,8 @@ struct Instruction {
   bool scalable = false;  ///< SVE
   bool masked = false;    ///< arithmetic whose lanes a mask register selects
   bool sets_mask = false;
+  bool repeats = false;          ///< a string instruction, which moves nothing if its count is 0
+  bool sets_loop_count = false;  ///< it writes the register that counts the harness's loop
   bool branch = false;
   bool conditional = false;
   bool indirect = false;  ///< a jump or call; not a return

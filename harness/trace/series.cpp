@@ -55,7 +55,7 @@ Average Series::average() const {
   if (counts_.empty()) return {first_, 0, first_, first_};
   const auto [least, most] = std::ranges::minmax(counts_);
   if (const auto period = shortest_period(counts_); least_periods * period <= size_)
-    return {mean_of(std::span(counts_).first(period)), 0, least, most};
+    return {mean_of(std::span(counts_).first(period)), 0, least, most, period};
   return {mean_of(counts_), std::max(standard_error(counts_), error_of_batches(counts_)), least, most};
 }
 

@@ -11,6 +11,7 @@ struct Average {
   double error = 0;  ///< the standard error; 0 if the counts are constant or periodic
   double least = 0;
   double most = 0;
+  std::size_t period = 1;  ///< 1 unless the counts are periodic
 };
 
 class Series {

@@ -12,8 +12,6 @@
 namespace catkit {
 namespace {
 
-constexpr greg_t trap_flag = 0x100;
-
 struct Stepping {
   std::span<const std::byte> loop;
   std::size_t budget;

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <set>
 
 #include "catkit/base/cpu.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/harness/trace/replica.hpp"
 #include "catkit/harness/trace/series.hpp"
-#include "catkit/harness/trace/tripwire.hpp"
 
 namespace catkit {
 namespace {
@@ -44,19 +46,54 @@ std::string likely_cause(const std::string& quantity, const Iteration& iteration
   return on_x87 ? " (x87 arithmetic counts as fp64_ops)" : "";
 }
 
-/// Whether a later iteration could count otherwise: by a branch of its own, or by a mask that it changes.
+/// Whether a later iteration could count otherwise: by a choice of its own, or by a mask that it changes.
 bool can_vary(const Iteration& iteration) {
-  const auto chooses = [](const Instruction& each) { return each.conditional || each.indirect; };
-  return std::any_of(iteration.begin(), iteration.end() - 1, chooses) ||
+  const auto chooses = [](const Instruction& each) {
+    return each.conditional || each.indirect || each.role == Role::function_return || each.repeats ||
+           each.sets_loop_count;
+  };
+  constexpr int in_the_loop_itself = 2;
+  return std::ranges::count_if(iteration, chooses) > in_the_loop_itself ||
          (std::ranges::any_of(iteration, &Instruction::sets_mask) &&
           std::ranges::any_of(iteration, &Instruction::masked));
+}
+
+/// A chain of jumps is new code on each call, too much to copy. But the harness built it, with equal pieces.
+bool only_calls_its_chain(const Kernel& kernel) {
+  const auto is_call = [](const Code& pass) { return trim(pass.text) == "call r14"; };
+  return kernel.memory.fill == MemorySpec::Fill::jumps && kernel.setup.text.empty() &&
+         std::ranges::all_of(kernel.passes, is_call);
+}
+
+/// Five standard errors. A path that was taken only a few times understates its own error.
+double by_chance(const Average& traced, double iterations) {
+  return 5 * traced.error + 10 * (traced.most - traced.least) / iterations;
+}
+
+/// The quantities that count otherwise in runs of full length than in the `stepped` iterations.
+std::set<std::string> belied_at_full_length(Program& program, const std::map<std::string, Average>& averages,
+                                            std::span<const Quantity> quantities, std::uint64_t stepped,
+                                            std::uint64_t longest_run, void (*on_step)()) {
+  // Whole periods have an exact mean.
+  std::uint64_t period = 1;
+  for (const auto& entry : averages) period = std::min(std::lcm(period, entry.second.period), stepped);
+  const auto length = (std::max(longest_run, stepped) + period - 1) / period * period;
+  auto means = mean_counts(program, length, on_step);
+  derive_quantities(quantities, means);
+  std::set<std::string> belied;
+  for (const auto& [name, traced] : averages) {
+    const double allowed =
+        traced.error > 0 ? by_chance(traced, static_cast<double>(stepped)) : 1e-9 * traced.mean;
+    if (!means.contains(name) || std::abs(means[name] - traced.mean) > allowed) belied.insert(name);
+  }
+  return belied;
 }
 
 /// What the traced iterations are worth as evidence.
 struct Sample {
   double iterations;
   bool can_vary;
-  bool misses_a_path;
+  std::set<std::string> belied;  ///< quantities that a path which they lack adds to, or takes from
 };
 
 /// `declared` is per iteration, and so includes the loop's own count.
@@ -64,7 +101,7 @@ Trace::Outcome compare_count(const Average& traced, double declared, const Quant
                              const Sample& sample) {
   using enum Trace::Outcome;
   if (declared == quantity.loop && traced.most > declared) return contradicted;
-  if (sample.misses_a_path) return unconfirmed;
+  if (sample.belied.contains(quantity.name)) return unconfirmed;
   const double difference = std::abs(traced.mean - declared);
   const double swing = traced.most - traced.least;
   if (swing == 0) {
@@ -76,9 +113,8 @@ Trace::Outcome compare_count(const Average& traced, double declared, const Quant
   const double own = declared - quantity.loop;
   if (traced.error == 0) return difference <= exact_share * own ? confirmed : contradicted;
   if (difference + 3 * traced.error <= quantity.tolerance.relative * own) return confirmed;
-  // A path that was taken only a few times understates its own error.
-  const double by_chance = 5 * traced.error + 10 * swing / sample.iterations;
-  return difference > std::max(by_chance, exact_share * own) ? contradicted : unconfirmed;
+  return difference > std::max(by_chance(traced, sample.iterations), exact_share * own) ? contradicted
+                                                                                        : unconfirmed;
 }
 
 std::string mismatch_text(const Kernel& kernel, const Quantity& quantity, const Average& traced,
@@ -92,17 +128,11 @@ std::string mismatch_text(const Kernel& kernel, const Quantity& quantity, const 
                      likely_cause(quantity.name, iteration, executed / declared));
 }
 
-}  // namespace
-
-Trace judge_trace(const Kernel& kernel, std::span<const Iteration> iterations,
-                  std::span<const Quantity> quantities, void (*on_step)(), bool misses_a_path) {
-  const auto steady = iterations.subspan(1);
-  const auto averages = average_counts(steady, quantities, on_step);
-  const Sample sample{static_cast<double>(steady.size()), std::ranges::any_of(steady, can_vary),
-                      misses_a_path};
+Trace judge_averages(const Kernel& kernel, const std::map<std::string, Average>& averages,
+                     const Sample& sample, const Iteration& example, std::span<const Quantity> quantities) {
   Trace result;
   for (const auto& [name, average] : averages) {
-    const bool settled = !misses_a_path && average.error <= exact_share * average.mean;
+    const bool settled = !sample.belied.contains(name) && average.error <= exact_share * average.mean;
     result.counts[name] = {average.mean, average.error, settled ? Status::counted : Status::unstable};
   }
   std::vector<std::string> mismatches;
@@ -122,18 +152,18 @@ Trace judge_trace(const Kernel& kernel, std::span<const Iteration> iterations,
     checked = true;
     if (outcome == Trace::Outcome::unconfirmed) unchecked.push_back(name);
     if (outcome == Trace::Outcome::contradicted)
-      mismatches.push_back(mismatch_text(kernel, quantity, traced->second, steady[0]));
+      mismatches.push_back(mismatch_text(kernel, quantity, traced->second, example));
   }
   if (!mismatches.empty()) {
     result.outcome = Trace::Outcome::contradicted;
     result.reason = join(mismatches, "; ");
-  } else if (misses_a_path) {
+  } else if (std::ranges::any_of(unchecked, [&](const auto& name) { return sample.belied.contains(name); })) {
     result.reason = "it takes a path too rare for the tracer's budget; raise --trace-steps";
   } else if (!unchecked.empty()) {
-    const bool by_chance =
+    const bool too_wide =
         std::ranges::all_of(unchecked, [&](const auto& name) { return averages.contains(name); });
     result.reason = "the tracer cannot tell its " + join(unchecked) +
-                    (by_chance ? " closely enough; raise --trace-steps" : "");
+                    (too_wide ? " closely enough; raise --trace-steps" : "");
   } else if (!checked) {
     result.reason = "it declares no count that a trace can check";
   } else {
@@ -142,8 +172,21 @@ Trace judge_trace(const Kernel& kernel, std::span<const Iteration> iterations,
   return result;
 }
 
+Sample sample_of(std::span<const Iteration> steady) {
+  return {static_cast<double>(steady.size()), std::ranges::any_of(steady, can_vary)};
+}
+
+}  // namespace
+
+Trace judge_trace(const Kernel& kernel, std::span<const Iteration> iterations,
+                  std::span<const Quantity> quantities) {
+  const auto steady = iterations.subspan(1);
+  return judge_averages(kernel, average_counts(steady, quantities, nullptr), sample_of(steady), steady[0],
+                        quantities);
+}
+
 Trace trace(const Kernel& kernel, Program& program, std::span<const Quantity> quantities, std::size_t budget,
-            std::uint64_t longest_run, void (*on_step)()) {
+            std::uint64_t longest_run, void (*on_step)()) try {
   if (host_arch != "x86_64") return {.reason = "the tracer steps x86 only"};
   Trace result{.reason =
                    fmt::format("two iterations take more than the tracer's budget of {} steps", budget)};
@@ -153,18 +196,13 @@ Trace trace(const Kernel& kernel, Program& program, std::span<const Quantity> qu
       program.loop().size() > budget / 2) {
     return result;  // long straight code: stepping would only use up the budget
   }
-  // Four iterations settle straight code. A branch can hide a rare path, so it gets a fifth of the budget,
-  // and all of it if any doubt remains.
+  // Four iterations settle counts that never vary. Others get a fifth of the budget, and all of it if any
+  // doubt remains.
   std::size_t count = 4;
   for (int round = 0;; ++round) {
     const auto steps = step_through(program, count, budget, on_step);
     const bool spent = steps.size() > budget;
-    std::vector<Iteration> iterations;
-    try {
-      iterations = decode_steps(steps, program.loop());
-    } catch (const Unavailable& error) {
-      return {.reason = error.what()};
-    }
+    const auto iterations = decode_steps(steps, program.loop());
     const bool finished =
         !steps.empty() && steps.back().address == program.loop().data() + program.loop().size();
     if (!finished && !spent)
@@ -173,12 +211,18 @@ Trace trace(const Kernel& kernel, Program& program, std::span<const Quantity> qu
       return {Trace::Outcome::contradicted, "changes r15, which counts the harness's loop"};
     }
     if (iterations.size() < 2) return result;
-    const bool misses_a_path = reaches_any(program, untaken_paths(steps, program.loop()), longest_run);
-    result = judge_trace(kernel, iterations, quantities, on_step, misses_a_path);
+    const auto steady = std::span(iterations).subspan(1);
+    const auto averages = average_counts(steady, quantities, on_step);
+    auto sample = sample_of(steady);
+    if (sample.can_vary && !only_calls_its_chain(kernel))
+      sample.belied =
+          belied_at_full_length(program, averages, quantities, steady.size(), longest_run, on_step);
+    result = judge_averages(kernel, averages, sample, steady[0], quantities);
     const bool varies =
         std::ranges::any_of(result.counts, [](const auto& entry) { return entry.second.spread > 0; });
-    const bool settled = round == 0 ? !varies && std::ranges::none_of(iterations, can_vary)
-                                    : result.outcome == Trace::Outcome::confirmed;
+    const bool confirmed = result.outcome == Trace::Outcome::confirmed;
+    const bool settled =
+        sample.belied.empty() && (round == 0 ? !varies && (confirmed || !sample.can_vary) : confirmed);
     if (settled || round == 2) return result;
     const std::size_t affordable = budget * count / steps.size();
     const std::size_t next =
@@ -186,6 +230,8 @@ Trace trace(const Kernel& kernel, Program& program, std::span<const Quantity> qu
     if (affordable <= count) return result;
     count = next;
   }
+} catch (const Unavailable& error) {
+  return {.reason = error.what()};
 }
 
 }  // namespace catkit

@@ -20,14 +20,13 @@ struct Trace {
 };
 
 /// Compares the kernel's declared counts with `iterations` of it, of which the first is left out as a
-/// warm-up. Calls `on_step` for each. `misses_a_path`: the kernel is known to run code that they lack.
+/// warm-up.
 Trace judge_trace(const Kernel& kernel, std::span<const Iteration> iterations,
-                  std::span<const Quantity> quantities, void (*on_step)() = nullptr,
-                  bool misses_a_path = false);
+                  std::span<const Quantity> quantities);
 
 /// Steps through the kernel in this process, for at most about `budget` steps. That can take seconds, so
-/// `on_step`, which must be safe in a signal handler, shows that it is not hung. Paths that the steps
-/// missed are looked for in one run of `longest_run` iterations at full speed.
+/// `on_step`, which must be safe in a signal handler, shows that it is not hung. If iterations could
+/// differ, their counts must also hold in runs of `longest_run` iterations.
 Trace trace(const Kernel& kernel, Program& program, std::span<const Quantity> quantities, std::size_t budget,
             std::uint64_t longest_run, void (*on_step)());
 

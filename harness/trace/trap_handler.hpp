@@ -5,6 +5,9 @@
 
 namespace catkit {
 
+/// In RFLAGS: trap after each instruction.
+inline constexpr long long trap_flag = 0x100;
+
 class TrapHandler {
  public:
   explicit TrapHandler(void (*handler)(int, siginfo_t*, void*)) {
@@ -12,13 +15,22 @@ class TrapHandler {
     action.sa_sigaction = handler;
     action.sa_flags = SA_SIGINFO;
     ::sigaction(SIGTRAP, &action, &before_);
+    // A mask is inherited across exec, and a trap that is blocked kills the process.
+    sigset_t trap;
+    ::sigemptyset(&trap);
+    ::sigaddset(&trap, SIGTRAP);
+    ::pthread_sigmask(SIG_UNBLOCK, &trap, &mask_before_);
   }
   TrapHandler(const TrapHandler&) = delete;
   TrapHandler& operator=(const TrapHandler&) = delete;
-  ~TrapHandler() { ::sigaction(SIGTRAP, &before_, nullptr); }
+  ~TrapHandler() {
+    ::pthread_sigmask(SIG_SETMASK, &mask_before_, nullptr);
+    ::sigaction(SIGTRAP, &before_, nullptr);
+  }
 
  private:
   struct sigaction before_ {};
+  sigset_t mask_before_{};
 };
 
 }  // namespace catkit

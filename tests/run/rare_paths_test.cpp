@@ -65,7 +65,44 @@ TEST(RarePaths, APathThatTheStepsMissIsFoundAtFullSpeed) {
                        {adding_unless(511, 1), "fp64_ops = 0", "failed", "declares fp64_ops = 0"},
                        {adding_unless(511, 1, 0), "fp64_ops = 0", "failed", "declares fp64_ops = 0"},
                        {"test rsp, rsp; jnz 1f; addsd xmm0, xmm1; 1:", "fp64_ops = 0", "confirmed"}});
-  for (const auto& reading : recording.kernels[0].readings) EXPECT_EQ(reading.status, Status::unstable);
+  const auto event = std::ranges::find(recording.events, "traced.fp64_ops", &RecordedEvent::name);
+  EXPECT_EQ(recording.kernels[0].readings.at(event - recording.events.begin()).status, Status::unstable);
+}
+
+TEST(RarePaths, ThatRunNoNewCodeOfTheBodyAreFoundToo) {
+  SKIP_UNLESS_X86();
+  // The same kernels with a path that is taken once in 2,048 passes, and never.
+  std::vector<TraceCase> cases;
+  for (const bool taken : {true, false}) {
+    const auto add = [&](const std::string& body, const std::string& expect,
+                         const std::string& flag = "sse2") {
+      const auto rarely =
+          fmt::format("inc ebx; xor ecx, ecx; test {}; setz cl; ", taken ? "ebx, 2047" : "rsp, rsp");
+      cases.push_back(
+          {rarely + body, expect, taken ? "unconfirmed" : "confirmed", taken ? "too rare" : "", flag});
+    };
+    const std::string outside = ".subsection 1; 2: addsd xmm0, xmm1; jmp 1f; .subsection 0; 1:";
+    const std::string target = "lea rax, [rip + 1f]; lea rdx, [rip + 2f]; cmovz rax, rdx; ";
+    add("inc ecx; 1: addsd xmm0, xmm1; dec ecx; jnz 1b", "fp64_ops = 1");
+    add("inc ecx; 1: addsd xmm0, xmm1; loop 1b", "fp64_ops = 1");
+    add("jz 1f; addsd xmm0, xmm1; 1:", "fp64_ops = 1");
+    add("jz 2f; " + outside, "fp64_ops = 0");
+    add(target + "jmp rax; 2: addsd xmm0, xmm1; 1:", "fp64_ops = 0");
+    add(target + "mov [r14], rax; call [r14]; 2: addsd xmm0, xmm1; 1: pop rax", "fp64_ops = 0");
+    add(target + "push rax; ret; 2: addsd xmm0, xmm1; 1:", "fp64_ops = 0");
+    add("mov rdi, r14; rep stosb", "stores = 0");
+    add("sub ecx, 1; kmovw k1, ecx; vaddpd zmm0{k1}, zmm1, zmm2", "fp64_ops = 8", "avx512f");
+  }
+  expect_outcomes(cases);
+}
+
+TEST(RarePaths, AreTracedThoughTheCallerBlocksSigtrap) {
+  SKIP_UNLESS_X86();
+  const OwnSuite suite(x86_kernel("branch", "jz 1f; 1:"));
+  const auto result =
+      run_program({"env", "--block-signal=TRAP", build_path("bin/cat-run"), suite.path("suite.toml"),
+                   "--source=traced", "-o", suite.path("out"), "--json"});
+  EXPECT_EQ(json_of(result)["kernels"][0]["confirmed"], true) << result.out;
 }
 
 TEST(RarePaths, AWideIntervalConfirmsNothing) {
