@@ -2,10 +2,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "catkit/components/files/file_component.hpp"
 #include "catkit/components/files/file_counters.hpp"
+#include "catkit/components/io/processes.hpp"
 #include "catkit/components/own_reads.hpp"
 
 namespace catkit {
@@ -35,15 +35,6 @@ std::filesystem::path task_folder(const Scope& scope) {
   return proc / (thread && is_present(proc / "thread-self") ? "thread-self" : "self");
 }
 
-/// The page faults of the children that a process has waited for, which is field 11 of its stat file.
-std::uint64_t faults_of_children(std::string_view stat) {
-  auto at = stat.rfind(')');  // the end of field 2, which can hold anything
-  for (int field = 2; field < 11 && at != std::string_view::npos; ++field) at = stat.find(' ', at + 1);
-  std::uint64_t faults = 0;
-  if (at != std::string_view::npos) std::from_chars(stat.data() + at + 1, stat.data() + stat.size(), faults);
-  return faults;
-}
-
 class IoCounters final : public FileCounters {
  public:
   IoCounters(std::span<const FileEvent> events, const Scope& scope) : FileCounters(events) {
@@ -57,9 +48,31 @@ class IoCounters final : public FileCounters {
         std::ranges::any_of(own_parts_, [](auto part) { return part != nullptr; }))
       account_.emplace(process ? ReadAccount::whole_process : scope.id != 0 ? scope.id : ::gettid());
     if (process && !scope.inherit) stat_.emplace(task_folder(scope) / "stat");
+    if (process && scope.inherit) parent_ = scope.id;
+  }
+
+  void start() override {
+    FileCounters::start();
+    partial_at_zero_ = partial_ = lacks_children();
+  }
+  void zero() override {
+    FileCounters::zero();
+    partial_at_zero_ = partial_;
+  }
+  void read(std::span<Value> values) override {
+    partial_ = lacks_children();
+    FileCounters::read(values);
+    if (partial_ || partial_at_zero_) std::ranges::fill(values, Value::missing(Status::unsupported));
   }
 
  private:
+  /// A child's I/O is in its parent's totals only once it has been waited for.
+  [[nodiscard]] bool lacks_children() const {
+    if (!parent_) return false;
+    if (*parent_ == 0 || *parent_ == ::getpid()) return has_children(::getpid()) || discards_own_children();
+    return has_children(*parent_) || process_stat(*parent_).value_or(ProcessStat{}).ignores_children;
+  }
+
   void fetch() override {
     if (account_) {
       fetch_less_own(*account_);
@@ -69,7 +82,7 @@ class IoCounters final : public FileCounters {
     // The kernel adds a child's I/O to its parent's when it is waited for, and there is no taking it out
     // again.
     if (!stat_ || !stat_->read()) return;
-    const auto faults = faults_of_children(stat_->text());
+    const auto faults = parse_process_stat(stat_->text()).faults_of_children;
     if (std::exchange(children_faults_, faults) != faults) lose_all(Status::unsupported);
   }
 
@@ -96,6 +109,9 @@ class IoCounters final : public FileCounters {
   std::optional<ReadAccount> account_;
   std::optional<SystemFile> stat_;
   std::uint64_t children_faults_ = 0;
+  std::optional<int> parent_;  ///< the process, if its children are to be counted
+  bool partial_ = false;
+  bool partial_at_zero_ = false;
 };
 
 class IoComponent final : public FileComponent {

@@ -12,6 +12,10 @@ inline constexpr const char* events_variable = "CATKIT_EVENTS";
 /// Names a file that the first hook creates, for whoever started the program.
 inline constexpr const char* fired_variable = "CATKIT_HOOK_FIRED";
 inline constexpr std::string_view preload_library = "libcatkit-benchmark-preload.so";
+/// In the label of a row whose counts lack the work of some thread or process.
+inline constexpr const char* uncounted_note = "other threads not counted";
+/// Followed there by the names of counters that are estimates.
+inline constexpr std::string_view estimated_note = "estimated: ";
 
 struct Expectation {
   std::string event;

@@ -1,5 +1,9 @@
 // The net and io components on this kernel's real counters.
+#include <fcntl.h>
+#include <sys/wait.h>
+
 #include <atomic>
+#include <csignal>
 #include <latch>
 #include <thread>
 
@@ -157,6 +161,20 @@ TEST(NetAndIo, ScopesThatTheKernelDoesNotKeepAreRefused) {
   }).join();
   for (int i = 0; i < 1000 && ended.read()[0].has_number(); ++i) ::usleep(1000);
   EXPECT_THAT(shown(ended.stop()), ElementsAre("unreadable"));
+}
+
+TEST(NetAndIo, AProcessWithItsChildrenHasNoCountUntilItHasWaitedForThem) {
+  EventSet set({"io:::wchar"}, {.scope = {.target = Target::process, .inherit = true}});
+  set.start();
+  const int child = ::fork();
+  if (child == 0) ::_exit(::write(::open("/dev/null", O_WRONLY), "12345", 5) == 5 ? 0 : 1);
+  const auto before = shown(set.read());
+  ::waitpid(child, nullptr, 0);
+  EXPECT_THAT(before, ElementsAre("unsupported"));
+  EXPECT_THAT(shown(set.read()), ElementsAre("5"));
+  const auto handler = std::signal(SIGCHLD, SIG_IGN);
+  EXPECT_THAT(shown(set.stop()), ElementsAre("unsupported"));
+  std::signal(SIGCHLD, handler);
 }
 
 TEST(NetAndIo, CatStatHasACommandsFinalIoWithOrWithoutItsChildren) {

@@ -87,7 +87,7 @@ TEST(CatStat, CallsACommandOrChildThatChangesUserAtExecDenied) {
   const ScratchFolder folder;
   const auto shell = folder.path() / "sh";
   std::filesystem::copy_file("/bin/sh", shell);
-  const std::string work = "id -u; i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done";
+  const std::string work = "id -u";
   const auto count_child = [&] {
     return run_tool({"cat-stat", "--json", "-e", "page-faults,task-clock", "--", "sh", "-c",
                      R"("$0" -pc "$1"; true)", shell, work});
@@ -105,6 +105,48 @@ TEST(CatStat, CallsACommandOrChildThatChangesUserAtExecDenied) {
       EXPECT_EQ(count_of(json_of(result), event)["value"], nullptr);
     }
   }
+}
+
+TEST(CatStat, CountsTheIoOfOrphans) {
+  // The pipe to cat stays open until the orphan has ended.
+  const auto result =
+      json_of(run_tool({"cat-stat", "--json", "-e", "io:::wchar,io:::syscw", "--", "sh", "-c",
+                        "(dd if=/dev/zero of=/dev/null bs=1000 count=70 status=none 3>&1 &) | cat"}));
+  EXPECT_EQ(count_of(result, "io:::wchar")["value"], 70000);
+  EXPECT_EQ(count_of(result, "io:::syscw")["value"], 70);
+  EXPECT_EQ(count_of(result, "io:::wchar")["status"], "counted");
+}
+
+TEST(CatStat, CallsIoPartialWhereLinuxDiscardsAChild) {
+  const auto statuses = [](std::vector<std::string> command) {
+    command.insert(command.begin(), {"cat-stat", "--json", "-e", "io:::wchar,page-faults", "--"});
+    const auto counts = json_of(run_tool(command))["counts"];
+    return counts[0].value("status", "") + " " + counts[1].value("status", "");
+  };
+  EXPECT_EQ(statuses({"env", "--ignore-signal=CHLD", workload(), "family"}), "partial counted");
+  EXPECT_EQ(statuses({"env", "--ignore-signal=CHLD", "true"}), "counted counted") << "it has no child";
+  EXPECT_EQ(statuses({workload(), "family"}), "counted counted");
+#ifndef __SANITIZE_ADDRESS__
+  EXPECT_EQ(statuses({workload(), "discard-child"}), "partial counted");
+#endif
+}
+
+TEST(CatStat, CallsCountsPartialWhileAChildOutlivesTheCommand) {
+  // The child lasts as long as cat-stat does.
+  const auto result =
+      json_of(run_tool({"cat-stat", "--json", "-e", "io:::wchar,page-faults,time:::seconds", "--", "sh", "-c",
+                        "printf 12345 >/dev/null; tail -s 0.1 --pid=$PPID -f /dev/null &"}));
+  EXPECT_EQ(count_of(result, "io:::wchar")["value"], 5);
+  EXPECT_EQ(count_of(result, "io:::wchar")["status"], "partial");
+  EXPECT_EQ(count_of(result, "page-faults")["status"], "partial");
+  EXPECT_EQ(count_of(result, "time:::seconds")["status"], "counted");
+}
+
+TEST(CatStat, IgnoresAChildThatItsShellLeftIt) {
+  const auto result = json_of(run_program(
+      {"sh", "-c", R"(tail -s 0.1 --pid=$$ -f /dev/null & exec "$0" --json -e io:::wchar -- true)",
+       build_path("bin/cat-stat")}));
+  EXPECT_EQ(count_of(result, "io:::wchar")["status"], "counted");
 }
 
 TEST(CatStat, IntervalsAddUpToTheTotal) {

@@ -57,6 +57,17 @@ Trial why_absent(const Trial& alone, const std::string& name, const std::string&
   return {says("never reached a counter") ? Status::not_scheduled : Status::unreadable, fault};
 }
 
+/// Of a counter that the row has. Its label is all that the hooks can pass on through the report.
+std::string_view status_in(const nlohmann::ordered_json& row, const std::string& name) {
+  const std::string label = row.value("label", "");
+  if (label.find(hooks::uncounted_note) != std::string::npos) return partial_status;
+  const auto start = std::min(label.find(hooks::estimated_note), label.size());
+  const auto estimated = label.substr(start, label.find_first_of(";]", start) - start) + " ";
+  const bool scaled =
+      row.value("counted_share", 1.0) < 1 || estimated.find(" " + name + " ") != std::string::npos;
+  return name_of(scaled ? Status::scaled : Status::counted);
+}
+
 /// Each repetition's counts, or their mean where only aggregates were reported.
 nlohmann::ordered_json counts_in(const nlohmann::ordered_json& rows, const std::vector<std::string>& events,
                                  const std::vector<std::string>& names) {
@@ -70,11 +81,12 @@ nlohmann::ordered_json counts_in(const nlohmann::ordered_json& rows, const std::
     } else if (row.value("aggregate_name", "") != "mean" || with_repetitions.contains(benchmark)) {
       continue;
     }
-    const auto status = row.value("counted_share", 1.0) < 1 ? Status::scaled : Status::counted;
     for (std::size_t i = 0; i < names.size(); ++i) {
       const auto& name = names[i];
-      counts.push_back(
-          {{"benchmark", row["name"]}, {"event", name}, {"value", nullptr}, {"status", name_of(status)}});
+      counts.push_back({{"benchmark", row["name"]},
+                        {"event", name},
+                        {"value", nullptr},
+                        {"status", status_in(row, name)}});
       if (row.contains(name) && !row.value("error_occurred", false)) {
         counts.back()["value"] = row[name];
         continue;

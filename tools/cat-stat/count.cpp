@@ -38,26 +38,15 @@ void allow_many_descriptors() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-/// The kernel detaches perf events from a program that gains privileges at its exec, and says nothing.
-class ExecWitness {
- public:
-  ExecWitness(const Selection& selection, const Scope& scope) {
-    if (!scope.from_exec || std::ranges::none_of(selection.natives(), &Event::is_perf)) return;
-    seen_ = EventSet({"page-faults:u", "task-clock"}, {.scope = scope});
-    seen_.start();
-  }
-  /// Any program that runs takes a page fault.
-  bool saw_it_run() { return seen_.size() == 0 || seen_.read()[0].integer().value_or(0) > 0; }
-  /// The task clock covers user and system time, so it exceeds the user time unless a program was lost.
-  bool saw_all_of(Seconds user_time) {
-    constexpr std::chrono::milliseconds before_exec(10);
-    if (seen_.size() == 0 || !seen_.options().scope.inherit) return true;
-    return user_time <= 1.01 * std::chrono::nanoseconds(seen_.read()[1].integer().value_or(0)) + before_exec;
-  }
+// Helpers such as Python's fork server end a moment after their command.
+constexpr std::chrono::milliseconds grace_for_orphans(250);
 
- private:
-  EventSet seen_;
-};
+bool is_io(const Event& native) { return native.component->name == "io"; }
+
+bool is_perf_of_tasks(const Event& native) {
+  const CatalogLock lock;
+  return native.is_perf() && native.component->get().is_per_thread(split_prefix(native.name).name);
+}
 
 bool names_sde(std::string_view text) { return lower(text).find("sde:::") != std::string::npos; }
 
@@ -88,10 +77,21 @@ class Tally {
     set = EventSet(countable, options);
   }
 
-  Counts counts(std::vector<Value> natives, Seconds time) {
-    for (std::size_t i = 0; detached && i < natives.size(); ++i) {
-      if (set.selection().natives()[i].is_perf()) natives[i] = Value::missing(Status::denied);
+  /// Puts in what the family knows better than the components.
+  std::vector<Value> corrected(std::span<const Value> read) {
+    std::vector<Value> natives(read.begin(), read.end());
+    const auto& events = set.selection().natives();
+    const auto io = family != nullptr && family->adopts() && std::ranges::any_of(events, is_io) ? family->io()
+                                                                                                : IoTotals{};
+    for (std::size_t i = 0; family != nullptr && i < natives.size(); ++i) {
+      if (family->detached() && is_perf_of_tasks(events[i])) natives[i] = Value::missing(Status::denied);
+      const auto total = io.find(split_prefix(events[i].name).name);
+      if (is_io(events[i]) && total != io.end()) natives[i] = Value::of_integer(total->second);
     }
+    return natives;
+  }
+
+  Counts counts(const std::vector<Value>& natives, Seconds time) {
     const auto values = set.selection().evaluate(natives);
     Counts result{time.count(), rows_};
     std::size_t next = 0;
@@ -99,15 +99,28 @@ class Tally {
       if (!row.reason.empty()) continue;
       row = {set.events()[next], values[next]};
       if (!row.value.has_number()) row.reason = why_no_number(set.selection(), next, natives);
+      if (row.value.has_number()) row.reason = gap_in(next);
+      row.partial = row.value.has_number() && !row.reason.empty();
       ++next;
     }
     return result;
   }
 
   EventSet set;
-  bool detached = false;  ///< the kernel took the perf events off the command
+  Family* family = nullptr;
 
  private:
+  [[nodiscard]] std::string gap_in(std::size_t event) {
+    for (const auto& native : set.selection().natives()) {
+      if (family == nullptr || !set.selection().needs(event, native.name) ||
+          !(is_io(native) || is_perf_of_tasks(native)))
+        continue;
+      if (const auto gap = family->gap(is_io(native)); !gap.empty())
+        return "the count is partial: " + std::string(gap);
+    }
+    return "";
+  }
+
   std::vector<Count> rows_;
 };
 
@@ -131,13 +144,17 @@ StatResult count_workload(const StatRequest& request, const std::function<void(c
   if (tally.set.size() == 0) return {tally.counts({}, {})};
 
   std::vector<Value> earlier(tally.set.selection().natives().size(), Value::of_integer(0));
-  ExecWitness witness(tally.set.selection(), options.scope);
+  const auto& natives = tally.set.selection().natives();
+  const bool counts_io = std::ranges::any_of(natives, is_io);
+  if (options.scope.follows_tasks() && (counts_io || std::ranges::any_of(natives, is_perf_of_tasks)))
+    tally.family = &workload.follow(options.scope, counts_io);
   const auto start = real_time();
   const auto report_interval = [&] {
-    const auto now = tally.set.read_natives_after(earlier);
+    const auto now = tally.corrected(tally.set.read_natives_after(earlier));
     auto change = earlier;
     for (std::size_t i = 0; i < now.size(); ++i) change[i] = now[i] - earlier[i];
-    std::ranges::copy(tally.set.last_natives(), earlier.begin());
+    for (std::size_t i = 0; i < now.size(); ++i)
+      earlier[i] = is_io(natives[i]) ? now[i] : tally.set.last_natives()[i];
     on_interval(tally.counts(change, real_time() - start));
   };
 
@@ -149,15 +166,18 @@ StatResult count_workload(const StatRequest& request, const std::function<void(c
     const double period = *request.interval_ms / 1000;
     const auto tick = after(start, (std::floor(Seconds(real_time() - start).count() / period) + 1) * period);
     if ((end && tick >= end) || workload.wait_until(tick)) break;
-    if (witness.saw_it_run()) report_interval();
+    report_interval();
   }
   workload.wait_until(end);
+  std::optional<int> status;
+  if (tally.family != nullptr && tally.family->adopts()) {
+    status = workload.status();
+    workload.wait_for_orphans(real_time() + grace_for_orphans);
+  }
   tally.set.stop();
   const auto elapsed = real_time() - start;
-  const int status = workload.status();
-  tally.detached = !witness.saw_it_run() || !witness.saw_all_of(workload.user_time());
-  const auto natives = tally.set.read_natives();
-  const auto total = tally.counts({natives.begin(), natives.end()}, elapsed);
+  if (!status) status = workload.status();
+  const auto total = tally.counts(tally.corrected(tally.set.read_natives()), elapsed);
   if (request.interval_ms) report_interval();
   return {total, status};
 }

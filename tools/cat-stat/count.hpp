@@ -27,8 +27,11 @@ struct StatRequest {
 struct Count {
   Event event;
   Value value;
-  std::string reason;  ///< why it has no number, if that is known
+  std::string reason;    ///< why it has no number or is partial, if that is known
+  bool partial = false;  ///< the number may lack some of the work
 };
+
+inline constexpr std::string_view partial_status = "partial";
 
 struct Counts {
   double seconds = 0;  ///< from the start to the end of what these cover

@@ -25,8 +25,9 @@ std::string count_line(const Count& count) {
     number = value.is_integer() ? std::to_string(value.integer().value_or(0))
                                 : fmt::format("{:.6g}", value.number().value_or(0));
   }
-  return fmt::format("{:>18} {:<6} {}{}\n", number, value.has_number() ? count.event.unit : "",
-                     count.event.name, estimate_note(count));
+  return fmt::format("{:>18} {:<6} {}{}{}\n", number, value.has_number() ? count.event.unit : "",
+                     count.event.name, estimate_note(count),
+                     count.partial ? "  (partial: some work may be missing)" : "");
 }
 
 }  // namespace
@@ -57,6 +58,7 @@ nlohmann::ordered_json counts_json(const Counts& counts) {
   auto list = nlohmann::ordered_json::array();
   for (const auto& count : counts.counts) {
     list.push_back(count_json(count.event, count.value));
+    if (count.partial) list.back()["status"] = partial_status;
     if (!count.reason.empty()) list.back()["reason"] = count.reason;
   }
   return {{"counts", std::move(list)}, {"seconds", counts.seconds}};

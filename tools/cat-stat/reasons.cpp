@@ -17,8 +17,8 @@ constexpr KnownCause known_causes[] = {
      "setuid or setgid, has file capabilities or cannot be read; run cat-stat as the user that the program "
      "becomes"},
     {"io", Status::unsupported,
-     "the process waited for a child, and the kernel added the child's I/O to its own; leave out "
-     "--no-children"},
+     "with --no-children, the process waited for a child, and the kernel added the child's I/O to its own; "
+     "with --pid alone, it ignores SIGCHLD, or has a child whose I/O is not yet in its own"},
     {"energy", Status::unsupported, "its meter stands still, as it can in a virtual machine"},
     {"sde", Status::unregistered, "no process of the command registered it with catkit"},
     {"sde", Status::unreadable,

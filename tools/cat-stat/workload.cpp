@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -11,6 +10,7 @@
 #include <array>
 #include <cstring>
 
+#include "catkit/components/io/processes.hpp"
 #include "catkit/harness/engine/timers.hpp"
 
 namespace catkit {
@@ -37,10 +37,10 @@ namespace {
 }  // namespace
 
 Workload::Workload(std::vector<std::string> command, bool output_to_stderr, std::optional<int> watched)
-    : command_(std::move(command)) {
+    : command_(std::move(command)), strangers_(own_descendants()) {
   sigset_t handled;
   ::sigemptyset(&handled);
-  for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) {
+  for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGCHLD}) {
     struct sigaction action {};
     ::sigaction(signal, nullptr, &action);
     // Under nohup a hang-up must stay ignored, but an interrupt is how a background count is ended.
@@ -79,6 +79,10 @@ Workload::~Workload() {
   status();
 }
 
+Family& Workload::follow(const Scope& scope, bool counts_io) {
+  return family_.emplace(scope, counts_io, strangers_);
+}
+
 void Workload::release() {
   if (pid_ == 0) return;
   ::send(link_.get(), "", 1, MSG_NOSIGNAL);
@@ -88,28 +92,46 @@ void Workload::release() {
                     error == ENOENT ? 127 : 126);
 }
 
-bool Workload::wait_until(std::optional<std::chrono::nanoseconds> deadline) {
-  while (!ended_) {
-    std::array<pollfd, 2> watched{{{process_.get(), POLLIN}, {signals_.get(), POLLIN}}};
-    const auto left = deadline ? std::max<std::int64_t>((*deadline - real_time()).count(), 0) : 0;
-    const timespec timeout{left / 1'000'000'000, left % 1'000'000'000};
-    if (::ppoll(watched.data(), watched.size(), deadline ? &timeout : nullptr, nullptr) == 0) return false;
-    ended_ = watched[0].revents != 0;
-    signalfd_siginfo signal{};
-    if (watched[1].revents == 0 || ::read(signals_.get(), &signal, sizeof signal) != sizeof signal) continue;
+bool Workload::attend(std::optional<std::chrono::nanoseconds> deadline) {
+  std::array<pollfd, 3> watched{{{ended_ ? -1 : process_.get(), POLLIN},
+                                 {signals_.get(), POLLIN},
+                                 {family_ ? family_->descriptor() : -1, POLLIN}}};
+  const auto left = deadline ? std::max<std::int64_t>((*deadline - real_time()).count(), 0) : 0;
+  const timespec timeout{left / 1'000'000'000, left % 1'000'000'000};
+  ::ppoll(watched.data(), watched.size(), deadline ? &timeout : nullptr, nullptr);
+  ended_ = ended_ || watched[0].revents != 0;
+  signalfd_siginfo signal{};
+  if (watched[1].revents != 0 && ::read(signals_.get(), &signal, sizeof signal) == sizeof signal &&
+      signal.ssi_signo != SIGCHLD) {
     if (pid_ == 0) ended_ = true;
     // The terminal's signals have reached the command already.
     if (pid_ != 0 && signal.ssi_code != SI_KERNEL) ::kill(pid_, static_cast<int>(signal.ssi_signo));
   }
-  return true;
+  if (family_) family_->update();
+  return !deadline || real_time() < *deadline;
+}
+
+bool Workload::wait_until(std::optional<std::chrono::nanoseconds> deadline) {
+  while (!ended_ && attend(deadline)) {
+  }
+  return ended_;
+}
+
+void Workload::wait_for_orphans(std::chrono::nanoseconds deadline) {
+  if (!family_) return;
+  family_->update();
+  while (family_->outlived() && attend(deadline)) {
+  }
 }
 
 int Workload::status() {
   int status = 0;
-  rusage usage{};
-  if (pid_ > 0 && ::wait4(std::exchange(pid_, 0), &status, 0, &usage) > 0)
-    user_time_ =
-        std::chrono::seconds(usage.ru_utime.tv_sec) + std::chrono::microseconds(usage.ru_utime.tv_usec);
+  const int child = std::exchange(pid_, 0);
+  if (child > 0 && ended_ && family_ && family_->adopts()) {
+    status = family_->wait_for(child);
+  } else if (child > 0) {
+    ::waitpid(child, &status, 0);
+  }
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 

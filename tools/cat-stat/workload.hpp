@@ -9,6 +9,7 @@
 
 #include "catkit/base/descriptor.hpp"
 #include "catkit/base/error.hpp"
+#include "catkit/tools/cat-stat/family.hpp"
 
 namespace catkit {
 
@@ -31,20 +32,26 @@ class Workload {
 
   /// The command's process, or 0.
   [[nodiscard]] int pid() const { return pid_; }
+  /// Keeps a Family of the counted process up to date while waiting. Call it before release().
+  Family& follow(const Scope& scope, bool counts_io);
   /// Lets the command run. Throws CannotRun.
   void release();
   /// True once it has ended. The command stays a zombie until status(), so that /proc still has its totals.
   bool wait_until(std::optional<std::chrono::nanoseconds> deadline);
   /// The command's exit status, or 128 plus its signal; 0 if there is no command.
   int status();
-  /// After status(): the user-mode time of the command and of the children that it waited for.
-  [[nodiscard]] std::chrono::microseconds user_time() const { return user_time_; }
+  /// After status(): waits for the processes that the command left behind.
+  void wait_for_orphans(std::chrono::nanoseconds deadline);
 
  private:
+  /// Deals with the next signal or other news. False once the deadline has passed.
+  bool attend(std::optional<std::chrono::nanoseconds> deadline);
+
   std::vector<std::string> command_;
   int pid_ = 0;
   bool ended_ = false;
-  std::chrono::microseconds user_time_{};
+  std::vector<int> strangers_;  ///< children from before cat-stat's own exec, such as a shell's >(tee)
+  std::optional<Family> family_;
   sigset_t mask_before_{};
   Descriptor signals_;
   Descriptor process_;

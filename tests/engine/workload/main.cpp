@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <catkit/engine.hpp>
+#include <csignal>
 #include <cstdio>
 #include <deque>
 #include <thread>
@@ -35,6 +36,19 @@ int family() {
   on_threads(64, [&](int) { store(20); });
   if (::fork() == 0) {
     store(300);
+    ::_exit(0);
+  }
+  ::wait(nullptr);
+  return 0;
+}
+
+/// A child touches 1,000 pages, and Linux discards it in a way that /proc does not show.
+int discard_child() {
+  struct sigaction action {};
+  action.sa_flags = SA_NOCLDWAIT;
+  ::sigaction(SIGCHLD, &action, nullptr);
+  if (::fork() == 0) {
+    KnownWork(1000).touch(1000);
     ::_exit(0);
   }
   ::wait(nullptr);
@@ -177,6 +191,7 @@ int lazy(const char* library, const char* event) {
 int main(int argc, char** argv) {
   const std::string_view job = argc > 1 ? argv[1] : "";
   if (job == "family") return family();
+  if (job == "discard-child") return discard_child();
   if (job == "regions") return regions();
   if (job == "late-regions") return late_regions();
   if (job == "process-tasks") return process_tasks();

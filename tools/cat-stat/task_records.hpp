@@ -1,0 +1,52 @@
+// The kernel's records of each fork, exec and exit in a counted process and its children.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "catkit/base/descriptor.hpp"
+#include "catkit/components/scope.hpp"
+
+namespace catkit {
+
+struct TaskRecord {
+  enum class Kind : std::uint8_t { fork, exec, code_mapped, exit };
+
+  Kind kind;
+  int pid;
+  int parent;  ///< in a fork or exit
+  std::uint64_t time;
+};
+
+class TaskRecords {
+ public:
+  /// `promptly`: descriptor() is readable after each record, and not only when a buffer fills up.
+  TaskRecords(const Scope& scope, bool promptly);
+
+  [[nodiscard]] int descriptor() const { return ready_.get(); }
+  /// The new records, oldest first. Those of threads' starts and ends are left out.
+  std::vector<TaskRecord> take();
+  /// False if the kernel refused to keep records, or has dropped some.
+  [[nodiscard]] bool complete() const { return complete_; }
+  /// The minor page faults that all those tasks took in user mode.
+  [[nodiscard]] std::uint64_t faults() const;
+
+ private:
+  struct Unmap {
+    std::size_t bytes;
+    void operator()(void* start) const;
+  };
+
+  bool open(const Scope& scope, bool promptly, std::size_t buffer_bytes);
+  void drain(void* mapping);
+
+  Descriptor ready_;
+  std::vector<Descriptor> events_;
+  std::vector<std::unique_ptr<void, Unmap>> buffers_;
+  std::vector<TaskRecord> pending_;
+  bool complete_ = false;
+};
+
+}  // namespace catkit
