@@ -23,9 +23,11 @@ target_include_directories(catkit-benchmark INTERFACE
 target_link_libraries(catkit-benchmark INTERFACE
   $<LINK_ONLY:catkit-benchmark-hooks> $<TARGET_NAME_IF_EXISTS:benchmark::benchmark>)
 foreach(member 16StartKeepRunningEv 17FinishKeepRunningEv 11PauseTimingEv 12ResumeTimingEv 8SetLabelEPKc
-    8SetLabelERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE)
+    8SetLabelERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE
+    8SetLabelERKNSt3__112basic_stringIcNS1_11char_traitsIcEENS1_9allocatorIcEEEE)
   target_link_options(catkit-benchmark INTERFACE LINKER:--wrap=_ZN9benchmark5State${member})
 endforeach()
+target_link_options(catkit-benchmark INTERFACE LINKER:--wrap=_ZN9benchmark12StatisticsCVERKSt6vectorIdSaIdEE)
 foreach(parameter PNS0_9BenchmarkE
     St10unique_ptrINS0_9BenchmarkESt14default_deleteIS2_EE St10unique_ptrINS_9BenchmarkESt14default_deleteIS2_EE
     NSt3__110unique_ptrINS0_9BenchmarkENS1_14default_deleteIS3_EEEE

@@ -6,13 +6,14 @@
 #include <chrono>
 #include <cstring>
 
+#include "catkit/components/io/processes.hpp"
+
 namespace catkit::hooks {
 namespace {
 
 bool follows_a_thread(const Event& native) {
   const CatalogLock lock;
-  return native.is_perf() && !is_statistic(native.kind) &&
-         native.component->get().is_per_thread(split_prefix(native.name).name);
+  return !is_statistic(native.kind) && native.component->get().is_per_thread(split_prefix(native.name).name);
 }
 
 const std::byte* timer_of(const StateView& view) {
@@ -52,16 +53,18 @@ IntervalCost typical_cost(std::vector<double> samples) {
 
 /// No exception may pass through the benchmark, which may be compiled without them.
 void CountedRun::attempt(const auto& action) {
-  const auto fail = [&](const std::exception& error, int status) {
+  const auto fail = [&](const char* message, int status) {
     const std::lock_guard lock(mutex_);
-    if (!fault_) fault_ = {error.what(), status};
+    if (!fault_) fault_ = {message, status};
   };
   try {
     action();
   } catch (const InputError& error) {
-    fail(error, 2);
+    fail(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    fail("out of memory", 2);
   } catch (const std::exception& error) {
-    fail(error, 3);
+    fail(error.what(), 3);
   }
 }
 
@@ -71,7 +74,9 @@ CountedRun::CountedRun(Request request, int threads, std::vector<int> threads_be
     selection_ = Selection(request_.events);
     const auto& natives = selection_.natives();
     for (std::size_t i = 0; i < natives.size(); ++i) {
-      auto& part = follows_a_thread(natives[i]) ? per_thread_ : shared_;
+      const bool of_threads = follows_a_thread(natives[i]);
+      counts_io_ = counts_io_ || (of_threads && !natives[i].is_perf());
+      auto& part = of_threads && natives[i].is_perf() ? per_thread_ : shared_;
       part.natives.push_back(i);
       part.names.push_back(natives[i].name);
     }
@@ -91,10 +96,32 @@ Loop& CountedRun::join(void* state, const Request& request) {
     // none of them.
     const Scope scope{.target = threads_ == 1 ? Target::process : Target::thread, .inherit = true};
     loop.tally.emplace(per_thread_.names, scope, Tally::Between::keep_running);
-    if (threads_ > 1 && loops_.size() == threads_ && !per_thread_.names.empty())
-      others_.emplace(threads(), threads_before_);
+    if (loops_.size() == threads_ && (counts_io_ || !per_thread_.names.empty())) follow_others(loop);
   });
   return loop;
+}
+
+/// Counts the threads and processes that the loops' own counters miss, or else watches them.
+void CountedRun::follow_others(Loop& loop) {
+  if (threads_ > 1 && !per_thread_.names.empty()) others_.watch_threads(threads(), threads_before_);
+  children_before_ = own_descendants();
+  for (const int child : children_before_) {
+    if (const auto stat = process_stat(child); !stat || stat->ended) continue;
+    if (threads_ > 1 || counts_io_) others_.watch_process(child);
+    if (threads_ > 1) continue;
+    try {
+      loop.workers.emplace_back(per_thread_.names,
+                                Scope{.target = Target::process, .id = child, .inherit = true},
+                                Tally::Between::keep_running);
+    } catch (const Error&) {
+      others_.watch_process(child);
+    }
+  }
+}
+
+bool CountedRun::missed_work() const {
+  return others_.worked() ||
+         (counts_io_ && (discards_own_children() || !own_descendants(children_before_).empty()));
 }
 
 void CountedRun::rehearse(Loop& loop, const Library& library) {
@@ -110,6 +137,7 @@ void CountedRun::rehearse(Loop& loop, const Library& library) {
     library.resume_then_pause(loop.state);
     if (loops_.size() == 1) attempt([&] { find_costs(loop, library); });
     loop.tally->clear();
+    for (auto& worker : loop.workers) worker.clear();
     if (shared_tally_) shared_tally_->clear();
   }
   use(state);
@@ -167,6 +195,7 @@ void CountedRun::begin(Loop& loop) {
       const std::lock_guard lock(mutex_);
       if (timing_++ == 0) shared_tally_->begin();
     }
+    for (auto& worker : loop.workers) worker.begin();
     loop.tally->begin();
   });
 }
@@ -175,6 +204,7 @@ void CountedRun::end(Loop& loop) {
   if (!loop.tally) return;
   attempt([&] {
     loop.tally->end();
+    for (auto& worker : loop.workers) worker.end();
     if (shared_tally_) {
       const std::lock_guard lock(mutex_);
       if (--timing_ == 0) shared_tally_->end();
@@ -215,10 +245,15 @@ Row CountedRun::row(const Library& library) {
                       "from a static Google Benchmark that was built with link-time optimisation"}};
   }
   Totals totals{.natives = std::vector<NativeTotal>(costs_.loop.size()),
-                .other_threads_worked = others_ && others_->worked()};
+                .other_threads_worked = missed_work()};
   for (const auto& loop : loops_) {
     totals.iterations += library.view(loop.state).iterations;
     if (loop.tally) add_up(*loop.tally, per_thread_, totals);
+    // The hooks cost a worker nothing.
+    for (const auto& worker : loop.workers) {
+      for (std::size_t i = 0; i < worker.totals().size(); ++i)
+        totals.natives[per_thread_.natives[i]].net += without_cost(worker.totals()[i], 0);
+    }
   }
   if (shared_tally_) add_up(*shared_tally_, shared_, totals);
   auto row = make_row(request_, selection_, totals);

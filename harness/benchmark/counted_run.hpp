@@ -19,6 +19,7 @@ struct alignas(128) Loop {
   void* state = nullptr;
   int thread = 0;
   std::optional<Tally> tally;
+  std::list<Tally> workers;  ///< of the processes that were forked before the loop
   bool timing = false;
   bool finished = false;
 
@@ -62,6 +63,8 @@ class CountedRun {
   };
 
   void attempt(const auto& action);
+  void follow_others(Loop& loop);
+  [[nodiscard]] bool missed_work() const;
   void find_costs(Loop& loop, const Library& library);
   std::vector<IntervalCost> measure_cost(Loop& loop, void (*empty_interval)(void*));
   void add_up(const Tally& tally, const Part& part, Totals& totals) const;
@@ -76,7 +79,9 @@ class CountedRun {
   Part shared_;
   Costs costs_;
   std::list<Loop> loops_;
-  std::optional<OtherThreads> others_;
+  OtherThreads others_;
+  bool counts_io_ = false;  ///< some of `shared_` cover the process, and none of its children
+  std::vector<int> children_before_;
 
   std::mutex mutex_;  ///< guards what follows
   std::optional<Tally> shared_tally_;

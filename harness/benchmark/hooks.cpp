@@ -4,6 +4,7 @@
 #include <cstring>
 #include <ctime>
 #include <memory>
+#include <numeric>
 #include <utility>
 
 #include "catkit/base/text.hpp"
@@ -254,6 +255,15 @@ void set_label(const Library& library, void* state, const char* label) {
   const bool after_loop = *view.started && this_thread.loop == nullptr;
   if (!after_loop) now.users_label = label;
   call_library(library.set_label, state, after_loop ? with_note(label, now.note).c_str() : label);
+}
+
+double variation(const double* values, std::size_t count) {
+  const std::span all(values, count);
+  const double mean = std::accumulate(all.begin(), all.end(), 0.0) / static_cast<double>(count);
+  if (count < 2 || mean == 0) return 0;
+  double squares = 0;
+  for (const double value : all) squares += (value - mean) * (value - mean);
+  return std::sqrt(squares / static_cast<double>(count - 1)) / mean;
 }
 
 const char* choose(const void* state, const char* events) {

@@ -75,6 +75,11 @@ void pause(const Library& library, void* state);
 void resume(const Library& library, void* state);
 void set_label(const Library& library, void* state, const char* label);
 
+/// Stands in for Google Benchmark's coefficient of variation, which release 1.7 gives as NaN for a counter
+/// that is always 0. That is no JSON. Later releases give 0, as this does.
+double variation(const double* values, std::size_t count);
+#define CATKIT_VARIATION "_ZN9benchmark12StatisticsCVERKSt6vectorIdSaIdEE"
+
 /// Says that the program or shared library at this address was linked with the hooks. From then on it is an
 /// error if CATKIT_EVENTS is set and none fires.
 void announce(const void* module);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
@@ -43,14 +44,16 @@ Ledger& ledger() {
   return *only;
 }
 
-bool only_asked_for_text() {
+bool runs_no_benchmark() {
   const auto arguments = read_system_file("/proc/self/cmdline").value_or("");
-  return arguments.find("--benchmark_list_tests") != std::string::npos ||
-         arguments.find("--help") != std::string::npos;
+  // The last is the child with which Google Benchmark tests whether it can switch off address randomisation.
+  const std::array flags{"--benchmark_list_tests", "--help", "--benchmark_aslr_test_child"};
+  return std::ranges::any_of(flags,
+                             [&](const char* flag) { return arguments.find(flag) != std::string::npos; });
 }
 
 void require_hooks(const Ledger& book) {
-  if (events_in_environment().empty() || only_asked_for_text()) return;
+  if (events_in_environment().empty() || runs_no_benchmark()) return;
   if (!book.fired) {
     record_fault(
         {"CATKIT_EVENTS is set, but nothing was counted: either no benchmark's loop ran, or the "

@@ -8,10 +8,13 @@
 namespace catkit::hooks {
 namespace {
 
-/// Nothing if the thread has ended.
-std::optional<std::int64_t> cpu_time_of(int thread) {
-  // Linux's encoding of a thread's scheduler clock; pthread_getcpuclockid needs a pthread_t.
-  const auto clock = static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3 | 6);
+/// Linux's encoding of a scheduler clock; pthread_getcpuclockid needs a pthread_t.
+clockid_t clock_of(int task, bool is_thread) {
+  return static_cast<clockid_t>(~static_cast<unsigned>(task) << 3 | (is_thread ? 6 : 2));
+}
+
+/// Nothing if the task has ended.
+std::optional<std::int64_t> cpu_time_of(clockid_t clock) {
   timespec time{};
   if (::clock_gettime(clock, &time) != 0) return std::nullopt;
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
@@ -19,11 +22,16 @@ std::optional<std::int64_t> cpu_time_of(int thread) {
 
 }  // namespace
 
-OtherThreads::OtherThreads(const std::vector<int>& counted, const std::vector<int>& ending) {
+void OtherThreads::watch_threads(const std::vector<int>& counted, const std::vector<int>& ending) {
   for (const int thread : threads_of(0)) {
+    const auto clock = clock_of(thread, true);
     if (std::ranges::count(counted, thread) == 0)
-      threads_[thread] = {cpu_time_of(thread), std::ranges::count(ending, thread) > 0};
+      threads_[clock] = {cpu_time_of(clock), std::ranges::count(ending, thread) > 0};
   }
+}
+
+void OtherThreads::watch_process(int pid) {
+  threads_[clock_of(pid, false)] = {cpu_time_of(clock_of(pid, false))};
 }
 
 bool OtherThreads::worked() const {

@@ -1,7 +1,8 @@
-// Notices work on threads that a threaded benchmark's counters do not follow.
+// Notices work on threads and in child processes that a benchmark's counters do not follow.
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 #include <map>
 #include <optional>
 #include <vector>
@@ -12,7 +13,8 @@ class OtherThreads {
  public:
   /// Notes the CPU time of each thread that is not in `counted`. Those in `ending` were counted in the run
   /// before, and stay listed for a moment after they are joined.
-  OtherThreads(const std::vector<int>& counted, const std::vector<int>& ending);
+  void watch_threads(const std::vector<int>& counted, const std::vector<int>& ending);
+  void watch_process(int pid);
 
   [[nodiscard]] bool worked() const;
 
@@ -21,7 +23,7 @@ class OtherThreads {
     std::optional<std::int64_t> cpu_time;
     bool ending = false;
   };
-  std::map<int, Thread> threads_;
+  std::map<clockid_t, Thread> threads_;
 };
 
 }  // namespace catkit::hooks

@@ -34,7 +34,8 @@ Fault missing_count(const std::string& name, Status status) {
 
 std::optional<Fault> unmet(const Expectation& expected, const Value& value, const Totals& totals) {
   if (totals.other_threads_worked)
-    return Fault{expected.event + " cannot be checked, since other threads worked and were not counted"};
+    return Fault{expected.event +
+                 " cannot be checked, since other threads or processes worked and were not counted"};
   const double counted = value.number().value_or(0);
   const double excess = counted - expected.per_iteration;
   if (std::abs(excess) <= (expected.tolerance + 1e-12) * std::abs(expected.per_iteration))
@@ -83,9 +84,9 @@ Row make_row(const Request& request, Selection& selection, const Totals& totals)
 
   // Notes hold no figures, since aggregates keep a label only if every repetition has the same.
   if (totals.multiplexed) row.counters.emplace("counted_share", least_share);
-  if (!estimated.empty()) row.notes.push_back("estimated: " + join(estimated, " "));
+  if (!estimated.empty()) row.notes.push_back(std::string(estimated_note) + join(estimated, " "));
   if (!swamped.empty()) row.notes.push_back("uncertain, below the timer's own cost: " + join(swamped, " "));
-  if (totals.other_threads_worked) row.notes.emplace_back("other threads not counted");
+  if (totals.other_threads_worked) row.notes.emplace_back(uncounted_note);
   if (std::ranges::any_of(selection.natives(),
                           [](const auto& native) { return cuda::patches_kernels(native.name); }))
     row.notes.emplace_back("counting slowed the GPU kernels: take times and energy from another run");

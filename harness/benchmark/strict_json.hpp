@@ -6,7 +6,7 @@
 
 namespace catkit::hooks {
 
-/// Puts null for NaN and Infinity. Release 1.7 writes NaN for the variation of any counter that is always 0.
+/// Puts null for NaN and Infinity.
 std::string strict_json(std::string_view report);
 
 }  // namespace catkit::hooks

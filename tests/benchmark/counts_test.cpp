@@ -58,6 +58,29 @@ TEST(BenchmarkCounts, AClockRunsOnceForAllThreadsAndNotWhilePaused) {
   EXPECT_LT(total(rows[1], "time:::nanoseconds"), 0.9 * 8 * total(rows[1], "real_time"));
 }
 
+TEST(BenchmarkCounts, TakeInAWorkerThatWasForkedInSetUpOrSaySo) {
+  const auto rows = report_of(linked(watched_stores), "^odd_forked").rows;
+  EXPECT_EQ(rows.at(0)[watched_stores], 3);
+  EXPECT_EQ(rows.at(0).value("label", ""), "");
+  EXPECT_EQ(rows.at(1).value("label", ""), "[other threads not counted]");
+  const auto counts =
+      json_of(run_tool({"cat-stat", "--benchmark", "--json", "-e", "io:::wchar", "--",
+                        build_path("test-bin/loops-plain"), "--benchmark_filter=^odd_forked"}))["counts"];
+  EXPECT_EQ(counts.at(0)["status"], "partial");
+}
+
+TEST(BenchmarkCounts, ThatAreAlwaysZeroLeaveTheReportStrictJson) {
+  for (const auto& command : {linked("alignment-faults"), preloaded("alignment-faults")}) {
+    const auto rows = report_of(command, "^repeated").rows;
+    const auto& row = rows.back();
+    EXPECT_EQ(row["aggregate_name"], "cv");
+    EXPECT_EQ(row["alignment-faults"], 0);
+    const double deviation = rows.at(5)["real_time"];
+    const double mean = rows.at(3)["real_time"];
+    EXPECT_NEAR(row["real_time"].get<double>(), deviation / mean, 1e-5);
+  }
+}
+
 TEST(BenchmarkErrors, AnUnknownEventFailsEveryRowAndTheProgram) {
   const auto [result, rows] = report_of(linked("page-fault"), "^pauses");
   EXPECT_EQ(result.status, 2);
@@ -107,6 +130,15 @@ TEST(BenchmarkErrors, CountingNothingFailsButListingDoesNot) {
   EXPECT_THAT(result.err, HasSubstr("nothing was counted"));
   command.emplace_back("--benchmark_list_tests");
   EXPECT_EQ(run_program(command).status, 0);
+}
+
+TEST(BenchmarkErrors, TheProbeForAddressRandomisationMayCountNothing) {
+  // This release does not know the flag, so it goes in the filter.
+  auto command = linked("page-faults");
+  command.emplace_back("--benchmark_filter=^--benchmark_aslr_test_child=4");
+  const auto result = run_program(command);
+  EXPECT_EQ(result.status, 0);
+  EXPECT_THAT(result.err, Not(HasSubstr("nothing was counted")));
 }
 
 TEST(BenchmarkExpectations, AWrongCountFailsTheRowAndTheProgram) {

@@ -27,12 +27,21 @@ CATKIT_HOOK void on_resume(void* state) __asm__("__wrap__ZN9benchmark5State12Res
 
 // SetLabel takes a C string up to release 1.7, and a std::string from 1.8.
 #define CATKIT_SET_LABEL "_ZN9benchmark5State8SetLabelE"
+#if defined(_LIBCPP_ABI_VERSION) && _LIBCPP_ABI_VERSION == 1
+#define CATKIT_STRING "RKNSt3__112basic_stringIcNS1_11char_traitsIcEENS1_9allocatorIcEEEE"
+#else
 #define CATKIT_STRING "RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+#endif
 void real_label(void*, const char*) __asm__("__real_" CATKIT_SET_LABEL "PKc");
 void real_label(void*, const std::string&) __asm__("__real_" CATKIT_SET_LABEL CATKIT_STRING);
 CATKIT_HOOK void on_label(void* state, const char* label) __asm__("__wrap_" CATKIT_SET_LABEL "PKc");
 CATKIT_HOOK void on_label(void* state,
                           const std::string& label) __asm__("__wrap_" CATKIT_SET_LABEL CATKIT_STRING);
+
+// A static library's use of it is wrapped, and a shared library's is interposed.
+CATKIT_HOOK double on_variation(const std::vector<double>& values) __asm__("__wrap_" CATKIT_VARIATION);
+__attribute__((weak, used, visibility("default"))) double as_variation(
+    const std::vector<double>& values) __asm__(CATKIT_VARIATION);
 
 #define CATKIT_WATCH(name, symbol)                                          \
   __attribute__((weak)) void* real_##name(void*) __asm__("__real_" symbol); \
@@ -48,7 +57,7 @@ State& state_at(void* state) { return *static_cast<State*>(state); }
 
 template <typename Release>
 auto label_for(Release& state, const char* label, int) -> decltype(void(state.skipped())) {
-#if _GLIBCXX_USE_CXX11_ABI
+#if _GLIBCXX_USE_CXX11_ABI || (defined(_LIBCPP_ABI_VERSION) && _LIBCPP_ABI_VERSION == 1)
   real_label(&state, std::string(label));
 #else
   state.SetLabel(label);
@@ -124,6 +133,8 @@ void on_pause(void* state) { pause(wrapped, state); }
 void on_resume(void* state) { resume(wrapped, state); }
 void on_label(void* state, const char* label) { set_label(wrapped, state, label); }
 void on_label(void* state, const std::string& label) { set_label(wrapped, state, label.c_str()); }
+double on_variation(const std::vector<double>& values) { return variation(values.data(), values.size()); }
+double as_variation(const std::vector<double>& values) { return on_variation(values); }
 
 }  // namespace linked
 }  // namespace hooks

@@ -26,6 +26,7 @@ void on_pause(void* state) __asm__(CATKIT_STATE "11PauseTimingEv");
 void on_resume(void* state) __asm__(CATKIT_STATE "12ResumeTimingEv");
 void on_label(void* state, const char* label) __asm__(CATKIT_STATE "8SetLabelEPKc");
 void on_label(void* state, const std::string& label) __asm__(CATKIT_STATE "8SetLabelERK" CATKIT_STRING);
+double on_variation(const std::vector<double>& values) __asm__(CATKIT_VARIATION);
 
 namespace {
 
@@ -163,6 +164,7 @@ void on_pause(void* state) { pause(library(), state); }
 void on_resume(void* state) { resume(library(), state); }
 void on_label(void* state, const char* label) { set_label(library(), state, label); }
 void on_label(void* state, const std::string& label) { set_label(library(), state, label.c_str()); }
+double on_variation(const std::vector<double>& values) { return variation(values.data(), values.size()); }
 
 #define CATKIT_WATCH(name, symbol)   \
   void* name(void*) __asm__(symbol); \

@@ -2,6 +2,10 @@
 // 2 fresh pages and stores 3 times to the address 0x20000000. Set-up and paused time do more of both.
 #include "loops.hpp"
 
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -126,6 +130,30 @@ void other_pool(benchmark::State& state) {
   if (state.range(0) == 1) state.SetLabel("mine");
 }
 BENCHMARK(other_pool)->DenseRange(0, 1)->Iterations(20)->Threads(1)->Threads(2);
+
+// Each store is made by a process that is forked in set-up.
+void odd_forked(benchmark::State& state) {
+  const Work work(0);
+  std::array<int, 2> ends{};
+  socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data());
+  char byte = 0;
+  const int worker = fork();
+  if (worker == 0) {
+    while (recv(ends[1], &byte, 1, 0) == 1) {
+      store_three_times();
+      send(ends[1], &byte, 1, 0);
+    }
+    _exit(0);
+  }
+  for (auto _ : state) {
+    send(ends[0], &byte, 1, 0);
+    recv(ends[0], &byte, 1, 0);
+  }
+  shutdown(ends[0], SHUT_WR);
+  waitpid(worker, nullptr, 0);
+  for (const int end : ends) close(end);
+}
+BENCHMARK(odd_forked)->Iterations(20)->Threads(1)->Threads(2);
 
 // No hook on the benchmark's own thread sees this pause.
 void odd_pause(benchmark::State& state) {
