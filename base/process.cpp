@@ -62,6 +62,7 @@ ProgramResult run_program(const std::vector<std::string>& arguments,
   const int error =
       out && err ? ::posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ) : EMFILE;
   ::posix_spawn_file_actions_destroy(&actions);
+  if (error == ENOMEM) throw std::bad_alloc();
   if (error != 0) throw Unavailable(fmt::format("cannot run {}: {}", arguments[0], std::strerror(error)));
   if (limits) impose(child, *limits);
 
