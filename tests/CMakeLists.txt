@@ -15,8 +15,8 @@ target_compile_definitions(catkit-test-support PRIVATE
   CATKIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CATKIT_BINARY_DIR="${PROJECT_BINARY_DIR}"
   CATKIT_ARM64_BUILD="${CATKIT_ARM64_BUILD}")
 
-# A test whose name has one of these words needs what only `scripts/test --all` installs.
-set(extra_tests *Guest*:*Qemu*:*Browser*:*Slurm*:*Llvm*:*CondaForge*:*Ptxas*:*MachineCode/*)
+# A test whose name has one of these words is left to `scripts/test --all`, which installs what it needs.
+set(extra_tests *Guest*:*Qemu*:*Browser*:*Slurm*:*Llvm*:*CondaForge*:*Ptxas*:*MachineCode/*:OtherModels*)
 
 # catkit_test(NAME [LINK library...] [RUNS command...]) builds NAME-tests from the current folder.
 function(catkit_test name)

@@ -162,6 +162,7 @@ Trace judge_averages(const Kernel& kernel, const std::map<std::string, Average>&
   } else if (!unchecked.empty()) {
     const bool too_wide =
         std::ranges::all_of(unchecked, [&](const auto& name) { return averages.contains(name); });
+    result.needs_more_steps = too_wide;
     result.reason = "the tracer cannot tell its " + join(unchecked) +
                     (too_wide ? " closely enough; raise --trace-steps" : "");
   } else if (!checked) {
@@ -220,9 +221,9 @@ Trace trace(const Kernel& kernel, Program& program, std::span<const Quantity> qu
     result = judge_averages(kernel, averages, sample, steady[0], quantities);
     const bool varies =
         std::ranges::any_of(result.counts, [](const auto& entry) { return entry.second.spread > 0; });
-    const bool confirmed = result.outcome == Trace::Outcome::confirmed;
     const bool settled =
-        sample.belied.empty() && (round == 0 ? !varies && (confirmed || !sample.can_vary) : confirmed);
+        sample.belied.empty() &&
+        (varies ? round > 0 && result.outcome == Trace::Outcome::confirmed : !result.needs_more_steps);
     if (settled || round == 2) return result;
     const std::size_t affordable = budget * count / steps.size();
     const std::size_t next =

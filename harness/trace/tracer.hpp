@@ -17,6 +17,7 @@ struct Trace {
   Outcome outcome = Outcome::unconfirmed;
   std::string reason;
   std::map<std::string, Reading> counts;  ///< per iteration, for each quantity that could be told
+  bool needs_more_steps = false;          ///< it is unconfirmed only because too few iterations were seen
 };
 
 /// Compares the kernel's declared counts with `iterations` of it, of which the first is left out as a

@@ -18,20 +18,6 @@ inline std::vector<std::string> with_gpus(const std::string& gpus, const std::st
           "STAND_IN_KERNELS=" + kernels};
 }
 
-/// Libraries are found when a process starts, so the test runs again in a process of its own. True in the
-/// first.
-inline bool ran_again_in(std::vector<std::string> command) {
-  if (std::getenv("STAND_IN_GPUS") != nullptr) return false;
-  const auto* test = ::testing::UnitTest::GetInstance()->current_test_info();
-  command.insert(command.begin(), "env");
-  command.push_back(std::filesystem::read_symlink("/proc/self/exe"));
-  command.push_back(std::string("--gtest_filter=") + test->test_suite_name() + "." + test->name());
-  const auto result = run_program(command);
-  EXPECT_EQ(result.status, 0) << result.out << result.err;
-  EXPECT_THAT(result.out, ::testing::HasSubstr("[  PASSED  ] 1 test"));
-  return true;
-}
-
 inline bool can_run(const std::string& program) {
   return run_program({"sh", "-c", "command -v " + program}).status == 0;
 }

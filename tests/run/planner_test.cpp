@@ -120,10 +120,10 @@ TEST(Planner, FindsACounterThatRunsButReadsZero) {
       return counts;
     };
   };
-  EXPECT_EQ(working_counters("cycles", "branches", guest(5)), 5);
-  EXPECT_EQ(working_counters("cycles", "branches", guest(1)), 1);
-  EXPECT_EQ(working_counters("cycles", "branches", guest(6)), std::nullopt);
-  EXPECT_EQ(working_counters("cycles", "filtered", guest(6)), std::nullopt);
+  EXPECT_EQ(dead_counters("cycles", "branches", guest(5)), 1);
+  EXPECT_EQ(dead_counters("cycles", "branches", guest(1)), 5);
+  EXPECT_EQ(dead_counters("cycles", "branches", guest(6)), 0);
+  EXPECT_EQ(dead_counters("cycles", "filtered", guest(6)), 0);
 
   // As on Intel and Arm: cycles have a fixed counter, and the last of eight general ones reads zero.
   const auto with_fixed = [](const EventGroup& group) {
@@ -132,7 +132,7 @@ TEST(Planner, FindsACounterThatRunsButReadsZero) {
     if (general == 8) counts.back() = 0;
     return counts;
   };
-  EXPECT_EQ(working_counters("cycles", "branches", with_fixed), 7);
+  EXPECT_EQ(dead_counters("cycles", "branches", with_fixed), 1);
 }
 
 }  // namespace catkit::test

@@ -25,6 +25,18 @@ ProgramResult run_in_guest(const std::string& script, const std::vector<std::str
   return run_program(arguments);
 }
 
+bool ran_again_in(std::vector<std::string> command) {
+  if (std::getenv("CATKIT_TEST_RUNS_AGAIN") != nullptr) return false;
+  const auto* test = ::testing::UnitTest::GetInstance()->current_test_info();
+  command.insert(command.begin(), {"env", "CATKIT_TEST_RUNS_AGAIN=1"});
+  command.push_back(fs::read_symlink("/proc/self/exe"));
+  command.push_back(std::string("--gtest_filter=") + test->test_suite_name() + "." + test->name());
+  const auto result = run_program(command);
+  EXPECT_EQ(result.status, 0) << result.out << result.err;
+  EXPECT_THAT(result.out, ::testing::HasSubstr("[  PASSED  ] 1 test"));
+  return true;
+}
+
 Json json_of(const ProgramResult& result) {
   if (!Json::accept(result.out)) {
     throw std::runtime_error("no JSON; exit " + std::to_string(result.status) + "\n" + result.out +

@@ -29,6 +29,10 @@ ProgramResult run_tool(std::vector<std::string> arguments, const std::vector<std
 /// Runs a shell script in the guest; `options` are those of scripts/guest.
 ProgramResult run_in_guest(const std::string& script, const std::vector<std::string>& options = {});
 
+/// Runs the current test again in a process of its own, behind `command`, which may also set variables as
+/// `env` does. True in the first process, and false in that one.
+bool ran_again_in(std::vector<std::string> command);
+
 /// The JSON document on standard output. Throws, showing both streams, if there is none.
 Json json_of(const ProgramResult& result);
 

@@ -31,6 +31,20 @@ TEST(DeclaredCounts, AreContradictedWhenOneIsChangedInQemu) {
   }
 }
 
+TEST(FlopsSuite, HasAControlForEachEdge) {
+  const auto kernels =
+      read_kernel_tree(source_path("kernels/flops"), shipped_quantities(), {{"sve_bits", 128}});
+  for (const auto& kernel : kernels) {
+    for (const auto& edge : kernel.edges) {
+      const auto is_control = [&](const Kernel& other) {
+        return other.arch == kernel.arch && other.edges.empty() && other.expect.at("fp_ops") == 0 &&
+               other.name.find("control/" + edge) != std::string::npos;
+      };
+      EXPECT_TRUE(std::ranges::any_of(kernels, is_control)) << kernel.arch << " " << edge;
+    }
+  }
+}
+
 TEST(FlopsSuite, HasAHundredKernelsForAnAvx512Machine) {
   const auto kernels = trace_x86_kernels("flops");
   EXPECT_GE(std::ranges::count_if(kernels,

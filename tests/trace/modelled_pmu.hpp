@@ -1,4 +1,5 @@
-// A PMU as its vendor documents it, applied to traced instructions.
+// Small made-up PMUs over traced instructions, for what the simulated ones lack: Arm, and other ways to
+// count.
 #pragma once
 
 #include <functional>

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <random>
-
 namespace catkit::test {
 namespace {
 
@@ -37,35 +35,12 @@ Json lanes_of(std::string_view prefix, int bits) {
   return terms;
 }
 
-ModelledPmu intel_like() {
-  return with_decoys(by_width("ARITH", [](I each) {
-    const bool also = each.operation == Operation::min_max || each.operation == Operation::reciprocal;
-    return is_fused(each) ? 2 : is_arithmetic(each) || also ? 1 : 0;
-  }));
-}
-
 void expect_verified(const Json& fit, const Json& terms) {
   EXPECT_EQ(fit["verdict"], "verified") << fit.dump(1);
   EXPECT_EQ(fit["terms"], terms) << fit["preset"];
 }
 
 }  // namespace
-
-TEST(ModelledPmu, IntelLikeGivesLaneWeightsWithCaveatsAndNoInstructionCount) {
-  auto fits = fits_of(modelled_recording(intel_like(), avx512_kernels()));
-  expect_verified(fits["PAPI_DP_OPS"],
-                  {{"ARITH_F64_W0", 1}, {"ARITH_F64_W128", 2}, {"ARITH_F64_W256", 4}, {"ARITH_F64_W512", 8}});
-  EXPECT_THAT(fits["PAPI_DP_OPS"]["caveats"].dump(),
-              AllOf(HasSubstr("x87"), HasSubstr("masked"), HasSubstr("min-max")));
-  expect_verified(fits["PAPI_SP_OPS"], lanes_of("ARITH", 32));
-  auto both = lanes_of("ARITH", 32);
-  both.update(lanes_of("ARITH", 64));
-  expect_verified(fits["PAPI_FP_OPS"], both);
-  expect_verified(fits["PAPI_TOT_INS"], {{"INSTRUCTIONS", 1}});
-  for (const auto* preset : {"FP_INS", "FMA_INS", "FAD_INS", "FML_INS", "FDV_INS", "FSQ_INS", "HP_OPS"}) {
-    EXPECT_NE(fits[std::string("PAPI_") + preset]["verdict"], "verified") << preset;
-  }
-}
 
 TEST(ModelledPmu, CountingAnFmaOnceNeedsTheFmaEventsToo) {
   auto pmu = by_width("ARITH", is_arithmetic);
@@ -79,25 +54,6 @@ TEST(ModelledPmu, CountingAnFmaOnceNeedsTheFmaEventsToo) {
   EXPECT_EQ(fits["PAPI_FP_INS"]["verdict"], "verified");
   EXPECT_EQ(fits["PAPI_FMA_INS"]["verdict"], "verified");
   EXPECT_NE(fits["PAPI_FP_OPS"]["verdict"], "verified") << "it would need 16 terms";
-}
-
-TEST(ModelledPmu, AmdLikeGivesAllOperationsButNoPrecision) {
-  const auto flops = [](std::initializer_list<Operation> list, int each_lane) {
-    return [each_lane, operations = std::vector(list)](I each) {
-      return !each.x87 && std::ranges::count(operations, each.operation) > 0 ? each_lane * each.lanes : 0;
-    };
-  };
-  const auto pmu = with_decoys({{"ADD_SUB_FLOPS", flops({Operation::add}, 1)},
-                                {"MULT_FLOPS", flops({Operation::multiply}, 1)},
-                                {"DIV_FLOPS", flops({Operation::divide, Operation::square_root}, 1)},
-                                {"MAC_FLOPS", flops({Operation::fma, Operation::dot_product}, 2)},
-                                {"X87_OPS", [](I each) { return each.x87 && is_arithmetic(each); }}});
-  auto fits = fits_of(modelled_recording(pmu, avx512_kernels()));
-  expect_verified(
-      fits["PAPI_FP_OPS"],
-      {{"ADD_SUB_FLOPS", 1}, {"MULT_FLOPS", 1}, {"DIV_FLOPS", 1}, {"MAC_FLOPS", 1}, {"X87_OPS", 1}});
-  EXPECT_EQ(fits["PAPI_DP_OPS"]["verdict"], "not-expressible");
-  EXPECT_EQ(fits["PAPI_SP_OPS"]["verdict"], "not-expressible");
 }
 
 TEST(ModelledPmu, ArmLikeScalesSveAndOvercountsAfterMispredictionsInQemu) {
@@ -117,19 +73,6 @@ TEST(ModelledPmu, ArmLikeScalesSveAndOvercountsAfterMispredictionsInQemu) {
     expect_verified(fits["PAPI_HP_OPS"], {{"F16_FIXED_SPEC", 1}, {"F16_SCALE_SPEC", sve_bits / 128}});
     EXPECT_THAT(fits["PAPI_DP_OPS"]["caveats"].dump(), AllOf(HasSubstr("mispredicted"), HasSubstr("masked")));
     expect_verified(fits["PAPI_TOT_INS"], {{"INSTRUCTIONS", 1}});
-  }
-}
-
-TEST(ModelledPmu, TheOrderOfEventsChangesNoAnswer) {
-  const auto kernels = avx512_kernels();
-  auto pmu = intel_like();
-  pmu.push_back(pmu.front());
-  pmu.back().name = "TWIN";
-  const auto first = fits_of(modelled_recording(pmu, kernels));
-  std::mt19937 random(7);
-  for (int round = 0; round < 2; ++round) {
-    std::ranges::shuffle(pmu, random);
-    EXPECT_EQ(Json(fits_of(modelled_recording(pmu, kernels))), Json(first));
   }
 }
 

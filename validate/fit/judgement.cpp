@@ -39,6 +39,26 @@ bool is_settled(const JudgedRow& row) {
   return row.outcome == Outcome::agrees || row.outcome == Outcome::misses;
 }
 
+/// Vendors' disagreement excuses a formula that misses an edge. It does not excuse a term that fires on edges
+/// alone, and would get all of them right with another weight. Those rows then count as core.
+void expose_wrong_weight(const ObservedEvent& event, double weight, std::vector<JudgedRow>& rows) {
+  std::vector<JudgedRow*> firing;
+  for (auto& row : rows) {
+    if (!(std::abs(weight * event.values[row.row]) > row.allowed)) continue;
+    if (row.core || row.outcome != Outcome::misses) return;
+    firing.push_back(&row);
+  }
+  if (firing.empty()) return;
+  const double change = (firing[0]->expected - firing[0]->measured) / event.values[firing[0]->row];
+  const auto is_mended = [&](const JudgedRow* row) {
+    return std::abs(row->measured + change * event.values[row->row] - row->expected) <= row->allowed;
+  };
+  // A term that is better left out counts work on which vendors disagree.
+  if (std::abs((weight + change) * event.values[firing[0]->row]) <= firing[0]->allowed) return;
+  if (!std::ranges::all_of(firing, is_mended)) return;
+  for (auto* row : firing) row->core = true;
+}
+
 /// A recording's runs are sized for the floor, and its slopes leave out the cost of measuring. A table's are
 /// not.
 bool has_assumed_floor(const Observations& observations, const ObservedQuantity& quantity) {
@@ -85,6 +105,10 @@ Judgement judge(const Observations& observations, const ObservedQuantity& quanti
   }
   std::erase_if(result.rows,
                 [&](const auto& row) { return !is_settled(row) && settled[kernels[row.row].original]; });
+  for (const auto& term : formula.terms().value_or(std::vector<Term>{})) {
+    if (const auto* event = find_event(observations, term.name))
+      expose_wrong_weight(*event, term.weight, result.rows);
+  }
 
   for (const auto& row : result.rows) {
     if (!row.core) continue;

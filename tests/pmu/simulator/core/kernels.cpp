@@ -174,7 +174,8 @@ std::optional<Profile> stored_profile(const Kernel& kernel, const Call& call, co
   // A kernel whose iterations are too long to step passes for ordinary code.
   if (auto& profile = kernel.profiles[&core])
     thread.run_kernel(*profile, static_cast<double>(call->iterations));
-  log_line("run %d %lu %lu %ld\n", ::gettid(), machine().changes, call->iterations, nanoseconds);
+  log_line("run %d %lu %lx %lu %ld\n", thread.tid(), machine().changes, kernel.code.base, call->iterations,
+           nanoseconds);
 }
 
 /// A function that does the prologue and goes on in the kernel.

@@ -49,10 +49,11 @@ void bind(const fs::path& from, const fs::path& onto) {
   require(::mount(from.c_str(), onto.c_str(), nullptr, MS_BIND, nullptr) == 0, "mount on " + onto.string());
 }
 
-void enter_namespaces() {
+/// A user namespace also takes away the right to count, as Linux sees it.
+void enter_namespaces(bool privileged) {
   const auto user = ::geteuid();
   const auto group = ::getegid();
-  if (::unshare(CLONE_NEWNS | CLONE_NEWUTS) != 0) {
+  if (!privileged || ::unshare(CLONE_NEWNS | CLONE_NEWUTS) != 0) {
     require(::unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWUTS) == 0, "make a user namespace");
     write_file("/proc/self/setgroups", "deny");
     write_file("/proc/self/uid_map", fmt::format("{0} {0} 1", user));
@@ -189,7 +190,7 @@ int launch(int argc, char** argv) {
   file.string().copy(settings.model.data(), settings.model.size() - 1);
   const auto simulated = read_model(file);
 
-  enter_namespaces();
+  enter_namespaces(settings.privileged);
   const auto host = "simulated-" + file.stem().string();
   require(::sethostname(host.data(), host.size()) == 0, "name the host");
   describe_machine(simulated, settings);

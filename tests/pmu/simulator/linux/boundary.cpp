@@ -99,6 +99,7 @@ thread_local int forking_thread = 0;
   const MachineLock lock;
   this_thread().begin(0, false);
   enable_on_exec();
+  this_thread().catch_up(true);
 }
 
 [[gnu::destructor]] void finish() { catch_up(); }
@@ -158,6 +159,11 @@ CATKIT_INTERPOSED int pthread_create(pthread_t* thread, const pthread_attr_t* at
                                      void* (*function)(void*), void* argument) noexcept {
   return CATKIT_NEXT(pthread_create)(thread, attributes, run_thread,
                                      new ThreadStart{function, argument, ::gettid()});
+}
+
+CATKIT_INTERPOSED void _exit(int status) {
+  if (this_thread().tid() == ::gettid()) catch_up();  // a child of vfork has its parent's state
+  for (;;) ::syscall(SYS_exit_group, status);
 }
 
 CATKIT_INTERPOSED int mprotect(void* start, std::size_t size, int protection) noexcept {

@@ -20,6 +20,7 @@ class Thread {
   void schedule();
 
   [[nodiscard]] const Core& core() const { return model().cores[core_]; }
+  [[nodiscard]] int tid() const { return tid_; }
   [[nodiscard]] bool is_counted() const { return !groups_.empty(); }
   /// What rdpmc gives; nothing where it would fault.
   [[nodiscard]] std::optional<std::uint64_t> read_counter(std::uint32_t number) const;

@@ -1,0 +1,3 @@
+if(TARGET on-pmu)
+  catkit_test(pmu LINK catkit::run RUNS on-pmu commands)
+endif()
