@@ -145,7 +145,7 @@ std::vector<EventInfo> PerfCatalog::events_of(const SysfsPmu& pmu) {
   }
   for (const auto& named : sysfs_events(pmu))
     add(
-        named.name, [&] { return from_named(pmu, named); }, true);
+        named.name, [&] { return from_named(pmu, named); }, find_generic_event(named.name) == nullptr);
   return events;
 }
 

@@ -2,12 +2,14 @@
 
 namespace catkit {
 
-std::vector<EventGroup> plan_events(Run& run, std::span<const RecordedEvent> events) {
+std::vector<EventGroup> plan_events(Run& run, std::span<const RecordedEvent> events, bool tightly) {
   std::vector<std::string> names;
   for (const auto& event : events) names.push_back(event.name);
-  auto found = plan_groups(names, run.options.group_size, [&](const EventGroup& group) {
+  const GroupTrial trial = [&](const EventGroup& group) {
     return try_group(names_to_open(group, events), run.spare);
-  });
+  };
+  auto found = plan_groups(names, run.options.group_size, trial);
+  if (tightly) found.groups = repack(std::move(found.groups), run.options.group_size, trial);
   std::ranges::move(found.refused, std::back_inserter(run.recording.dropped));
   return std::move(found.groups);
 }

@@ -14,7 +14,8 @@ namespace catkit {
 
 /// Groups that really schedule. An event that does not count even alone goes among the recording's dropped
 /// ones.
-std::vector<EventGroup> plan_events(Run& run, std::span<const RecordedEvent> events);
+/// Packing them `tightly` takes twice the trials.
+std::vector<EventGroup> plan_events(Run& run, std::span<const RecordedEvent> events, bool tightly = false);
 
 std::vector<RecordedEvent> in_group_order(std::span<const EventGroup> groups,
                                           std::span<const RecordedEvent> events);
@@ -22,9 +23,11 @@ std::vector<RecordedEvent> in_group_order(std::span<const EventGroup> groups,
 /// Groups that are opened in the child on first use, and then serve every kernel.
 class OpenGroups {
  public:
-  OpenGroups(std::span<const EventGroup> groups, std::span<const RecordedEvent> events)
+  /// `exact_only` is as for SlopeMeter.
+  OpenGroups(std::span<const EventGroup> groups, std::span<const RecordedEvent> events,
+             bool exact_only = false)
       : groups_(groups), events_(events), open_(groups.size()) {
-    for (const auto& group : groups) meters_.emplace_back(group.size());
+    for (const auto& group : groups) meters_.emplace_back(group.size(), exact_only);
   }
 
   using Work = std::function<void(std::uint64_t iterations)>;

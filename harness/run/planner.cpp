@@ -74,6 +74,19 @@ Plan plan_groups(std::span<const std::string> events, std::size_t largest_group,
   return Planner(events, largest_group, trial).plan();
 }
 
+std::vector<EventGroup> repack(std::vector<EventGroup> groups, std::size_t largest_group,
+                               const GroupTrial& trial) {
+  std::vector<std::string> events;
+  std::size_t widest = 0;
+  for (const auto& group : groups) {
+    events.insert(events.begin(), group.begin(), group.end());
+    widest = std::max(widest, group.size());
+  }
+  if (groups.empty() || (groups.size() - 1) * widest < events.size()) return groups;
+  auto again = plan_groups(events, largest_group, trial);
+  return again.refused.empty() && again.groups.size() < groups.size() ? again.groups : groups;
+}
+
 std::size_t dead_counters(const std::string& first, const std::string& filler, const GroupCounts& count) {
   constexpr std::size_t most_counters = 64;
   const auto any_zero = [](const std::vector<double>& counts) { return std::ranges::count(counts, 0.0) > 0; };

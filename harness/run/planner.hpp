@@ -24,6 +24,11 @@ struct Plan {
 
 Plan plan_groups(std::span<const std::string> events, std::size_t largest_group, const GroupTrial& trial);
 
+/// Iterated greedy packing: the events that were left to the end are the hard ones, so this places them
+/// first. Gives the new groups if they are fewer.
+std::vector<EventGroup> repack(std::vector<EventGroup> groups, std::size_t largest_group,
+                               const GroupTrial& trial);
+
 /// Each event's count over a little work; none if they do not fit together.
 using GroupCounts = std::function<std::vector<double>(const EventGroup&)>;
 

@@ -66,6 +66,7 @@ std::vector<Reading> SlopeMeter::measure(const CountedRun& run, const Lengths& l
   std::vector<Repeats> repeats(events);
   std::vector<double> counts(events);
   std::vector<Reading> readings(events);
+  std::vector<bool> unstable(events);
   for (int repeat = 1; repeat <= most_repeats; ++repeat) {
     for (std::size_t turn = 0; turn < 3; ++turn) {
       // Each length takes each place in a round once in three, which cancels a steady drift.
@@ -77,14 +78,14 @@ std::vector<Reading> SlopeMeter::measure(const CountedRun& run, const Lengths& l
     bool again = false;
     for (std::size_t event = 0; event < events; ++event) {
       readings[event] = slope_of(repeats[event], lengths);
+      unstable[event] = readings[event].status == Status::unstable || (exact_only_ && unstable[event]);
       const bool hopeless = unsettled_[event] >= 2 + kernels_ / 16;
       again = again || (readings[event].status == Status::unstable && !hopeless);
     }
     if (!again) break;
   }
   ++kernels_;
-  for (std::size_t event = 0; event < events; ++event)
-    unsettled_[event] += readings[event].status == Status::unstable ? 1 : 0;
+  for (std::size_t event = 0; event < events; ++event) unsettled_[event] += unstable[event] ? 1 : 0;
   return readings;
 }
 

@@ -42,13 +42,17 @@ bool run_with_retries(const CountedRun& run, std::uint64_t iterations, std::span
 /// Measures one group of events, kernel after kernel.
 class SlopeMeter {
  public:
-  explicit SlopeMeter(std::size_t events) : unsettled_(events) {}
+  /// `exact_only`: no quantity has a loose tolerance, so an event with much noise is of no use.
+  explicit SlopeMeter(std::size_t events, bool exact_only = false)
+      : unsettled_(events), exact_only_(exact_only) {}
 
-  /// Repeats are added while a reading is unstable, except for an event that they have seldom settled.
+  /// Repeats are added while a reading is unstable, except for an event that they have seldom settled or,
+  /// with `exact_only`, that often needs them.
   std::vector<Reading> measure(const CountedRun& run, const Lengths& lengths);
 
  private:
   std::vector<int> unsettled_;  ///< per event, the kernels on which it stayed unstable
+  bool exact_only_;
   int kernels_ = 0;
 };
 

@@ -24,7 +24,11 @@ bool fits(const Run& run, const EventGroup& group) {
 void measure(Run& run, std::string_view stage, std::span<const EventGroup> groups,
              const std::vector<Runnable*>& kernels, std::vector<RecordedKernel>& rows,
              const std::function<bool(std::size_t kernel, std::size_t group)>& wanted = {}) {
-  OpenGroups open(groups, run.recording.events);
+  const auto is_exact = [](const Quantity& quantity) {
+    return quantity.tolerance.relative <= Tolerance().relative;
+  };
+  OpenGroups open(groups, run.recording.events,
+                  run.plan.events.empty() && std::ranges::all_of(run.suite.wanted, is_exact));
   const auto work = [&](const Runnable& kernel, Program& program) {
     const double run_ns = static_cast<double>(kernel.lengths[2]) * rows[kernel.index].nanoseconds.value_or(0);
     return pack(read_undisturbed(run, groups, run_ns, [&] {
@@ -101,7 +105,7 @@ void sweep(Run& run, const Candidates& candidates) {
   auto events = candidates.named;
   std::ranges::move(screen_out_silent(run, candidates.screened), std::back_inserter(events));
   if (interrupted() != 0) return;
-  const auto groups = plan_events(run, events);
+  const auto groups = plan_events(run, events, true);
   auto& recording = run.recording;
   const auto first = recording.events.size();
   std::ranges::move(in_group_order(groups, events), std::back_inserter(recording.events));

@@ -83,6 +83,15 @@ TEST(Planner, SpreadsEventsTiedToOneCounterAmongTheOthers) {
   EXPECT_LE(pmu.plan().groups.size(), 22);  // 20 at best
 }
 
+TEST(Planner, RepackingPlacesTheConstrainedEventsFirst) {
+  CounterModel pmu;
+  pmu.add(60, {});
+  pmu.add(60, {0b111});
+  const auto first = pmu.plan().groups;
+  EXPECT_EQ(first.size(), 30);
+  EXPECT_LE(repack(first, 64, std::ref(pmu)).size(), 22);  // 20 at best
+}
+
 TEST(Planner, KeepsToTheGroupSizeAskedFor) {
   CounterModel pmu;
   pmu.add(9, {});

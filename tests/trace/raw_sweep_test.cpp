@@ -73,6 +73,7 @@ class Zen5Like {
       const double count = modelled_count(modelled, kernel);
       for (auto& total : signature) total += count * static_cast<double>(100 * (1 + proportions() % 5));
     }
+    signature.back() = signature.front();
     return signature;
   }
 

@@ -129,8 +129,8 @@ std::optional<Profile> profile_of(const Kernel& kernel, const Call& call, const 
   };
   const auto length = trace.instructions.size();
   if (length > 0 && count(conditional) + count(indirect) > 1) {
-    trace = trace_of(kernel, call, 25, core);
-    if (count(mispredicted) > 0) trace = trace_of(kernel, call, 25 + 8'000 / length, core);
+    trace = trace_of(kernel, call, 13, core);
+    if (count(mispredicted) > 0) trace = trace_of(kernel, call, 13 + 8'000 / length, core);
   }
   return trace.iterations == 0 ? std::nullopt : std::optional<Profile>(std::in_place, trace, core);
 }
