@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "catkit/base/descriptor.hpp"
 #include "catkit/base/error.hpp"
 
 namespace catkit {
@@ -17,6 +18,7 @@ VendorLibrary::VendorLibrary(const std::vector<std::string>& files, const std::s
     const char* error = dlerror();
     if (cause.empty()) cause = error;
   }
+  check_descriptors(files.front());
   throw Unavailable(cause + "; " + remedy);
 }
 

@@ -199,6 +199,7 @@ void FileCounters::refuse(const Channel& channel) const {
   for (auto& channel : channels_) {
     const auto& row = rows_[channel.row];
     channel.status = row.status;
+    if (row.status != Status::counted) files_[row.file].verify();
     if (row.gone) channel.lose(row.status);  // if it comes back, it will have started again
     if (channel.fault_row && rows_[*channel.fault_row].numbers[0] != 0) channel.status = Status::unreadable;
     if (channel.status == Status::counted) channel.advance(row.numbers[channel.event.column], time);
@@ -212,6 +213,7 @@ std::unique_lock<std::mutex> FileCounters::exclude_poller() {
 void FileCounters::start() {
   const BusyMark mark(busy_);
   const auto lock = exclude_poller();
+  verify_files();
   sample();
   for (auto& channel : channels_) {
     channel.growth = channel.growth_at_read = 0;
@@ -219,6 +221,14 @@ void FileCounters::start() {
     channel.lose(channel.status);
   }
   polled_ = true;
+}
+
+void FileCounters::stop() {
+  polled_ = false;
+  if (busy_.load(std::memory_order_relaxed)) return;
+  const BusyMark mark(busy_);
+  const auto lock = exclude_poller();
+  verify_files();
 }
 
 [[gnu::flatten]] void FileCounters::read(std::span<Value> values) {

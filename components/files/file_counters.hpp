@@ -21,7 +21,7 @@ class FileCounters : public Counters {
   void start() override;
   void read(std::span<Value> values) override;
   void zero() override;
-  void stop() override { polled_ = false; }
+  void stop() override;
 
  protected:
   /// An override calls read_files(), and deducts or loses what it must.
@@ -78,6 +78,9 @@ class FileCounters : public Counters {
   std::size_t add_row(const std::filesystem::path& path, const std::string& key, std::size_t column);
   [[noreturn]] void refuse(const Channel& channel) const;
   [[nodiscard]] std::unique_lock<std::mutex> exclude_poller();
+  void verify_files() {
+    for (auto& file : files_) file.verify();
+  }
   void sample();
 
   std::vector<SystemFile> files_;

@@ -1,7 +1,6 @@
 #include "catkit/components/files/system_file.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -9,30 +8,28 @@
 #include <algorithm>
 #include <cstring>
 
-#include "catkit/base/error.hpp"
 #include "catkit/base/text.hpp"
 
 namespace catkit {
 
 SystemFile::SystemFile(std::filesystem::path path) : path_(std::move(path)), buffer_(piece_bytes + 1) {
   open();
-  if (error_ == EMFILE || error_ == ENFILE)
-    throw Unavailable(fmt::format("cannot open {}: {}", path_.string(), std::strerror(error_)));
+  check_descriptors(error_, path_.native());
   struct statfs system {};
   is_the_kernels_ = file_ && ::fstatfs(file_.get(), &system) == 0 &&
                     (system.f_type == SYSFS_MAGIC || system.f_type == PROC_SUPER_MAGIC);
 }
 
 void SystemFile::open() {
-  file_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  error_ = file_ ? 0 : errno;
-  struct stat status {};
-  if (file_ && ::fstat(file_.get(), &status) == 0) identity_ = {status.st_dev, status.st_ino};
+  Descriptor opened(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  error_ = opened ? 0 : errno;
+  file_ = KeptDescriptor(std::move(opened));
 }
 
 void SystemFile::reopen_if_replaced() {
   struct stat status {};
-  if (!file_ || ::stat(path_.c_str(), &status) != 0 || identity_ != Identity(status.st_dev, status.st_ino))
+  if (!file_.verify() || ::stat(path_.c_str(), &status) != 0 ||
+      file_.identity() != KeptDescriptor::Identity{status.st_dev, status.st_ino})
     open();
 }
 
@@ -48,7 +45,7 @@ bool SystemFile::read_on(long count) {
     count = read_piece(static_cast<long>(size_));
     if (count > 0) size_ += count;
   }
-  if (file_) error_ = count < 0 ? static_cast<int>(-count) : 0;
+  if (file_ || error_ == 0) error_ = count < 0 ? static_cast<int>(-count) : 0;
   if (error_ != 0) size_ = 0;
   buffer_[size_] = '\0';
   return error_ == 0;
@@ -65,6 +62,7 @@ std::vector<std::string> names_in(const std::filesystem::path& folder) {
   std::error_code error;
   for (std::filesystem::directory_iterator entry(folder, error), end; entry != end; entry.increment(error))
     names.push_back(entry->path().filename());
+  check_descriptors(error.value(), folder.native());
   std::ranges::sort(names, [](const std::string& a, const std::string& b) {
     return ::strverscmp(a.c_str(), b.c_str()) < 0;
   });

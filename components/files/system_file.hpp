@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "catkit/base/descriptor.hpp"
+#include "catkit/components/kept_descriptor.hpp"
 #include "catkit/components/own_reads.hpp"
 
 namespace catkit {
@@ -35,6 +35,9 @@ class SystemFile {
     error_ = 0;
     return true;
   }
+  /// Makes reads fail from now on if the program has closed the descriptor. A pread disturbs no file that has
+  /// taken its number, so this need not come before each.
+  void verify() { file_.verify(); }
   /// As of the last read, and followed by a null character. Empty after a failure.
   [[nodiscard]] std::string_view text() const { return {buffer_.data(), size_}; }
   /// The errno of the last read, or 0.
@@ -44,8 +47,6 @@ class SystemFile {
   [[nodiscard]] bool is_the_kernels() const { return is_the_kernels_; }
 
  private:
-  using Identity = std::pair<dev_t, ino_t>;
-
   /// The kernel hands a long file out in whole lines, a page at most. No line of ours is over 512 bytes, so a
   /// piece that is less than full is the last, which saves the read that would return nothing.
   static constexpr long piece_bytes = 4096;
@@ -62,8 +63,7 @@ class SystemFile {
   bool read_on(long count);
 
   std::filesystem::path path_;
-  Descriptor file_;
-  Identity identity_;
+  KeptDescriptor file_;
   bool is_the_kernels_ = false;
   int error_ = 0;
   std::vector<char> buffer_;

@@ -64,7 +64,8 @@ class NetCounters final : public FileCounters {
  public:
   NetCounters(std::span<const FileEvent> events, int task) : FileCounters(events) {
     if (!first_file().is_the_kernels() || !shares_our_network(task)) return;
-    socket_ = Descriptor(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    socket_ = KeptDescriptor(Descriptor(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)));
+    if (!socket_) check_descriptors("net");
     for (std::size_t i = 0; socket_ && i < events.size(); ++i) {
       if (events[i].row == "lo") continue;  // it cannot be deleted
       auto known = std::ranges::find(interfaces_, events[i].row, &Interface::name);
@@ -81,11 +82,11 @@ class NetCounters final : public FileCounters {
   };
 
   /// Asks by index first: asking for a name that is absent makes the kernel look for a module.
-  bool is_the_same(Interface& interface) const {
+  bool is_the_same(Interface& interface) {
     ifreq request{};
     request.ifr_ifindex = interface.index;
     if (::ioctl(socket_.get(), SIOCGIFNAME, &request) == 0 && interface.name == request.ifr_name) return true;
-    if (first_file().text().find(interface.name) == std::string_view::npos) return false;
+    if (!socket_.verify() || first_file().text().find(interface.name) == std::string_view::npos) return false;
     request = {};
     interface.name.copy(request.ifr_name, IFNAMSIZ - 1);
     const int before = interface.index;
@@ -101,7 +102,7 @@ class NetCounters final : public FileCounters {
     }
   }
 
-  Descriptor socket_;
+  KeptDescriptor socket_;
   std::vector<Interface> interfaces_;
 };
 

@@ -27,9 +27,10 @@ class OneGroup : public Counters {
   void stop() override { group_.disable(); }
   void zero() override { group_.zero(); }
   void read(std::span<Value> values) override {
-    if (!group_.fetch()) [[unlikely]]
+    const auto size = Size != 0 ? Size : values.size();
+    if (!group_.fetch(size)) [[unlikely]]
       return fail(values);
-    group_.values(values.data(), Size != 0 ? Size : values.size());
+    group_.values(values.data(), size);
   }
 
  protected:
@@ -125,7 +126,7 @@ class ManyGroups final : public Counters {
   ManyGroups(std::vector<GroupPlan> plans, std::vector<OpenGroup> groups,
              std::span<const EventRequest> events, const Scope& scope)
       : plans_(std::move(plans)), groups_(std::move(groups)), follows_tasks_(scope.follows_tasks()) {
-    for (const auto& [plan, group, waits, from_exec] : groups_) {
+    for (auto& [plan, group, waits, from_exec] : groups_) {
       scratch_.resize(std::max(scratch_.size(), group.size()));
       for (std::size_t i = 0; i < group.size(); ++i) {
         const auto& member = plans_[plan][i];
@@ -145,7 +146,7 @@ class ManyGroups final : public Counters {
     }
   }
   void stop() override {
-    for (const auto& open : groups_) open.group.disable();
+    for (auto& open : groups_) open.group.disable();
   }
   void zero() override {
     for (auto& open : groups_) open.group.zero();
@@ -273,7 +274,7 @@ std::unique_ptr<Counters> one_group(PerfGroup group, bool user_reads) {
   }
   std::vector<CounterPage> pages;
   for (std::size_t i = 0; user_reads && i < group.size(); ++i)
-    user_reads = pages.emplace_back(group.descriptor(i)).allows_reads();
+    user_reads = pages.emplace_back(group.descriptor(i).get()).allows_reads();
   if (user_reads) return std::make_unique<UserReadGroup<Size>>(std::move(group), std::move(pages));
   return std::make_unique<OneGroup<Size>>(std::move(group));
 }
@@ -287,7 +288,7 @@ std::unique_ptr<Counters> open_perf_counters(PerfCatalog& catalog, std::span<con
   for (const auto& request : events) {
     auto event = catalog.find(request.name);
     if (!event) throw UnknownEvent(fmt::format("no event is named \"{:.80}\"", request.name));
-    if (request.threshold != 0 && (!scope.is_this_thread() || event->is_uncore()))
+    if (request.threshold != 0 && (!scope.is_this_thread() || scope.from_exec || event->is_uncore()))
       throw Refused(Status::unsupported, {request.name},
                     request.name + ": only the calling thread's own events can signal an overflow");
     // The kernel's times do not tell waiting for a turn from running on the other core type.

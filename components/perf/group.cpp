@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 #include <sched.h>
-#include <sys/resource.h>
+#include <sys/ioctl.h>
 
 #include <cstring>
 
@@ -13,8 +13,18 @@ namespace catkit {
 namespace {
 
 Descriptor open_event(perf_event_attr attr, Place place, int leader) {
-  return Descriptor(static_cast<int>(
+  Descriptor event(static_cast<int>(
       ::syscall(SYS_perf_event_open, &attr, place.pid, place.cpu, leader, PERF_FLAG_FD_CLOEXEC)));
+  if (event || errno != EINVAL || attr.remove_on_exec == 0) return event;
+  attr.remove_on_exec = 0;  // it came with Linux 5.13
+  return open_event(attr, place, leader);
+}
+
+/// All perf events share one inode, but each has a number of its own.
+KeptDescriptor::Identity id_of_event(int descriptor) {
+  KeptDescriptor::Identity id{};
+  ::ioctl(descriptor, PERF_EVENT_IOC_ID, id.data());
+  return id;
 }
 
 std::string why_unsupported(const GroupMember& member, int error) {
@@ -35,15 +45,8 @@ std::string why_unsupported(const GroupMember& member, int error) {
   const auto& member = members.back();
   const auto& name = member.event.info.name;
   const auto attr = attributes_of(member, scope, true, false);
-  if (error == EMFILE) {
-    rlimit limit{};
-    ::getrlimit(RLIMIT_NOFILE, &limit);
-    throw Unavailable(
-        fmt::format("{}: out of file descriptors: each event takes one per thread or CPU, and "
-                    "RLIMIT_NOFILE is {}; raise it with ulimit -n",
-                    name, limit.rlim_cur));
-  }
-  if (error == ENFILE) throw Unavailable(name + ": the system is out of file descriptors; raise fs.file-max");
+  check_descriptors(error, name);
+  if (error == ENOMEM) throw std::bad_alloc();
   if (error == ESRCH) throw TaskGone(fmt::format("there is no process or thread {}", place.pid));
   if (error == EACCES || error == EPERM) {
     const auto denial = explain_denial(attr.exclude_kernel == 0, place.pid);
@@ -79,6 +82,8 @@ perf_event_attr attributes_of(const GroupMember& member, const Scope& scope, boo
   attr.bp_type = event.breakpoint_type;
   attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   attr.sample_period = member.threshold;
+  // A child's copy of the descriptor would keep the event signalling after an exec, when no handler is left.
+  attr.remove_on_exec = member.threshold != 0;
   // The kernel's check that a group fits skips disabled members, so only the leader is one.
   attr.disabled = leader;
 
@@ -104,16 +109,13 @@ perf_event_attr attributes_of(const GroupMember& member, const Scope& scope, boo
 
 PerfGroup::PerfGroup(std::span<const GroupMember> members, const Scope& scope, Place place, bool user_reads)
     : words_(2 * (header_words + members.size())),
-      bytes_(static_cast<long>(sizeof(std::uint64_t) * (header_words + members.size()))),
       last_(words_.data()),
       zero_(words_.data() + header_words + members.size()) {
-  descriptors_.reserve(members.size());
-  for (const auto& member : members) {
-    const auto attr = attributes_of(member, scope, descriptors_.empty(), user_reads);
-    auto opened = open_event(attr, place, static_cast<int>(leader_));
-    if (!opened) refuse_open(errno, members.first(size() + 1), scope, place);
-    descriptors_.push_back(std::move(opened));
-    leader_ = descriptor(0);
+  followers_.resize(members.size() - 1);
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    auto opened = open_event(attributes_of(members[i], scope, i == 0, user_reads), place, leader_.get());
+    if (!opened) refuse_open(errno, members.first(i + 1), scope, place);
+    descriptor(i) = KeptDescriptor(std::move(opened), id_of_event);
   }
 }
 
@@ -126,6 +128,12 @@ bool PerfGroup::schedules() {
 }
 
 bool PerfGroup::fetch_again(long result) {
+  // Asking before each read would double its system calls. So if the number has become a file of the
+  // program's, the one read that shows it is undone.
+  if (const int number = leader_.get(); !leader_.verify()) {
+    if (result > 0) ::lseek(number, -result, SEEK_CUR);
+    result = -EBADF;
+  }
   // While a child is being given its copy of the group, or losing it, the kernel refuses to add it up.
   for (int attempt = 0; attempt < 10'000 && (result == -ECHILD || result == -EINTR); ++attempt) {
     if (attempt < 100) {
@@ -133,10 +141,10 @@ bool PerfGroup::fetch_again(long result) {
     } else {
       ::usleep(100);
     }
-    result = read_group();
+    result = read_group(size());
   }
   failure_ = result == 0 ? Status::not_scheduled : Status::unreadable;
-  return result == bytes_;
+  return result == bytes_of(size());
 }
 
 }  // namespace catkit

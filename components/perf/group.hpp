@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "catkit/base/descriptor.hpp"
+#include "catkit/components/kept_descriptor.hpp"
 #include "catkit/components/own_reads.hpp"
 #include "catkit/components/perf/event.hpp"
 #include "catkit/components/system_call.hpp"
@@ -44,15 +44,17 @@ class PerfGroup {
   /// Throws Refused, TaskGone, or Unavailable when descriptors run out.
   PerfGroup(std::span<const GroupMember> members, const Scope& scope, Place place, bool user_reads);
 
-  void enable() const { control(PERF_EVENT_IOC_ENABLE); }
-  void disable() const { control(PERF_EVENT_IOC_DISABLE); }
+  void enable() { control(PERF_EVENT_IOC_ENABLE); }
+  void disable() { control(PERF_EVENT_IOC_DISABLE); }
   /// Whether it reaches the PMU when it is switched on. Opening proves only that it fits an empty one.
   bool schedules();
 
   /// Reads into last(). False if the kernel gave no counts.
-  bool fetch() {
-    const long result = read_group();
-    return result == bytes_ || fetch_again(result);
+  bool fetch() { return fetch(size()); }
+  /// The same, for a caller that knows size().
+  bool fetch(std::size_t members) {
+    const long result = read_group(members);
+    return (result == bytes_of(members) && last_[0] == members) || fetch_again(result);
   }
   /// Why fetch() failed.
   [[nodiscard]] Status failure() const { return failure_; }
@@ -60,8 +62,8 @@ class PerfGroup {
     for (std::size_t i = 0; i < header_words + size(); ++i) zero_[i] = last_[i];
   }
 
-  [[nodiscard]] std::size_t size() const { return descriptors_.size(); }
-  [[nodiscard]] int descriptor(std::size_t member) const { return descriptors_[member].get(); }
+  [[nodiscard]] std::size_t size() const { return followers_.size() + 1; }
+  KeptDescriptor& descriptor(std::size_t member) { return member == 0 ? leader_ : followers_[member - 1]; }
   [[nodiscard]] std::uint64_t* last() const { return last_; }
   [[nodiscard]] const std::uint64_t* zero_words() const { return zero_; }
 
@@ -79,14 +81,22 @@ class PerfGroup {
   }
 
  private:
-  [[nodiscard]] long read_group() const { return own_read(SYS_read, leader_, last_, bytes_); }
-  void control(long request) const { system_call(SYS_ioctl, leader_, request, 0); }
+  static long bytes_of(std::size_t members) {
+    return static_cast<long>(sizeof(std::uint64_t) * (header_words + members));
+  }
+  [[nodiscard]] long read_group(std::size_t members) const {
+    return own_read(SYS_read, leader_.get(), last_, bytes_of(members));
+  }
+  /// A file that is no perf event refuses the request, and so shows that the program has closed the leader.
+  void control(long request) {
+    if (system_call(SYS_ioctl, leader_.get(), request, 0) != 0) [[unlikely]]
+      leader_.verify();
+  }
   [[gnu::cold]] bool fetch_again(long result);
 
-  std::vector<Descriptor> descriptors_;
+  KeptDescriptor leader_;
+  std::vector<KeptDescriptor> followers_;
   std::vector<std::uint64_t> words_;
-  long leader_ = -1;
-  long bytes_ = 0;
   std::uint64_t* last_ = nullptr;  ///< the two halves of words_
   std::uint64_t* zero_ = nullptr;
   Status failure_ = Status::unreadable;

@@ -59,6 +59,7 @@ std::vector<int> threads_of(int pid) {
   const auto folder = pid == 0 ? "/proc/self/task" : fmt::format("/proc/{}/task", pid);
   for (std::filesystem::directory_iterator entry(folder, error), end; entry != end; entry.increment(error))
     threads.push_back(static_cast<int>(parse_unsigned(entry->path().filename().string()).value_or(0)));
+  check_descriptors(error.value(), folder);
   if (threads.empty()) throw TaskGone(fmt::format("there is no process {}", pid));
   std::erase(threads, poll_thread_id());  // its work is catkit's, not the program's
   std::ranges::sort(threads);

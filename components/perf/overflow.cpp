@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/perf_event.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <ucontext.h>
@@ -20,7 +21,7 @@ namespace {
 
 /// A signal handler can take no lock, so routes live in a fixed table of atomics.
 struct RouteSlot {
-  std::atomic<const OverflowCallback*> callback;
+  std::atomic<const OverflowRoute*> route;
   std::atomic<int> descriptor;
   std::atomic<int> calls;
 };
@@ -38,11 +39,21 @@ void on_overflow_signal(int, siginfo_t* signal, void* context) {
   for (auto& slot : std::span(route_slots).first(route_slots_used)) {
     if (signal->si_code <= 0 || slot.descriptor != signal->si_fd) continue;
     ++slot.calls;
-    if (const auto* callback = slot.callback.load(); callback != nullptr && slot.descriptor == signal->si_fd)
-      (*callback)(overflow);
+    if (const auto* route = slot.route.load(); route != nullptr && slot.descriptor == signal->si_fd)
+      route->deliver(signal->si_fd, overflow);
     --slot.calls;
   }
   errno = saved_errno;
+}
+
+/// A child's copy would keep the event alive, and signalling its parent, after the parent has closed it or,
+/// before Linux 5.13, called exec.
+[[gnu::constructor]] void close_routes_in_children() {
+  ::pthread_atfork(nullptr, nullptr, [] {
+    for (auto& slot : std::span(route_slots).first(route_slots_used)) {
+      if (slot.descriptor.exchange(-1) >= 0 && slot.route != nullptr) slot.route.load()->close_descriptor();
+    }
+  });
 }
 
 void take_overflow_signal() {
@@ -69,22 +80,23 @@ void take_overflow_signal() {
 
 int overflow_signal() { return SIGRTMIN + 2; }
 
-OverflowRoute::OverflowRoute(int descriptor, std::uint64_t threshold, OverflowCallback callback)
+OverflowRoute::OverflowRoute(KeptDescriptor& descriptor, std::uint64_t threshold, OverflowCallback callback)
     : descriptor_(descriptor),
       threshold_(threshold),
       callback_(std::move(callback)),
       generation_(fork_generation) {
   const CatalogLock lock;
   take_overflow_signal();
-  while (slot_ < route_slots.size() && route_slots[slot_].callback != nullptr) ++slot_;
+  while (slot_ < route_slots.size() && route_slots[slot_].route != nullptr) ++slot_;
   if (slot_ == route_slots.size())
     throw Unavailable(fmt::format("no more than {} events can signal overflows at once", route_slots.size()));
   const f_owner_ex owner{F_OWNER_TID, ::gettid()};
-  if (::fcntl(descriptor, F_SETOWN_EX, &owner) != 0 ||
-      ::fcntl(descriptor, F_SETSIG, overflow_signal()) != 0 || ::fcntl(descriptor, F_SETFL, O_ASYNC) != 0)
+  const int number = descriptor.get();
+  if (::fcntl(number, F_SETOWN_EX, &owner) != 0 || ::fcntl(number, F_SETSIG, overflow_signal()) != 0 ||
+      ::fcntl(number, F_SETFL, O_ASYNC) != 0)
     throw Unavailable(fmt::format("cannot ask for overflow signals: {}", std::strerror(errno)));
-  route_slots[slot_].descriptor = descriptor;
-  route_slots[slot_].callback = &callback_;
+  route_slots[slot_].descriptor = number;
+  route_slots[slot_].route = this;
   if (slot_ == route_slots_used) ++route_slots_used;
 }
 
@@ -92,14 +104,16 @@ OverflowRoute::~OverflowRoute() {
   auto& slot = route_slots[slot_];
   slot.descriptor = -1;
   if (generation_ == fork_generation) {
-    // A forked child can keep the event alive after it is closed here, and it must then stay quiet.
-    ::fcntl(descriptor_, F_SETFL, 0);
+    // A child that was made with no fork handlers can keep the event alive, and it must then stay quiet.
+    if (descriptor_.verify()) ::fcntl(descriptor_.get(), F_SETFL, 0);
     while (slot.calls != 0) ::sched_yield();
   }
   slot.calls = 0;
-  slot.callback = nullptr;
+  slot.route = nullptr;
 }
 
-void OverflowRoute::rewind() const { ::ioctl(descriptor_, PERF_EVENT_IOC_PERIOD, &threshold_); }
+void OverflowRoute::rewind() const {
+  if (descriptor_.verify()) ::ioctl(descriptor_.get(), PERF_EVENT_IOC_PERIOD, &threshold_);
+}
 
 }  // namespace catkit

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "catkit/components/component.hpp"
+#include "catkit/components/kept_descriptor.hpp"
 
 namespace catkit {
 
@@ -13,8 +14,8 @@ int overflow_signal();
 
 class OverflowRoute {
  public:
-  /// Sends the overflows of the event open at `descriptor` to the calling thread.
-  OverflowRoute(int descriptor, std::uint64_t threshold, OverflowCallback callback);
+  /// Sends the overflows of the event open at `descriptor`, which outlives it, to the calling thread.
+  OverflowRoute(KeptDescriptor& descriptor, std::uint64_t threshold, OverflowCallback callback);
   OverflowRoute(const OverflowRoute&) = delete;
   OverflowRoute& operator=(const OverflowRoute&) = delete;
   /// Waits for a call in progress on another thread.
@@ -22,9 +23,15 @@ class OverflowRoute {
 
   /// Puts the next overflow a whole threshold away.
   void rewind() const;
+  /// For the signal's handler.
+  void deliver(int descriptor, const Overflow& overflow) const {
+    if (descriptor == descriptor_.get()) callback_(overflow);
+  }
+  /// For a forked child.
+  void close_descriptor() const { descriptor_.close(); }
 
  private:
-  int descriptor_;
+  KeptDescriptor& descriptor_;
   std::uint64_t threshold_;
   OverflowCallback callback_;
   std::size_t slot_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "catkit/base/descriptor.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
 
@@ -37,6 +38,7 @@ std::optional<FormatField> parse_format(std::string_view text) {
 std::vector<std::filesystem::path> sorted_entries(const std::filesystem::path& folder) {
   std::error_code absent;
   std::vector<std::filesystem::path> paths(std::filesystem::directory_iterator(folder, absent), {});
+  check_descriptors(absent.value(), folder.native());
   std::ranges::sort(paths);
   return paths;
 }
