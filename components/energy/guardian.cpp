@@ -75,7 +75,7 @@ bool write_number(const std::filesystem::path& path, std::uint64_t number) {
 /// is a shell, since a fork would hold on to a copy of the program's memory. It is nobody's child and has a
 /// session of its own, so the program's wait() and signals to its group miss it. It keeps `lock` open until
 /// it is done.
-Descriptor start_guardian(std::string path, std::string old, const Descriptor& lock) {
+Descriptor start_guardian(std::string path, std::string old, const KeptDescriptor& lock) {
   std::string shell = "/bin/sh";
   std::string option = "-c";
   std::string title = "catkit-power-limit-guardian";
@@ -114,8 +114,8 @@ Descriptor start_guardian(std::string path, std::string old, const Descriptor& l
 }
 
 /// Has the process write the number now, and waits for it to end. Safe in a signal handler.
-void call_on_guardian(const Descriptor& link) {
-  if (::shutdown(link.get(), SHUT_WR) != 0) return;
+void call_on_guardian(KeptDescriptor& link) {
+  if (!link.verify() || ::shutdown(link.get(), SHUT_WR) != 0) return;
   pollfd ended{link.get(), POLLIN};
   TEMP_FAILURE_RETRY(::poll(&ended, 1, 5000));
 }
@@ -160,8 +160,8 @@ bool Guardian::write(std::uint64_t number) {
 void Guardian::restore() noexcept {
   if (!link_) return;
   if (write_number(file_, old_)) {
-    ::send(link_.get(), "\n", 1, MSG_NOSIGNAL);
-    ::flock(lock_.get(), LOCK_UN);
+    if (link_.verify()) ::send(link_.get(), "\n", 1, MSG_NOSIGNAL);
+    if (lock_.verify()) ::flock(lock_.get(), LOCK_UN);
   } else {
     call_on_guardian(link_);  // it still has any privileges that the program has given up
   }
@@ -188,7 +188,7 @@ void Guardian::on_signal(int signal) {
   // A step can be waiting for a lock that this thread holds.
   const bool taken = take_guardians_within(2000);
   if (taken) {
-    for (const auto* guardian : all_guardians()) call_on_guardian(guardian->link_);
+    for (auto* guardian : all_guardians()) call_on_guardian(guardian->link_);
   }
   std::signal(signal, SIG_DFL);
   sigset_t only;

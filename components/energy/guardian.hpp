@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 
-#include "catkit/base/descriptor.hpp"
+#include "catkit/components/kept_descriptor.hpp"
 
 namespace catkit {
 
@@ -31,8 +31,8 @@ class Guardian {
 
   std::filesystem::path file_;
   std::uint64_t old_;
-  Descriptor lock_;
-  Descriptor link_;  ///< a socket to the process
+  KeptDescriptor lock_;
+  KeptDescriptor link_;  ///< a socket to the process
 };
 
 }  // namespace catkit
