@@ -142,6 +142,7 @@ std::string read_text_file(const fs::path& path, std::size_t limit) {
 
 std::optional<std::string> read_system_file(const fs::path& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) check_descriptors(errno, path.native());
   std::string text;
   if (!file || !read_to_end(file, 0, 64 * mebibyte, false, text)) return std::nullopt;
   return std::string(trim(text));

@@ -9,6 +9,7 @@
 #include <list>
 #include <set>
 
+#include "catkit/base/descriptor.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
@@ -151,6 +152,7 @@ class PresetTables {
     std::error_code absent;
     std::vector<std::filesystem::path> folders(
         std::filesystem::directory_iterator(data_folder() / "results", absent), {});
+    check_descriptors(absent.value(), "the shipped presets");
     std::ranges::sort(folders);
     std::vector<PmuPresets> blocks;
     for (const auto& folder : folders) {
