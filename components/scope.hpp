@@ -31,12 +31,16 @@ struct Scope {
   [[nodiscard]] int task() const { return follows_tasks() ? id : 0; }
 };
 
+class Lineage;
+
 struct CountOptions {
   Scope scope;
   /// Let hardware events take turns on the counters. Their values are then estimates.
   bool multiplex = false;
   /// Read counters with no system call where the hardware and the scope allow.
   bool user_reads = true;
+  /// An event set gives this to its components when it opens inheriting events anew.
+  const Lineage* lineage = nullptr;
 };
 
 }  // namespace catkit

@@ -8,6 +8,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/perf/grouping.hpp"
+#include "catkit/components/perf/lineage.hpp"
 #include "catkit/components/perf/overflow.hpp"
 #include "catkit/components/perf/user_read.hpp"
 
@@ -228,17 +229,22 @@ void require_scheduling(PerfGroup& group, const GroupPlan& plan, const Scope& sc
 }
 
 std::vector<OpenGroup> open_groups(const std::vector<GroupPlan>& plans, const CountOptions& options,
-                                   bool user_reads, const std::filesystem::path& root) {
+                                   bool user_reads, const std::filesystem::path& root,
+                                   std::span<const int> heirs = {}) {
   const auto& scope = options.scope;
   std::vector<OpenGroup> groups;
   for (std::size_t plan = 0; plan < plans.size(); ++plan) {
     const auto before = groups.size();
-    for (const auto place : places_of(plans[plan], scope, root)) {
+    auto places = places_of(plans[plan], scope, root);
+    if (!places.empty() && places.front().pid >= 0) {
+      for (const int heir : heirs) places.push_back({heir, -1});
+    }
+    for (const auto place : places) {
       try {
         groups.push_back(
             {plan, PerfGroup(plans[plan], scope, place, user_reads), scope.from_exec && place.pid >= 0});
       } catch (const TaskGone&) {
-        if (scope.target != Target::process) throw;
+        if (scope.target != Target::process && place.pid == scope.id) throw;
         continue;
       }
       if (!options.multiplex && groups.size() == before + 1)
@@ -255,12 +261,20 @@ std::vector<OpenGroup> open_groups(const std::vector<GroupPlan>& plans, const Co
 }
 
 /// A thread that starts meanwhile may have inherited all, some or none of the events, so start again.
-std::vector<OpenGroup> open_on_process(const std::vector<GroupPlan>& plans, const CountOptions& options,
-                                       const std::filesystem::path& root) {
+std::vector<OpenGroup> open_on_tasks(const std::vector<GroupPlan>& plans, const CountOptions& options,
+                                     const std::filesystem::path& root) {
+  const auto own_threads = [&] {
+    return options.scope.target == Target::process ? threads_of(options.scope.id) : std::vector<int>();
+  };
+  const auto heirs = [&] {
+    return options.lineage != nullptr ? options.lineage->heirs() : std::vector<int>();
+  };
   for (int attempt = 0; attempt < 100; ++attempt) {
-    const auto before = threads_of(options.scope.id);
-    auto groups = open_groups(plans, options, false, root);
-    if (std::ranges::includes(before, threads_of(options.scope.id))) return groups;
+    const auto threads_before = own_threads();
+    const auto heirs_before = heirs();
+    auto groups = open_groups(plans, options, false, root, heirs_before);
+    if (std::ranges::includes(threads_before, own_threads()) && std::ranges::includes(heirs_before, heirs()))
+      return groups;
   }
   throw Unavailable(
       fmt::format("process {} starts threads too fast to attach to all of them", options.scope.id));
@@ -310,8 +324,9 @@ std::unique_ptr<Counters> open_perf_counters(PerfCatalog& catalog, std::span<con
                           !options.multiplex && std::ranges::all_of(members, needs_counters);
 
   auto plans = plan_perf_groups(std::move(members), options.multiplex);
-  auto groups = scope.target == Target::process ? open_on_process(plans, options, catalog.root())
-                                                : open_groups(plans, options, user_reads, catalog.root());
+  const bool many_tasks = scope.target == Target::process || options.lineage != nullptr;
+  auto groups = many_tasks ? open_on_tasks(plans, options, catalog.root())
+                           : open_groups(plans, options, user_reads, catalog.root());
   if (plain && groups.size() == 1 && !scope.from_exec)
     return one_group(std::move(groups.front().group), user_reads);
   return std::make_unique<ManyGroups>(std::move(plans), std::move(groups), events, scope);

@@ -8,6 +8,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/own_reads.hpp"
+#include "catkit/components/perf/lineage.hpp"
 #include "catkit/components/viewpoint.hpp"
 
 // The linker's names for the start of this library and the end of its code.
@@ -31,6 +32,10 @@ Value settled(const Value& value) {
   if (!value.has_number()) return Value::missing(value.status());
   return value.is_integer() ? Value::of_integer(value.integer().value_or(0), value.kind())
                             : Value::of_real(value.number().value_or(0), value.kind());
+}
+
+bool has_perf_events(const Selection& selection) {
+  return std::ranges::any_of(selection.natives(), &Event::is_perf);
 }
 
 /// Says which of the user's names needed the native event that was refused.
@@ -71,7 +76,7 @@ void EventSet::swap(EventSet& other) noexcept {
 }
 
 void EventSet::open_part(const RegisteredComponent& component, bool statistics,
-                         std::span<EventRequest> requests) {
+                         std::span<EventRequest> requests, const CountOptions& options) {
   const auto& natives = selection_.natives();
   Part part;
   std::vector<EventRequest> own;
@@ -89,7 +94,7 @@ void EventSet::open_part(const RegisteredComponent& component, bool statistics,
   if (statistics) part.earlier.resize(own.size());
   try {
     auto& source = component.get();
-    part.counters = statistics ? source.open_statistics(own, options()) : source.open(own, options());
+    part.counters = statistics ? source.open_statistics(own, options) : source.open(own, options);
   } catch (const Refused& refusal) {
     refuse_for(selection_, refusal);
   }
@@ -118,11 +123,17 @@ void EventSet::open() {
     }
     requests[*native] = request;
   }
+  auto options = settings_.options;
+  auto& lineage = settings_.lineage;
+  if (lineage && !lineage->is_of(options.scope)) lineage.reset();
+  options.lineage = lineage.get();
+  if (!lineage && options.scope.inherit && options.scope.follows_tasks() && has_perf_events(selection_))
+    lineage = std::make_shared<const Lineage>(options.scope);
   // perf is first in the registry. It starts last and stops first, so that it does not count the others'
   // work. It opens last too, or the polling thread that they start would inherit its events.
   for (auto component = components().rbegin(); component != components().rend(); ++component) {
-    open_part(*component, true, requests);
-    open_part(*component, false, requests);
+    open_part(*component, true, requests, options);
+    open_part(*component, false, requests, options);
   }
 
   bool direct = parts_.size() == 1 && narrowed_.empty() && natives.size() == size();
@@ -136,12 +147,16 @@ void EventSet::change(Settings settings, IfUnavailable otherwise) {
   if (running()) throw OutOfOrder("stop the event set before changing it");
   const Viewpoint viewpoint(settings.options.scope);
   Selection selection(settings.names);
+  settings.lineage = settings_.lineage;
+  // If the heirs cannot be named, that must come out while the old events still count them.
+  if (otherwise == IfUnavailable::undo && settings.lineage && settings.lineage->is_of(settings.options.scope))
+    static_cast<void>(settings.lineage->heirs());
   std::swap(settings_, settings);
   std::swap(selection_, selection);
   // The old events are closed first, since breakpoint registers are taken at open.
   try {
     open();
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     if (otherwise == IfUnavailable::stay_closed && dynamic_cast<const Unavailable*>(&error) != nullptr)
       return parts_.clear();
     std::swap(settings_, settings);

@@ -40,7 +40,8 @@ class EventSet {
   }
   ~EventSet();
 
-  /// These open the set anew, so it must be stopped. If one throws, the set keeps its events.
+  /// These open the set anew, so it must be stopped. If one throws, the set keeps its events. An inheriting
+  /// set keeps its threads and processes, or throws Unavailable where it cannot tell which they are.
   void add(const std::string& name);
   /// If the rest no longer open, as when their task has ended, it is start() that throws.
   void remove(std::string_view name);
@@ -96,6 +97,7 @@ class EventSet {
     std::vector<std::string> names;
     CountOptions options;
     std::map<std::size_t, EventRequest> overflows;  ///< by event
+    std::shared_ptr<const Lineage> lineage;         ///< from the first open of inheriting perf events
   };
   /// One component's share of the native events.
   struct Part {
@@ -110,7 +112,8 @@ class EventSet {
 
   void swap(EventSet& other) noexcept;
   void open();
-  void open_part(const RegisteredComponent& component, bool statistics, std::span<EventRequest> requests);
+  void open_part(const RegisteredComponent& component, bool statistics, std::span<EventRequest> requests,
+                 const CountOptions& options);
   void change(Settings settings, IfUnavailable otherwise = IfUnavailable::undo);
   void require_running(std::string_view action) const;
   std::span<const Value> fetch_natives();

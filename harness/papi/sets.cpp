@@ -81,8 +81,9 @@ void Set::add(int code) {
   if (before < 0) assign(own);
   prepare_to_open();
   try {
+    members.reserve(members.size() + 1);
     events.add(name_of_code(code));
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     component = before;
     throw;
   }
@@ -241,7 +242,7 @@ int PAPI_start(int set) {
     own.counted = true;  // an overflow handler may read before start() returns
     try {
       own.events.start();
-    } catch (const Error&) {
+    } catch (const std::exception&) {
       own.counted = false;
       throw;
     }
