@@ -128,6 +128,15 @@ class Draft {
   fs::path path_;
 };
 
+fs::path claim_free_name(Draft& draft, const fs::path& path) {
+  auto target = path;
+  for (int copy = 2; !draft.claim(target); ++copy) {
+    if (errno != EEXIST) fail_on_file(target, "write");
+    target.replace_filename(fmt::format("{}-{}{}", path.stem().string(), copy, path.extension().string()));
+  }
+  return target;
+}
+
 }  // namespace
 
 std::string read_file(const fs::path& path, std::size_t limit) { return read_limited(path, limit, false); }
@@ -170,12 +179,18 @@ void write_file(const fs::path& path, std::string_view text) {
 
 fs::path write_new_file(const fs::path& path, std::string_view text) {
   Draft draft(path, text);
-  auto target = path;
-  for (int copy = 2; !draft.claim(target); ++copy) {
-    if (errno != EEXIST) fail_on_file(target, "write");
-    target.replace_filename(fmt::format("{}-{}{}", path.stem().string(), copy, path.extension().string()));
-  }
-  return target;
+  return claim_free_name(draft, path);
+}
+
+fs::path write_new_file(const fs::path& path, const TextSource& text) {
+  Draft draft(path, "");
+  const Descriptor file(::open(draft.path(), O_WRONLY | O_CLOEXEC));
+  if (!file) fail_on_file(path, "write");
+  text([&](std::string_view piece) {
+    if (!write_all(file, piece)) fail_on_file(path, "write");
+  });
+  if (::fsync(file.get()) != 0) fail_on_file(path, "write");
+  return claim_free_name(draft, path);
 }
 
 ScratchFolder::ScratchFolder() {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,6 +28,12 @@ void write_file(const std::filesystem::path& path, std::string_view text);
 
 /// Creates `path`, or `NAME-2.EXT` and so on if it is taken, and returns the path used.
 std::filesystem::path write_new_file(const std::filesystem::path& path, std::string_view text);
+
+using TextSink = std::function<void(std::string_view)>;
+/// Gives a text to the sink in pieces.
+using TextSource = std::function<void(const TextSink&)>;
+/// The same, for a text that need not fit in memory.
+std::filesystem::path write_new_file(const std::filesystem::path& path, const TextSource& text);
 
 /// A private temporary folder, removed with its contents.
 class ScratchFolder {
