@@ -8,12 +8,12 @@ std::string_view version() { return CATKIT_VERSION; }
 
 const std::filesystem::path& library_folder() {
   static const char anchor = 0;
-  static const auto folder = [] {
+  static const auto* const folder = [] {  // outlives regions in static destructors
     Dl_info library{};
     ::dladdr(&anchor, &library);
-    return std::filesystem::weakly_canonical(library.dli_fname).parent_path();
+    return new std::filesystem::path(std::filesystem::weakly_canonical(library.dli_fname).parent_path());
   }();
-  return folder;
+  return *folder;
 }
 
 std::filesystem::path data_folder() { return library_folder().parent_path() / "share/catkit"; }

@@ -26,12 +26,13 @@ std::optional<EventInfo> Component::find(std::string_view name) {
 }
 
 const std::filesystem::path& system_root() {
-  static const std::filesystem::path root = [] {
+  static const auto* const root = [] {  // outlives regions in static destructors
     const char* given = ::secure_getenv("CATKIT_SYSROOT");
     // Absolute, since the program may change its directory.
-    return std::filesystem::absolute(given != nullptr && *given != '\0' ? given : "/");
+    return new std::filesystem::path(
+        std::filesystem::absolute(given != nullptr && *given != '\0' ? given : "/"));
   }();
-  return root;
+  return *root;
 }
 
 }  // namespace catkit

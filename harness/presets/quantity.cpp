@@ -83,11 +83,11 @@ void read_quantities(const std::filesystem::path& path, std::vector<Quantity>& q
 }
 
 const std::vector<Quantity>& shipped_quantities() {
-  static const auto shipped = [] {
+  static const auto& shipped = *new auto([] {  // outlives regions in static destructors
     std::vector<Quantity> quantities;
     read_quantities(data_folder() / "suites/quantities", quantities);
     return quantities;
-  }();
+  }());
   return shipped;
 }
 

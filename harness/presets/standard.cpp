@@ -38,17 +38,17 @@ StandardPresets read_standard_presets() {
 }  // namespace
 
 const StandardPresets& standard_presets() {
-  static const auto standard = read_standard_presets();
+  static const auto& standard = *new auto(read_standard_presets());  // outlives regions in static destructors
   return standard;
 }
 
 bool is_standard_preset(std::string_view name) {
-  static const auto names = [] {
+  static const auto& names = *new auto([] {
     std::set<std::string> all;
     for (const auto* list : {&standard_presets().names, &standard_presets().gpu_names})
       all.insert(list->begin(), list->end());
     return all;
-  }();
+  }());
   return names.contains(upper(name));
 }
 
