@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <csignal>
 #include <mutex>
@@ -92,6 +93,10 @@ namespace {
 /// Under the CatalogLock. A forked child abandons its parent's, whose thread it does not have.
 PollThread* poll_thread = nullptr;
 
+/// The id of that thread, and the generation in which it runs.
+std::atomic<int> polling_id = 0;
+std::atomic<std::uint32_t> polling_generation = 0;
+
 bool has_poll_thread() { return poll_thread != nullptr && !poll_thread->is_parents(); }
 
 }  // namespace
@@ -103,6 +108,8 @@ Poll::Poll(std::chrono::nanoseconds period, std::function<void()> callback)
       generation_(fork_generation) {
   const CatalogLock lock;
   if (!has_poll_thread()) poll_thread = new PollThread;
+  polling_id = poll_thread->id();
+  polling_generation = fork_generation;
   poll_thread->add(this);
 }
 
@@ -113,11 +120,9 @@ Poll::~Poll() {
   if (!poll_thread->idle()) return;
   delete poll_thread;
   poll_thread = nullptr;
+  polling_id = 0;
 }
 
-int poll_thread_id() {
-  const CatalogLock lock;
-  return has_poll_thread() ? poll_thread->id() : 0;
-}
+int poll_thread_id() { return polling_generation == fork_generation ? polling_id.load() : 0; }
 
 }  // namespace catkit

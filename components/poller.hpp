@@ -30,7 +30,7 @@ class Poll {
   std::uint32_t generation_;
 };
 
-/// The id of the thread that calls back, or 0 if there is none.
+/// The id of the thread that calls back, or 0 if there is none. It takes no lock.
 int poll_thread_id();
 
 }  // namespace catkit

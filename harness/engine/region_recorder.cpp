@@ -7,41 +7,52 @@
 #include "catkit/harness/engine/timers.hpp"
 
 namespace catkit {
-namespace {
-
-/// What other events count while a region is being added, such as traffic, is the work of other threads.
-bool counts_own_work(const Event& native) {
-  return !is_statistic(native.kind) && (native.is_perf() || native.component->name == "time");
-}
-
-}  // namespace
 
 RegionRecorder::RegionRecorder(EventSet set)
     : set_(std::move(set)),
       selection_(set_.selection()),
       nodes_(1),
-      before_adding_(selection_.natives().size()) {
+      before_own_work_(selection_.natives().size()),
+      watch_(set_) {
   set_.start();
 }
 
-/// The allocations here can fault, so their counts are kept out of the regions that are open.
+/// Allocations can fault, so their counts are kept out of the regions that are open.
+template <typename Work>
+void RegionRecorder::do_uncharged(const Work& work) {
+  if (current_ == 0) return work();
+  std::ranges::copy(set_.read_natives(), before_own_work_.begin());
+  work();
+  const auto after = set_.read_natives();
+  for (std::size_t open = current_; open != 0; open = nodes_[open].parent)
+    leave_out_own_work(selection_, before_own_work_, after, nodes_[open].at_begin);
+}
+
 std::size_t RegionRecorder::add_child(std::string_view name) {
-  std::ranges::copy(set_.read_natives(), before_adding_.begin());
   const std::size_t parent = current_;
   const auto child = nodes_.size();
-  {
+  do_uncharged([&] {
     const std::scoped_lock lock(mutex_);
-    const std::vector zeros(before_adding_.size(), Value::of_integer(0));
+    const std::vector zeros(before_own_work_.size(), Value::of_integer(0));
+    // What can fail comes first, so that no node is left without its entry.
+    decltype(Node::children) entry{{std::string(name), child}};
+    names_.emplace(name);
     nodes_.push_back({.name = std::string(name), .parent = parent, .at_begin = zeros, .natives = zeros});
-    nodes_[parent].children.emplace(name, child);
-  }
-  const auto after = set_.read_natives();
-  for (auto open = parent; open != 0; open = nodes_[open].parent) {
-    for (std::size_t i = 0; i < after.size(); ++i) {
-      if (counts_own_work(selection_.natives()[i])) nodes_[open].at_begin[i] += after[i] - before_adding_[i];
-    }
-  }
+    nodes_[parent].children.merge(entry);
+  });
   return child;
+}
+
+[[gnu::cold]] void RegionRecorder::look_at_others(std::size_t innermost, bool first_visit) noexcept {
+  try {
+    do_uncharged([&] {
+      const auto work = watch_.look(first_visit);
+      const std::scoped_lock lock(mutex_);
+      for (auto node = innermost; node != 0; node = nodes_[node].parent) nodes_[node].others += work;
+    });
+  } catch (const std::exception&) {
+    // With no memory for a look, the counts are still worth having.
+  }
 }
 
 std::size_t RegionRecorder::find_child(std::string_view name) {
@@ -54,9 +65,13 @@ std::size_t RegionRecorder::find_child(std::string_view name) {
 void RegionRecorder::begin(std::string_view name) {
   auto child = nodes_[current_.load(std::memory_order_relaxed)].last_child;
   if (child == 0 || nodes_[child].name != name) child = find_child(name);
-  current_.store(child, std::memory_order_release);
   auto& node = nodes_[child];
   node.began = real_time();
+  if (watch_.due(node.began, node.visits == 0)) [[unlikely]] {
+    look_at_others(node.parent, node.visits == 0);
+    node.began = real_time();
+  }
+  current_.store(child, std::memory_order_release);
   const auto now = set_.read_natives();
   for (std::size_t i = 0; i < now.size(); ++i) node.at_begin[i] = now[i];
 }
@@ -71,26 +86,39 @@ void RegionRecorder::end(std::string_view name) {
   if (node.name != name)
     throw OutOfOrder(
         fmt::format("region \"{:.80}\" ends, but the innermost open one is \"{:.80}\"", name, node.name));
-  const std::scoped_lock lock(mutex_);
-  for (std::size_t i = 0; i < now.size(); ++i) node.natives[i].add_interval(node.at_begin[i], now[i]);
-  node.time += ended - node.began;
-  ++node.visits;
-  current_.store(node.parent, std::memory_order_release);
+  {
+    const std::scoped_lock lock(mutex_);
+    for (std::size_t i = 0; i < now.size(); ++i) node.natives[i].add_interval(node.at_begin[i], now[i]);
+    node.time += ended - node.began;
+    ++node.visits;
+    current_.store(node.parent, std::memory_order_release);
+  }
+  if (watch_.due(ended, node.visits == 1)) [[unlikely]]
+    look_at_others(current, node.visits == 1);
 }
 
-std::vector<RegionTotals> RegionRecorder::totals() {
+std::vector<RegionTotals> RegionRecorder::totals(std::size_t first, std::size_t most) {
   const std::scoped_lock lock(mutex_);
   std::vector<RegionTotals> regions;
-  for (const auto& node : std::span(nodes_).subspan(1)) {
-    regions.push_back({.name = node.name,
-                       .parent = node.parent == 0 ? std::nullopt : std::optional(node.parent - 1),
-                       .visits = node.visits,
-                       .real_time = node.time,
-                       .values = node.visits == 0 ? std::vector<Value>(events().size())
-                                                  : selection_.evaluate(node.natives)});
+  for (auto number = first; number < nodes_.size() - 1 && regions.size() < most; ++number) {
+    const auto& node = nodes_[number + 1];
+    regions.push_back(
+        {.name = node.name,
+         .parent = node.parent == 0 ? std::nullopt : std::optional(node.parent - 1),
+         .visits = node.visits,
+         .real_time = node.time,
+         .values = node.visits == 0 ? std::vector<Value>(events().size()) : selection_.evaluate(node.natives),
+         .others = node.others});
   }
-  for (std::size_t open = current_; open != 0; open = nodes_[open].parent) regions[open - 1].open = true;
+  for (std::size_t open = current_; open != 0; open = nodes_[open].parent) {
+    if (open > first && open - first <= regions.size()) regions[open - first - 1].open = true;
+  }
   return regions;
+}
+
+bool RegionRecorder::has_region(std::string_view name) {
+  const std::scoped_lock lock(mutex_);
+  return names_.contains(name);
 }
 
 }  // namespace catkit

@@ -7,11 +7,13 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "catkit/harness/engine/event_set.hpp"
+#include "catkit/harness/engine/other_work.hpp"
 
 namespace catkit {
 
@@ -22,6 +24,7 @@ struct RegionTotals {
   bool open = false;
   std::chrono::nanoseconds real_time{};
   std::vector<Value> values;  ///< per event; they include the regions inside
+  OtherWork others;           ///< what ran meanwhile, and is not in the values that are counted per thread
 };
 
 /// Visits to a name under the same parent add up. One thread begins and ends; any may ask for the totals.
@@ -30,6 +33,7 @@ class RegionRecorder {
   /// Starts the set.
   explicit RegionRecorder(EventSet set);
 
+  /// If it throws std::bad_alloc, no region has begun.
   void begin(std::string_view name);
   /// Throws OutOfOrder unless `name` is the innermost open region.
   void end(std::string_view name);
@@ -39,8 +43,9 @@ class RegionRecorder {
   /// For the same thread to read.
   EventSet& set() { return set_; }
   [[nodiscard]] const std::vector<Event>& events() const { return selection_.events(); }
-  /// In order of first visit.
-  std::vector<RegionTotals> totals();
+  /// In order of first visit: `most` of them, from number `first` on.
+  std::vector<RegionTotals> totals(std::size_t first = 0, std::size_t most = SIZE_MAX);
+  [[nodiscard]] bool has_region(std::string_view name);
 
  private:
   struct Node {
@@ -53,17 +58,23 @@ class RegionRecorder {
     std::chrono::nanoseconds time{};
     std::vector<Value> at_begin;
     std::vector<Value> natives;
+    OtherWork others;
   };
 
   std::size_t find_child(std::string_view name);
   std::size_t add_child(std::string_view name);
+  template <typename Work>
+  void do_uncharged(const Work& work);
+  void look_at_others(std::size_t innermost, bool first_visit) noexcept;
 
   EventSet set_;
   Selection selection_;
   std::mutex mutex_;         ///< for what totals() reads
   std::vector<Node> nodes_;  ///< the first is the root, which is no region
   std::atomic<std::size_t> current_ = 0;
-  std::vector<Value> before_adding_;
+  std::set<std::string, std::less<>> names_;
+  std::vector<Value> before_own_work_;
+  OtherWorkWatch watch_;
 };
 
 }  // namespace catkit

@@ -14,12 +14,14 @@ namespace catkit {
 /// are default_events().
 void set_region_events(std::vector<std::string> names, const CountOptions& options = {});
 
-/// A thread's first region opens its events, and throws as EventSet does.
+/// A thread's first region opens its events, and throws as EventSet does. A lack of descriptors or memory is
+/// no error, and shows in the report.
 void begin_region(std::string_view name);
 /// Throws OutOfOrder unless `name` is this thread's innermost open region.
 void end_region(std::string_view name);
 
-/// The running set behind this thread's regions and tasks, opened if need be. Only read it.
+/// The running set behind this thread's regions and tasks, opened if need be. Only read it. Throws as
+/// EventSet does.
 EventSet& thread_event_set();
 
 /// A region that lasts as long as the object.

@@ -37,7 +37,8 @@ void TaskEvents::require_same(const EventSet& set) const {
       join(set.names()), join(names_)));
 }
 
-std::vector<TaskCount> TaskEvents::counts(std::vector<Value> natives, bool lost) {
+std::vector<TaskCount> TaskEvents::counts(std::vector<Value> natives, std::string_view loss) {
+  const bool lost = !loss.empty();
   if (natives.empty() || lost) {
     natives = zeros_;
     for (const auto i : charged_)
@@ -50,7 +51,7 @@ std::vector<TaskCount> TaskEvents::counts(std::vector<Value> natives, bool lost)
     if (!count.reason.empty()) {
       count.value = Value::missing(Status::unsupported);
     } else if (lost) {
-      count.reason = "a task ended on one thread while it was still running on another";
+      count.reason = loss;
     }
   }
   return counts;
@@ -89,14 +90,19 @@ void TaskRecorder::resume(Task& task) {
           fmt::format("a task of type \"{:.80}\" is resumed, but is already running on {} thread",
                       task.type_.name(), runner == this ? "this" : "another"));
     }
-    charge_innermost(now);
     if (task.last_runner_ == nullptr || !task.last_runner_->of_this_process()) {
-      task.natives_ = events_.zeros();
+      try {
+        task.natives_ = events_.zeros();
+      } catch (const std::bad_alloc&) {
+        task.runner_ = nullptr;
+        throw;
+      }
       task.lost_ = false;
       ++account.tasks;
     } else if (task.last_runner_ != this) {
       ++account.moves;
     }
+    charge_innermost(now);
     ++account.runs;
     ++account.running;
     task.last_runner_ = this;

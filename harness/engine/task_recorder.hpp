@@ -23,8 +23,8 @@ class TaskEvents {
   [[nodiscard]] const std::vector<std::size_t>& charged() const { return charged_; }
   /// What a sum of natives starts from.
   [[nodiscard]] const std::vector<Value>& zeros() const { return zeros_; }
-  /// From a sum of natives, which is empty if nothing was charged.
-  std::vector<TaskCount> counts(std::vector<Value> natives, bool lost);
+  /// From a sum of natives, which is empty if nothing was charged. `loss` is empty unless a run was lost.
+  std::vector<TaskCount> counts(std::vector<Value> natives, std::string_view loss);
 
  private:
   std::vector<std::string> names_;
@@ -50,6 +50,7 @@ class TaskRecorder {
   /// False for the recorders that a forked child has from its parent.
   [[nodiscard]] bool of_this_process() const { return generation_ == fork_generation; }
 
+  /// If it throws, the task does not run.
   void resume(Task& task);
   void suspend(Task& task);
   /// Ends the run of a task of this thread, innermost or not.

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "catkit/base/descriptor.hpp"
 #include "catkit/harness/engine/regions.hpp"
 #include "catkit/harness/engine/thread_recorders.hpp"
 
@@ -12,12 +13,21 @@ namespace {
 
 /// Under the CatalogLock. A forked child keeps them.
 struct TaskRegistry {
-  std::map<std::string, std::size_t, std::less<>> numbers;
+  struct Entry {
+    std::size_t number = 0;
+    std::atomic<std::uint64_t> unrecorded_runs = 0;
+  };
+  std::map<std::string, Entry, std::less<>> entries;
   std::vector<TaskType> types;
 };
 
 TaskRegistry& task_registry() {
-  static auto* const registry = new TaskRegistry;  // outlives the report at exit
+  static auto* const registry = [] {  // outlives the report at exit
+    ::pthread_atfork(nullptr, nullptr, [] {
+      for (auto& [name, entry] : task_registry().entries) entry.unrecorded_runs = 0;
+    });
+    return new TaskRegistry;
+  }();
   return *registry;
 }
 
@@ -38,28 +48,37 @@ TaskRecorder* this_thread_tasks() {
   return RecordingThreads::own()->tasks.emplace(set, *events);
 }
 
+std::string_view why_lost(bool unrecorded, bool ended_elsewhere) {
+  if (unrecorded) return "a task ran on a thread that had no file descriptors or no memory left to count it";
+  return ended_elsewhere ? "a task ended on one thread while it was still running on another" : "";
+}
+
 }  // namespace
 
 TaskType::TaskType(std::string_view name) {
   const CatalogLock lock;
   auto& registry = task_registry();
-  const auto [entry, added] = registry.numbers.emplace(name, registry.types.size());
+  const auto [entry, added] = registry.entries.try_emplace(std::string(name));
+  if (added) entry->second.number = registry.entries.size() - 1;
   name_ = &entry->first;
-  number_ = entry->second;
+  unrecorded_runs_ = &entry->second.unrecorded_runs;
+  number_ = entry->second.number;
   if (added) registry.types.push_back(*this);
 }
 
 TaskTotals TaskType::totals() const {
   const CatalogLock lock;
   auto& events = task_events();
-  if (!events) return {{}, name()};
   TaskAccount sum;
+  const bool unrecorded = (sum.runs = sum.lost = *unrecorded_runs_) > 0;
+  if (!events) return {static_cast<const TaskTally&>(sum), name()};
   for (auto& thread : RecordingThreads::all()) {
     if (thread.tasks) thread.tasks->add_to(sum, *this);
   }
   // As with a region that is still open, work that has not been read yet is no zero.
   if (sum.running == sum.runs) sum.natives.clear();
-  return {static_cast<const TaskTally&>(sum), name(), events->counts(sum.natives, sum.lost > 0)};
+  return {static_cast<const TaskTally&>(sum), name(),
+          events->counts(sum.natives, why_lost(unrecorded, sum.lost > 0))};
 }
 
 std::vector<TaskTotals> task_totals() {
@@ -76,11 +95,20 @@ TaskRecorder* Task::runner() const {
 
 void Task::resume() {
   auto* own = this_thread_tasks();
-  (own != nullptr ? *own : start_thread_tasks()).resume(*this);
+  try {
+    return (own != nullptr ? *own : start_thread_tasks()).resume(*this);
+  } catch (const OutOfDescriptors&) {
+    // A lack of either must not end the program.
+  } catch (const std::bad_alloc&) {
+  }
+  runs_unrecorded_ = true;
+  unrecorded_in_ = fork_generation;
+  ++*type_.unrecorded_runs_;
 }
 
 void Task::suspend() {
   if (auto* own = this_thread_tasks(); own != nullptr && own == runner_) return own->suspend(*this);
+  if (runs_unrecorded_.exchange(false)) return;
   if (auto* parents = runner_.load(); parents != nullptr && !parents->of_this_process()) {
     runner_ = nullptr;  // it was running at the fork
     return;
@@ -91,7 +119,7 @@ void Task::suspend() {
 
 void Task::leave() noexcept {
   auto* recorder = runner();
-  if (recorder == nullptr) return;
+  if (recorder == nullptr) return runs_unrecorded_.store(false, std::memory_order_relaxed);
   return recorder == this_thread_tasks() ? recorder->leave(*this) : recorder->lose(*this);
 }
 
@@ -103,7 +131,8 @@ std::vector<TaskCount> Task::counts() const {
   auto& events = task_events();
   if (!events) return {};
   const bool ran = last_runner_ != nullptr && last_runner_->of_this_process();
-  return ran ? events->counts(natives_, lost_) : events->counts({}, false);
+  return events->counts(ran ? natives_ : std::vector<Value>(),
+                        why_lost(unrecorded_in_ == fork_generation, ran && lost_));
 }
 
 }  // namespace catkit

@@ -28,7 +28,7 @@ struct TaskTally {
   std::uint64_t moves = 0;      ///< runs on another thread than the task's last
   std::uint64_t running = 0;    ///< runs that have not ended, and whose latest work is not in the counts
   std::uint64_t cut_short = 0;  ///< runs that lasted until their thread ended; they are charged up to there
-  std::uint64_t lost = 0;       ///< runs whose end is unknown; one leaves the counts with no number
+  std::uint64_t lost = 0;       ///< runs whose count is unknown; one leaves the counts with no number
 };
 
 struct TaskTotals : TaskTally {
@@ -46,8 +46,10 @@ class TaskType {
   [[nodiscard]] TaskTotals totals() const;
 
  private:
+  friend class Task;
   friend class TaskRecorder;
   const std::string* name_;
+  std::atomic<std::uint64_t>* unrecorded_runs_;  ///< those for which there were no descriptors or no memory
   std::size_t number_;
 };
 
@@ -61,7 +63,8 @@ class Task {
   ~Task() { leave(); }
 
   /// Throws OutOfOrder if the task is running. A thread's first opens its events, and throws as EventSet
-  /// does, or InputError if they are not those of the other threads.
+  /// does, or InputError if they are not those of the other threads. With no descriptors or memory for it,
+  /// the run is lost.
   void resume();
   /// Throws OutOfOrder unless this is the innermost task that runs on this thread.
   void suspend();
@@ -81,6 +84,8 @@ class Task {
 
   TaskType type_;
   std::atomic<TaskRecorder*> runner_ = nullptr;
+  std::atomic<bool> runs_unrecorded_ = false;
+  std::atomic<std::uint32_t> unrecorded_in_ = 0;  ///< the fork_generation of its last such run
   // The rest belongs to the runner, under its mutex.
   const TaskRecorder* last_runner_ = nullptr;
   Task* outer_ = nullptr;  ///< the task that waits for this one on its thread

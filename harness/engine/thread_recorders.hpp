@@ -12,7 +12,14 @@
 namespace catkit {
 
 struct ThreadRecorders {
+  /// A thread for whose events no descriptors were left. Its regions have visits and times only.
+  struct Shortage {
+    std::string reason;
+    std::vector<Event> events;
+  };
+
   explicit ThreadRecorders(EventSet set) : regions(std::move(set)) {}
+  explicit ThreadRecorders(Shortage why) : regions(EventSet()), shortage(std::move(why)) {}
 
   void close() {
     if (tasks) tasks->close();
@@ -22,6 +29,7 @@ struct ThreadRecorders {
 
   int id = ::gettid();
   RegionRecorder regions;
+  std::optional<Shortage> shortage;
   std::optional<TaskRecorder> tasks;  ///< made under the CatalogLock, when the thread resumes its first task
 };
 

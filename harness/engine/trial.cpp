@@ -32,9 +32,9 @@ Trial try_events(const std::vector<std::string>& names, const CountOptions& opti
 }
 
 std::vector<std::string> default_events(const CountOptions& options) {
-  std::vector<std::string> names{"task-clock", "page-faults", "PAPI_TOT_INS", "PAPI_TOT_CYC", "IPC"};
-  if (!try_events(names, options).ran()) names.resize(2);
-  return names;
+  auto names = software_default_events();
+  names.insert(names.end(), {"PAPI_TOT_INS", "PAPI_TOT_CYC", "IPC"});
+  return try_events(names, options).ran() ? names : software_default_events();
 }
 
 }  // namespace catkit

@@ -19,7 +19,8 @@ struct Trial {
 /// Opens the events as one set, and runs it for a moment. Throws InputError for a bad name.
 Trial try_events(const std::vector<std::string>& names, const CountOptions& options = {});
 
-/// task-clock and page-faults, with instructions, cycles and their ratio where those can be counted.
+inline std::vector<std::string> software_default_events() { return {"task-clock", "page-faults"}; }
+/// Those, with instructions, cycles and their ratio where those can be counted.
 std::vector<std::string> default_events(const CountOptions& options = {});
 
 }  // namespace catkit

@@ -4,14 +4,16 @@
 #include <atomic>
 #include <cstring>
 #include <mutex>
-#include <set>
 #include <thread>
 
+#include "catkit/base/descriptor.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/harness/engine/exit_report.hpp"
 #include "catkit/harness/engine/per_thread.hpp"
 #include "catkit/harness/engine/timers.hpp"
 #include "catkit/harness/papi/codes.hpp"
 #include "catkit/harness/papi/components.hpp"
+#include "catkit/harness/papi/machine.hpp"
 #include "catkit/harness/papi/report.hpp"
 #include "catkit/harness/papi/sets.hpp"
 
@@ -56,6 +58,8 @@ class ThreadRegions {
       all_native_ = all_native_ && set_.events.selection().native_of(i) == i && !events_[i].instant;
     has_extremes_ = std::ranges::any_of(set_.events.selection().natives(), is_extreme, &Event::kind);
     counts_.resize(events_.size());
+    before_own_work_.resize(natives);
+    watch_ = OtherWorkWatch(set_.events);
     set_.events.start();
   }
 
@@ -66,13 +70,18 @@ class ThreadRegions {
   }
 
   [[gnu::flatten]] void begin(const char* name) {
-    if (depth_ == open_.size()) open_.push_back({.natives = growth_});
+    if (depth_ == open_.size()) [[unlikely]]
+      add_level();
     auto& region = open_[depth_];
-    if (region.name == nullptr || !is_named(region, name)) region.name = &*names_.emplace(name).first;
+    if (region.name == nullptr || !is_named(region, name)) look_up(region, name);
     region.visit = visits_.load(std::memory_order_relaxed);
     visits_.store(region.visit + 1, std::memory_order_relaxed);
-    ++depth_;
     region.time = real_time();
+    if (watch_.due(region.time, !region.name->second.has_ended)) [[unlikely]] {
+      look_at_others(depth_, !region.name->second.has_ended);
+      region.time = real_time();
+    }
+    ++depth_;
     region.ticks = real_ticks();
     std::ranges::copy(set_.events.read_natives(), region.natives.begin());
   }
@@ -94,25 +103,47 @@ class ThreadRegions {
     }
     const int status = set_.store(all_native_ ? growth_ : evaluate(), counts_.data());
 
+    if (at_end) {
+      --depth_;
+      const bool first_visit = !std::exchange(region.name->second.has_ended, true);
+      if (watch_.due(time, first_visit)) [[unlikely]]
+        look_at_others(level, first_visit);
+    }
+
     const std::scoped_lock lock(log_lock_);
-    for (const auto count : counts_) log_.counts.push_back(count);
-    log_.readings.push_back(
-        {region.name, region.visit, level > 1 ? static_cast<long>(open_[level - 2].visit) : -1, at_end,
-         status == PAPI_OK, static_cast<long long>(ticks - region.ticks), (time - region.time).count()});
-    if (at_end) --depth_;
+    if (room_ == 0) [[unlikely]]
+      make_room(at_end);
+    --room_;
+    for (const auto count : counts_) *next_count_++ = count;
+    *next_reading_++ = {.name = &region.name->first,
+                        .visit = region.visit,
+                        .parent = level > 1 ? static_cast<long>(open_[level - 2].visit) : -1,
+                        .at_end = at_end,
+                        .complete = status == PAPI_OK,
+                        .ticks = static_cast<long long>(ticks - region.ticks),
+                        .nanoseconds = (time - region.time).count()};
     return status;
   }
 
   /// The thread may still be running.
   ThreadLog take_log() {
     const std::scoped_lock lock(log_lock_);
+    log_.thread = thread_;
     log_.visits = visits_;
+    log_.readings.resize(log_.readings.size() - std::exchange(room_, 0));
+    for (auto& [name, facts] : names_) log_.others[name] = std::exchange(facts.others, {});
     return std::exchange(log_, {});
   }
 
  private:
+  struct NameFacts {
+    OtherWork others;  ///< under the log's lock
+    bool has_ended = false;
+  };
+  using Names = std::map<std::string, NameFacts, std::less<>>;
+
   struct OpenRegion {
-    const std::string* name = nullptr;
+    Names::value_type* name = nullptr;
     std::size_t visit = 0;
     std::chrono::nanoseconds time{};
     std::uint64_t ticks = 0;
@@ -120,7 +151,64 @@ class ThreadRegions {
   };
 
   static bool is_named(const OpenRegion& region, const char* name) {
-    return std::strcmp(region.name->c_str(), name) == 0;
+    return std::strcmp(region.name->first.c_str(), name) == 0;
+  }
+
+  /// Allocations can fault, so their counts are kept out of the regions that are open.
+  template <typename Work>
+  void do_uncharged(const Work& work) {
+    if (depth_ == 0) return work();
+    std::ranges::copy(set_.events.read_natives(), before_own_work_.begin());
+    work();
+    const auto after = set_.events.read_natives();
+    for (auto& region : std::span(open_).first(depth_))
+      leave_out_own_work(set_.events.selection(), before_own_work_, after, region.natives);
+  }
+
+  [[gnu::noinline]] void add_level() {
+    do_uncharged([&] { open_.push_back({.natives = growth_}); });
+  }
+
+  [[gnu::noinline]] void look_up(OpenRegion& region, const char* name) {
+    auto found = names_.find(std::string_view(name));
+    if (found == names_.end()) {
+      do_uncharged([&] {
+        const std::scoped_lock lock(log_lock_);
+        found = names_.try_emplace(name).first;
+      });
+    }
+    region.name = &*found;
+  }
+
+  /// The log grows by many readings at a time, so that filling them faults in no page. Hold its lock.
+  [[gnu::noinline]] void make_room(bool at_end) {
+    constexpr std::ptrdiff_t step = 256;
+    const auto logged = std::ssize(log_.readings);
+    try {
+      do_uncharged([&] {
+        log_.counts.resize((logged + step) * counts_.size());
+        log_.readings.resize(logged + step);
+      });
+    } catch (const std::bad_alloc&) {
+      if (at_end) ++log_.lost_visits;
+      throw;
+    }
+    next_count_ = log_.counts.begin() + logged * std::ssize(counts_);
+    next_reading_ = log_.readings.begin() + logged;
+    room_ = step;
+  }
+
+  /// The outermost `levels` regions were open since the last look.
+  [[gnu::noinline]] void look_at_others(std::size_t levels, bool first_visit) {
+    try {
+      do_uncharged([&] {
+        const auto work = watch_.look(first_visit);
+        const std::scoped_lock lock(log_lock_);
+        for (const auto& region : std::span(open_).first(levels)) region.name->second.others += work;
+      });
+    } catch (const std::bad_alloc&) {
+      // With no memory for a look, the counts are still worth having.
+    }
   }
 
   const std::vector<Value>& evaluate() {
@@ -139,11 +227,16 @@ class ThreadRegions {
   std::vector<OpenRegion> open_;  ///< those from depth_ on are kept for their memory
   std::size_t depth_ = 0;
   std::atomic<std::size_t> visits_ = 0;
-  std::vector<Value> growth_, values_, levels_;
+  std::vector<Value> growth_, values_, levels_, before_own_work_;
   std::vector<long long> counts_;
-  std::set<std::string> names_;  ///< the log points to these, which never move
+  int thread_ = ::gettid();
+  OtherWorkWatch watch_;
+  Names names_;  ///< the log points to these, which never move
   LogLock log_lock_;
   ThreadLog log_;
+  std::size_t room_ = 0;  ///< the readings at the log's end that are not filled in yet
+  std::deque<RegionReading>::iterator next_reading_;
+  std::deque<long long>::iterator next_count_;
 };
 
 /// Under the CatalogLock.
@@ -151,7 +244,8 @@ struct RegionsOfProcess {
   std::vector<ReportedEvent> events;
   std::filesystem::path folder;
 };
-RegionsOfProcess* process_regions = nullptr;  // never freed: other threads may be in a region at exit
+std::atomic<RegionsOfProcess*> process_regions =
+    nullptr;  // never freed: other threads may be in a region at exit
 
 using RegionThreads = PerThread<ThreadRegions>;
 
@@ -177,6 +271,8 @@ std::vector<ReportedEvent> choose_events() {
   for (const auto& name : names) {
     try {
       add_reported_event(trial, name, events);
+    } catch (const OutOfDescriptors&) {
+      throw;  // the next region may find some
     } catch (const Error& error) {
       if (asked) warn(fmt::format("PAPI_EVENTS: {:.80} is left out: {}", name, error.what()));
     }
@@ -185,13 +281,19 @@ std::vector<ReportedEvent> choose_events() {
   return events;
 }
 
-void report_at_exit() {
+/// It runs after the exit handlers and static destructors of the program and of every library that links this
+/// one.
+[[gnu::destructor]] void report_at_exit() {
+  if (process_regions == nullptr) return;
   try {
     const CatalogLock lock;
+    release_report_reserve();
     std::vector<ThreadLog> logs;
     logs.reserve(RegionThreads::all().size());  // growing would copy the deques
     for (auto& thread : RegionThreads::all()) logs.push_back(thread.take_log());
-    if (!logs.empty()) write_report(process_regions->folder, process_regions->events, logs);
+    if (!logs.empty()) write_report(process_regions.load()->folder, process_regions.load()->events, logs);
+  } catch (const std::bad_alloc&) {
+    std::fputs("catkit: out of memory for the report on regions\n", stderr);
   } catch (const std::exception& error) {
     warn(error.what());
   }
@@ -204,11 +306,12 @@ void report_at_exit() {
     auto events = choose_events();
     auto folder = events.empty() ? std::filesystem::path() : claim_report_folder();
     process_regions = new RegionsOfProcess{std::move(events), std::move(folder)};
-    std::atexit(report_at_exit);
   }
-  require(!process_regions->events.empty(), PAPI_EMISC, "regions have no events to count");
+  const auto& events = process_regions.load()->events;
+  require(!events.empty(), PAPI_EMISC, "regions have no events to count");
+  reserve_for_report();
   auto* const own = RegionThreads::own();
-  auto& regions = own != nullptr ? *own : RegionThreads::add(process_regions->events);
+  auto& regions = own != nullptr ? *own : RegionThreads::add(events);
   regions.start();
   return regions;
 }

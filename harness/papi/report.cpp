@@ -5,10 +5,11 @@
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
-#include <numeric>
+#include <ranges>
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/harness/engine/exit_report.hpp"
 #include "catkit/harness/engine/timers.hpp"
 #include "catkit/harness/papi/components.hpp"
 #include "catkit/harness/papi/machine.hpp"
@@ -30,8 +31,14 @@ std::string quoted_number(long long number) { return fmt::format("\"{}\"", numbe
 /// be too large. Keys and values are JSON already.
 class ReportText {
  public:
+  explicit ReportText(const TextSink& sink) : sink_(sink) {}
+
   void field(std::string_view key, std::string_view value) {
     if (text_.back() != '{') text_ += ',';
+    if (text_.size() > 65536) {
+      sink_(text_);
+      text_.clear();
+    }
     new_line();
     text_.append(key).append(":").append(value);
   }
@@ -44,77 +51,137 @@ class ReportText {
     if (text_.back() != '{') new_line();
     text_ += '}';
   }
-  std::string finish() && {
+  void finish() {
     close();
-    return std::move(text_ += '\n');
+    sink_(text_ += '\n');
   }
 
  private:
   void new_line() { text_.append("\n").append(2 * depth_, ' '); }
 
+  const TextSink& sink_;
   std::string text_ = "{";
   std::size_t depth_ = 1;
 };
 
-/// The positions in a log of one visit's readings, in the order in which they were taken.
-using Visit = std::span<const std::size_t>;
+/// One visit's readings, in the order in which they were taken.
+using Visit = std::ranges::subrange<std::deque<RegionReading>::const_iterator>;
 
-void put_visit(ReportText& text, const ThreadLog& log, Visit readings,
+/// In place, since the log may have filled the memory.
+void sort_by_visit(ThreadLog& log) {
+  std::uint32_t number = 0;
+  for (auto& reading : log.readings) reading.number = number++;
+  std::ranges::sort(log.readings, {},
+                    [](const RegionReading& reading) { return std::pair(reading.visit, reading.number); });
+}
+
+/// Calls `use` for each visit that has ended, and either has all of its counts or lacks one. Returns how
+/// many.
+template <typename Use>
+std::size_t for_each_visit(const ThreadLog& log, bool complete, const Use& use) {
+  std::size_t visits = 0;
+  for (auto next = log.readings.begin(); next != log.readings.end();) {
+    const auto first = next;
+    while (next != log.readings.end() && next->visit == first->visit) ++next;
+    const Visit visit(first, next);
+    if (!visit.back().at_end || std::ranges::all_of(visit, &RegionReading::complete) != complete) continue;
+    use(visit);
+    ++visits;
+  }
+  return visits;
+}
+
+std::size_t count_visits(const ThreadLog& log, bool complete) {
+  return for_each_visit(log, complete, [](const Visit&) {});
+}
+
+void put_visit(ReportText& text, const ThreadLog& log, const Visit& readings,
                std::span<const std::string> event_keys) {
   const auto put = [&](std::string_view key, const auto& number_of) {
-    const auto value = [&](std::size_t reading) {
+    const auto value = [&](const RegionReading& reading) {
       const auto number = number_of(reading);
-      return number == not_counted && !log.readings[reading].complete ? "null" : quoted_number(number);
+      return number == not_counted && !reading.complete ? "null" : quoted_number(number);
     };
     if (readings.size() == 1) return text.field(key, value(readings.back()));
     text.open(key);
     text.field(R"("region_value")", value(readings.back()));
-    for (std::size_t i = 1; i < readings.size(); ++i)
+    for (std::ptrdiff_t i = 1; i < std::ssize(readings); ++i)
       text.field(fmt::format(R"("read_{}")", i), value(readings[i - 1]));
     text.close();
   };
-  const auto& end = log.readings[readings.back()];
+  const auto& end = readings.back();
   text.open(quoted_number(static_cast<long long>(end.visit)));
   text.field(R"("name")", json_text(*end.name));
   text.field(R"("parent_region_id")", quoted_number(end.parent));
-  put(R"("cycles")", [&](std::size_t reading) { return log.readings[reading].ticks; });
-  put(R"("real_time_nsec")", [&](std::size_t reading) { return log.readings[reading].nanoseconds; });
+  put(R"("cycles")", [](const RegionReading& reading) { return reading.ticks; });
+  put(R"("real_time_nsec")", [](const RegionReading& reading) { return reading.nanoseconds; });
   for (std::size_t i = 0; i < event_keys.size(); ++i)
-    put(event_keys[i], [&](std::size_t reading) { return log.counts[reading * event_keys.size() + i]; });
+    put(event_keys[i],
+        [&](const RegionReading& reading) { return log.counts[reading.number * event_keys.size() + i]; });
   text.close();
 }
 
-void put_thread(ReportText& text, const ThreadLog& log, std::span<const std::string> event_keys) {
-  const auto visit_of = [&](std::size_t reading) { return log.readings[reading].visit; };
-  std::vector<std::size_t> order(log.readings.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, visit_of);
-  std::vector<Visit> counted;
-  std::vector<Visit> incomplete;  // apart, since PAPI's tools take every value to be a number
-  for (auto next = order.begin(); next != order.end();) {
-    const auto first = next;
-    while (next != order.end() && visit_of(*next) == visit_of(*first)) ++next;
-    const Visit visit(first, next);
-    if (!log.readings[visit.back()].at_end) continue;
-    const bool complete = std::ranges::all_of(visit, [&](std::size_t i) { return log.readings[i].complete; });
-    (complete ? counted : incomplete).push_back(visit);
+/// By the name of a region.
+std::map<std::string_view, UncountedWork> uncounted_work(const ThreadLog& log,
+                                                         std::span<const ThreadLog> threads) {
+  std::map<std::string_view, UncountedWork> regions;
+  for (const auto& region : log.others) {
+    const auto counts_itself = [&](int thread) {
+      const auto other = std::ranges::find(threads, thread, &ThreadLog::thread);
+      return other != threads.end() && other->others.contains(region.first);
+    };
+    if (const auto work = region.second.uncounted(counts_itself)) regions[region.first] = work;
   }
-  const auto put_all = [&](std::string_view key, const std::vector<Visit>& visits) {
-    text.open(key);
-    for (const auto visit : visits) put_visit(text, log, visit, event_keys);
-    text.close();
-  };
-  if (const auto open = log.visits - counted.size() - incomplete.size(); open > 0)
-    warn(fmt::format("regions that never ended are not in the report: {}", open));
-  put_all(R"("regions")", counted);
-  if (incomplete.empty()) return;
-  warn(fmt::format("{} visits lack a count, and are under \"incomplete_regions\"", incomplete.size()));
-  put_all(R"("incomplete_regions")", incomplete);
+  return regions;
 }
 
-std::string report_text(std::span<const ReportedEvent> events, std::span<const ThreadLog> threads) {
+/// PAPI's tools take all that is under "regions" to be counts, so the rest stands beside it.
+void put_thread(ReportText& text, const ThreadLog& log, std::span<const ThreadLog> threads,
+                std::span<const std::string> event_keys) {
+  const auto put_all = [&](std::string_view key, bool complete) {
+    text.open(key);
+    for_each_visit(log, complete, [&](const Visit& visit) { put_visit(text, log, visit, event_keys); });
+    text.close();
+  };
+  put_all(R"("regions")", true);
+  if (count_visits(log, false) > 0) put_all(R"("incomplete_regions")", false);
+  const auto uncounted = uncounted_work(log, threads);
+  if (uncounted.empty()) return;
+  text.open(R"("uncounted")");
+  for (const auto& [name, work] : uncounted) {
+    text.open(json_text(name));
+    text.field(R"("threads")", quoted_number(static_cast<long long>(work.threads)));
+    text.field(R"("processes")", quoted_number(static_cast<long long>(work.processes)));
+    text.field(R"("cpu_time_nsec")", quoted_number(work.cpu_time.count()));
+    text.close();
+  }
+  text.close();
+}
+
+void warn_of_gaps(std::span<const ThreadLog> threads) {
+  std::size_t open = 0;
+  std::size_t incomplete = 0;
+  std::size_t lost = 0;
+  std::size_t partial = 0;
+  for (const auto& log : threads) {
+    open += log.visits - log.lost_visits - count_visits(log, true) - count_visits(log, false);
+    incomplete += count_visits(log, false);
+    lost += log.lost_visits;
+    partial += uncounted_work(log, threads).size();
+  }
+  if (open > 0) warn(fmt::format("regions that never ended are not in the report: {}", open));
+  if (incomplete > 0)
+    warn(fmt::format("{} visits lack a count, and are under \"incomplete_regions\"", incomplete));
+  if (lost > 0) warn(fmt::format("visits that were not recorded, for lack of memory: {}", lost));
+  if (partial > 0)
+    warn(fmt::format("regions that leave out the work of other threads or processes: {}; see \"uncounted\"",
+                     partial));
+}
+
+void put_report(const TextSink& sink, std::span<const ReportedEvent> events,
+                std::span<const ThreadLog> threads) {
   const auto& hardware = processor_info();
-  ReportText text;
+  ReportText text(sink);
   text.field(
       R"("papi_version")",
       fmt::format(R"("{}.{}.{}.{}")", PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION),
@@ -134,11 +201,11 @@ std::string report_text(std::span<const ReportedEvent> events, std::span<const T
   text.open(R"("threads")");
   for (const auto& log : threads) {
     text.open(quoted_number(&log - threads.data()));
-    put_thread(text, log, event_keys);
+    put_thread(text, log, threads, event_keys);
     text.close();
   }
   text.close();
-  return std::move(text).finish();
+  text.finish();
 }
 
 std::uint64_t rank_of_process() {
@@ -169,11 +236,14 @@ std::filesystem::path claim_report_folder() {
 }
 
 void write_report(const std::filesystem::path& folder, std::span<const ReportedEvent> events,
-                  std::span<const ThreadLog> threads) {
-  const auto text = report_text(events, threads);
-  if (!setting("PAPI_REPORT").empty()) std::fputs(text.c_str(), stdout);
-  const auto path = write_new_file(folder / fmt::format("rank_{:06}.json", rank_of_process()), text);
-  if (!setting("PAPI_HL_VERBOSE").empty()) warn("regions are in " + path.string());
+                  std::span<ThreadLog> threads) {
+  std::ranges::for_each(threads, sort_by_visit);
+  warn_of_gaps(threads);
+  const auto report = [&](const TextSink& sink) { put_report(sink, events, threads); };
+  if (!setting("PAPI_REPORT").empty())
+    report([](std::string_view piece) { std::fwrite(piece.data(), 1, piece.size(), stdout); });
+  const auto place = write_exit_report(folder / fmt::format("rank_{:06}.json", rank_of_process()), report);
+  if (!setting("PAPI_HL_VERBOSE").empty()) warn("regions are in " + place);
 }
 
 }  // namespace catkit::papi

@@ -3,9 +3,12 @@
 
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "catkit/harness/engine/other_work.hpp"
 
 namespace catkit::papi {
 
@@ -22,21 +25,26 @@ struct RegionReading {
   std::size_t visit;
   long parent;  ///< an earlier visit, or -1
   bool at_end;
-  bool complete;  ///< every event has a count
+  bool complete;             ///< every event has a count
+  std::uint32_t number = 0;  ///< its place in the log, once that is sorted
   long long ticks;
   long long nanoseconds;
 };
 
 /// Deques, since growing one copies nothing while the regions around are counting.
 struct ThreadLog {
-  std::size_t visits = 0;  ///< that have begun
+  int thread = 0;
+  std::size_t visits = 0;                        ///< that have begun
+  std::size_t lost_visits = 0;                   ///< that ended when there was no memory to log them
+  std::map<std::string_view, OtherWork> others;  ///< for each name of a region
   std::deque<RegionReading> readings;
   std::deque<long long> counts;  ///< for each reading, one per event
 };
 
 /// The folder for this run's reports. One that an earlier run left is renamed, as PAPI does.
 std::filesystem::path claim_report_folder();
+/// Sorts the logs.
 void write_report(const std::filesystem::path& folder, std::span<const ReportedEvent> events,
-                  std::span<const ThreadLog> threads);
+                  std::span<ThreadLog> threads);
 
 }  // namespace catkit::papi

@@ -1,0 +1,47 @@
+#include "catkit/harness/engine/exit_report.hpp"
+
+#include <sys/mman.h>
+
+#include <cstdio>
+
+#include "catkit/components/kept_descriptor.hpp"
+
+namespace catkit {
+namespace {
+
+/// Reports are written in small pieces, but malloc maps a mebibyte at a time once the heap cannot grow.
+constexpr std::size_t reserved_bytes = 4 * mebibyte;
+void* reserved_memory = MAP_FAILED;
+
+KeptDescriptor& reserved_descriptor() {
+  static auto* const descriptor = new KeptDescriptor;  // a static one would end before the last region
+  return *descriptor;
+}
+
+}  // namespace
+
+void reserve_for_report() {
+  if (reserved_memory == MAP_FAILED)
+    reserved_memory =
+        ::mmap(nullptr, reserved_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  // Unlike any path, this is a file that the program cannot open too.
+  if (!reserved_descriptor())
+    reserved_descriptor() = KeptDescriptor(Descriptor(::memfd_create("catkit-reserve", MFD_CLOEXEC)));
+}
+
+void release_report_reserve() {
+  if (reserved_memory != MAP_FAILED) ::munmap(std::exchange(reserved_memory, MAP_FAILED), reserved_bytes);
+  reserved_descriptor().close();
+}
+
+std::string write_exit_report(const std::filesystem::path& path, const TextSource& report) {
+  try {
+    check_descriptors(path.native());
+  } catch (const OutOfDescriptors& error) {
+    report([](std::string_view piece) { std::fwrite(piece.data(), 1, piece.size(), stderr); });
+    return std::string("the text above, and not in ") + error.what();
+  }
+  return write_new_file(path, report).string();
+}
+
+}  // namespace catkit

@@ -1,0 +1,19 @@
+// Writing a report as the program ends, when it may have used up its descriptors or its memory.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "catkit/base/file.hpp"
+
+namespace catkit {
+
+/// Keeps a descriptor and some address space for the report, as far as they can be had. Hold the CatalogLock.
+void reserve_for_report();
+/// Call it before the report allocates anything. Hold the CatalogLock.
+void release_report_reserve();
+
+/// As write_new_file, or to standard error if no descriptor is left. Returns where the report went.
+std::string write_exit_report(const std::filesystem::path& path, const TextSource& report);
+
+}  // namespace catkit
