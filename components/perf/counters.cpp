@@ -28,19 +28,11 @@ class OneGroup : public Counters {
   void stop() override { group_.disable(); }
   void zero() override { group_.zero(); }
   void read(std::span<Value> values) override {
-    const auto size = Size != 0 ? Size : values.size();
-    if (!group_.fetch(size)) [[unlikely]]
-      return fail(values);
-    group_.values(values.data(), size);
+    group_.read(values.data(), Size != 0 ? Size : values.size());
   }
 
  protected:
   PerfGroup group_;
-
- private:
-  [[gnu::cold]] void fail(std::span<Value> values) const {
-    std::ranges::fill(values, Value::missing(group_.failure()));
-  }
 };
 
 /// A user-space read has the times of the last system call, and callers add and subtract values as they like.

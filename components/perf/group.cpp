@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "catkit/base/text.hpp"
@@ -127,6 +128,13 @@ bool PerfGroup::schedules() {
   return ran;
 }
 
+void PerfGroup::read_accounted(Value* out) { finish_read(read_group(), out); }
+
+void PerfGroup::finish_read(long result, Value* out) {
+  if (settle(result)) return values(out, size());
+  std::fill_n(out, size(), Value::missing(failure_));
+}
+
 bool PerfGroup::fetch_again(long result) {
   // Asking before each read would double its system calls. So if the number has become a file of the
   // program's, the one read that shows it is undone.
@@ -141,7 +149,7 @@ bool PerfGroup::fetch_again(long result) {
     } else {
       ::usleep(100);
     }
-    result = read_group(size());
+    result = read_group();
   }
   failure_ = result == 0 ? Status::not_scheduled : Status::unreadable;
   return result == bytes_of(size());

@@ -50,11 +50,16 @@ class PerfGroup {
   bool schedules();
 
   /// Reads into last(). False if the kernel gave no counts.
-  bool fetch() { return fetch(size()); }
-  /// The same, for a caller that knows size().
-  bool fetch(std::size_t members) {
-    const long result = read_group(members);
-    return (result == bytes_of(members) && last_[0] == members) || fetch_again(result);
+  bool fetch() { return settle(read_group()); }
+  /// fetch() and values(), or the failure in each value. `members` is size(), which the caller may know when
+  /// it is compiled. Every detour is a tail call, so that the usual path saves no registers.
+  [[gnu::always_inline]] void read(Value* out, std::size_t members) {
+    if (open_read_accounts.load(std::memory_order_relaxed) != 0) return read_accounted(out);
+    const long result =
+        system_call(SYS_read, leader_.get(), reinterpret_cast<long>(last_), bytes_of(members));
+    if (!is_whole(result, members)) [[unlikely]]
+      return finish_read(result, out);
+    values(out, members);
   }
   /// Why fetch() failed.
   [[nodiscard]] Status failure() const { return failure_; }
@@ -84,9 +89,14 @@ class PerfGroup {
   static long bytes_of(std::size_t members) {
     return static_cast<long>(sizeof(std::uint64_t) * (header_words + members));
   }
-  [[nodiscard]] long read_group(std::size_t members) const {
-    return own_read(SYS_read, leader_.get(), last_, bytes_of(members));
+  [[nodiscard]] long read_group() const { return own_read(SYS_read, leader_.get(), last_, bytes_of(size())); }
+  /// Whether a read gave this group's counts, and not the bytes of a file that has taken the leader's number.
+  [[nodiscard]] bool is_whole(long result, std::size_t members) const {
+    return result == bytes_of(members) && last_[0] == members;
   }
+  bool settle(long result) { return is_whole(result, size()) || fetch_again(result); }
+  [[gnu::noinline]] void read_accounted(Value* out);
+  [[gnu::noinline]] void finish_read(long result, Value* out);
   /// A file that is no perf event refuses the request, and so shows that the program has closed the leader.
   void control(long request) {
     if (system_call(SYS_ioctl, leader_.get(), request, 0) != 0) [[unlikely]]
