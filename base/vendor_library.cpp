@@ -12,6 +12,7 @@ void* load_library(const char* file, std::string* cause) {
   void* handle = dlopen(file, RTLD_NOW | RTLD_LOCAL);
   if (handle != nullptr) return handle;
   const std::string error = dlerror();
+  check_descriptors(file);
   // The loader gives no errno, and says the same of a file system that is mounted noexec.
   const auto limited = [](auto resource) {
     rlimit limit{};
@@ -33,7 +34,6 @@ VendorLibrary::VendorLibrary(const std::vector<std::string>& files, const std::s
       return;
     }
   }
-  check_descriptors(files.front());
   throw Unavailable(cause + "; " + remedy);
 }
 

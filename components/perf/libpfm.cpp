@@ -9,7 +9,6 @@
 #include <map>
 #include <utility>
 
-#include "catkit/base/descriptor.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/vendor_library.hpp"
 #include "catkit/components/fork.hpp"
@@ -42,7 +41,6 @@ struct Libpfm {
   bool encodes_inactive = false;
 
   Libpfm() {
-    if (library == nullptr) check_descriptors("libpfm.so.4");
     if (library == nullptr || initialize() != PFM_SUCCESS) return;
     // The installed library may have more tables than the header that this was built with.
     constexpr unsigned most_tables = 4096;
