@@ -4,14 +4,10 @@
 #include <ctime>
 
 #include "catkit/components/perf/grouping.hpp"
+#include "catkit/harness/engine/timers.hpp"
 
 namespace catkit::hooks {
 namespace {
-
-/// Linux's encoding of a scheduler clock; pthread_getcpuclockid needs a pthread_t.
-clockid_t clock_of(int task, bool is_thread) {
-  return static_cast<clockid_t>(~static_cast<unsigned>(task) << 3 | (is_thread ? 6 : 2));
-}
 
 /// Nothing if the task has ended.
 std::optional<std::int64_t> cpu_time_of(clockid_t clock) {
@@ -24,14 +20,14 @@ std::optional<std::int64_t> cpu_time_of(clockid_t clock) {
 
 void OtherThreads::watch_threads(const std::vector<int>& counted, const std::vector<int>& ending) {
   for (const int thread : threads_of(0)) {
-    const auto clock = clock_of(thread, true);
+    const auto clock = cpu_clock_of(thread, true);
     if (std::ranges::count(counted, thread) == 0)
       threads_[clock] = {cpu_time_of(clock), std::ranges::count(ending, thread) > 0};
   }
 }
 
 void OtherThreads::watch_process(int pid) {
-  threads_[clock_of(pid, false)] = {cpu_time_of(clock_of(pid, false))};
+  threads_[cpu_clock_of(pid, false)] = {cpu_time_of(cpu_clock_of(pid, false))};
 }
 
 bool OtherThreads::worked() const {

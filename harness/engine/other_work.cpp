@@ -1,7 +1,6 @@
 #include "catkit/harness/engine/other_work.hpp"
 
 #include <sys/resource.h>
-#include <sys/single_threaded.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -21,13 +20,12 @@ using std::chrono::nanoseconds;
 constexpr int pause_per_cost = 500;
 /// For the two reads of the event set around a look, which can cost more than the look.
 constexpr nanoseconds least_pause = 5ms;
-/// How much pause may be saved up, for later visits and for first ones: 100 visits, and 1,000 regions.
-constexpr std::array<nanoseconds, 2> most_saved{1s, 10s};
+/// How much pause may be saved up: enough for 1,000 first visits, and for 25 later ones.
+constexpr nanoseconds saved_for_first_visits = 10s;
+constexpr nanoseconds saved_for_later_visits = 250ms;
 
-/// Linux's encoding of a scheduler clock; pthread_getcpuclockid needs a pthread_t.
 void note_cpu_time(CpuTimes& times, int id, bool is_thread) {
-  const auto time =
-      time_on_clock(static_cast<clockid_t>(~static_cast<unsigned>(id) << 3 | (is_thread ? 6 : 2)));
+  const auto time = time_on_clock(cpu_clock_of(id, is_thread));
   if (time > 0ns) times[id] = time;
 }
 
@@ -78,7 +76,7 @@ OtherWorkWatch::OtherWorkWatch(EventSet& set) {
            native.component->get().is_per_thread(split_prefix(native.name).name);
   };
   if (set.options().scope.is_this_thread() && std::ranges::any_of(set.selection().natives(), is_threads_own))
-    next_look_.fill(-most_saved.back());
+    next_first_ = next_later_ = next_alone_ = -saved_for_first_visits;
 }
 
 CpuTimes OtherWorkWatch::look_at_threads() {
@@ -142,8 +140,10 @@ OtherWork OtherWorkWatch::look(bool first_visit) {
   const auto began = thread_time();
   OtherWork work{look_at_threads(), look_at_children()};
   const auto pause = std::max((thread_time() - began) * pause_per_cost, least_pause);
-  const std::size_t ration = first_visit ? 1 : 0;
-  next_look_[ration] = std::max(next_look_[ration], real_time() - most_saved[ration]) + pause;
+  const auto now = real_time();
+  auto& next = first_visit ? next_first_ : next_later_;
+  next = std::max(next, now - (first_visit ? saved_for_first_visits : saved_for_later_visits)) + pause;
+  next_alone_ = now + std::max(pause, pause_alone);
   errno = saved_errno;
   return work;
 }

@@ -1,7 +1,8 @@
 // The threads and child processes that run during a region, whose work its thread's counters do not see.
 #pragma once
 
-#include <array>
+#include <sys/single_threaded.h>
+
 #include <chrono>
 #include <cstddef>
 #include <functional>
@@ -40,9 +41,13 @@ class OtherWorkWatch {
   /// No look is ever due unless the set counts one thread's work.
   explicit OtherWorkWatch(EventSet& set);
 
-  /// `now` is a real_time().
-  [[nodiscard]] bool due(std::chrono::nanoseconds now, bool first_visit) const {
-    return now >= next_look_[first_visit ? 1 : 0];
+  /// Whether to look as a visit begins, and then at its end too. Times are of real_time().
+  [[nodiscard]] bool due_at_begin(std::chrono::nanoseconds now, bool first_visit) const {
+    return now >= (first_visit ? next_first_ : __libc_single_threaded != 0 ? next_alone_ : next_later_);
+  }
+  /// For a visit that began with no look. One now also finds what others did just before the visit.
+  [[nodiscard]] bool due_at_end(std::chrono::nanoseconds began, std::chrono::nanoseconds now) const {
+    return due_at_begin(now, false) && (__libc_single_threaded == 0 || now - began >= pause_alone);
   }
   /// What the others have done since the last look.
   OtherWork look(bool first_visit);
@@ -51,8 +56,13 @@ class OtherWorkWatch {
   CpuTimes look_at_threads();
   CpuTimes look_at_children();
 
-  std::array<std::chrono::nanoseconds, 2> next_look_{std::chrono::nanoseconds::max(),
-                                                     std::chrono::nanoseconds::max()};
+  /// A process with one thread has only children to find, and its regions should cost no more than their
+  /// reads.
+  static constexpr std::chrono::nanoseconds pause_alone = std::chrono::milliseconds(100);
+
+  std::chrono::nanoseconds next_first_ = std::chrono::nanoseconds::max();
+  std::chrono::nanoseconds next_later_ = next_first_;
+  std::chrono::nanoseconds next_alone_ = next_first_;
   /// As of the last look. The totals include those that have ended.
   OtherWork seen_;
   std::chrono::nanoseconds threads_total_{};

@@ -67,7 +67,8 @@ void RegionRecorder::begin(std::string_view name) {
   if (child == 0 || nodes_[child].name != name) child = find_child(name);
   auto& node = nodes_[child];
   node.began = real_time();
-  if (watch_.due(node.began, node.visits == 0)) [[unlikely]] {
+  node.watched = watch_.due_at_begin(node.began, node.visits == 0);
+  if (node.watched) [[unlikely]] {
     look_at_others(node.parent, node.visits == 0);
     node.began = real_time();
   }
@@ -93,7 +94,7 @@ void RegionRecorder::end(std::string_view name) {
     ++node.visits;
     current_.store(node.parent, std::memory_order_release);
   }
-  if (watch_.due(ended, node.visits == 1)) [[unlikely]]
+  if (node.watched || watch_.due_at_end(node.began, ended)) [[unlikely]]
     look_at_others(current, node.visits == 1);
 }
 

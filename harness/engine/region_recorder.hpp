@@ -54,6 +54,7 @@ class RegionRecorder {
     std::map<std::string, std::size_t, std::less<>> children;
     std::size_t last_child = 0;  ///< in a loop the next region is usually this one again
     std::uint64_t visits = 0;
+    bool watched = false;  ///< this visit began with a look at other threads
     std::chrono::nanoseconds began{};
     std::chrono::nanoseconds time{};
     std::vector<Value> at_begin;

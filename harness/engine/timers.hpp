@@ -19,6 +19,12 @@ inline std::chrono::nanoseconds real_time() { return time_on_clock(CLOCK_MONOTON
 inline std::chrono::nanoseconds thread_time() { return time_on_clock(CLOCK_THREAD_CPUTIME_ID); }
 inline std::chrono::nanoseconds process_time() { return time_on_clock(CLOCK_PROCESS_CPUTIME_ID); }
 
+/// The clock of the virtual time of any process, or of a thread of this one. pthread_getcpuclockid needs a
+/// pthread_t, so this is Linux's own encoding.
+inline clockid_t cpu_clock_of(int task, bool is_thread) {
+  return static_cast<clockid_t>(~static_cast<unsigned>(task) << 3 | (is_thread ? 6 : 2));
+}
+
 /// The CPU's constant-rate counter: the time-stamp counter, or Arm's virtual counter. These are not core
 /// cycles.
 inline std::uint64_t real_ticks() {

@@ -59,7 +59,7 @@ class ThreadRegions {
     has_extremes_ = std::ranges::any_of(set_.events.selection().natives(), is_extreme, &Event::kind);
     counts_.resize(events_.size());
     before_own_work_.resize(natives);
-    watch_ = OtherWorkWatch(set_.events);
+    if (visits_ == 0) watch_ = OtherWorkWatch(set_.events);  // after PAPI_hl_stop the events are the same
     set_.events.start();
   }
 
@@ -77,7 +77,8 @@ class ThreadRegions {
     region.visit = visits_.load(std::memory_order_relaxed);
     visits_.store(region.visit + 1, std::memory_order_relaxed);
     region.time = real_time();
-    if (watch_.due(region.time, !region.name->second.has_ended)) [[unlikely]] {
+    region.watched = watch_.due_at_begin(region.time, !region.name->second.has_ended);
+    if (region.watched) [[unlikely]] {
       look_at_others(depth_, !region.name->second.has_ended);
       region.time = real_time();
     }
@@ -106,7 +107,7 @@ class ThreadRegions {
     if (at_end) {
       --depth_;
       const bool first_visit = !std::exchange(region.name->second.has_ended, true);
-      if (watch_.due(time, first_visit)) [[unlikely]]
+      if (region.watched || watch_.due_at_end(region.time, time)) [[unlikely]]
         look_at_others(level, first_visit);
     }
 
@@ -145,6 +146,7 @@ class ThreadRegions {
   struct OpenRegion {
     Names::value_type* name = nullptr;
     std::size_t visit = 0;
+    bool watched = false;  ///< it began with a look at other threads
     std::chrono::nanoseconds time{};
     std::uint64_t ticks = 0;
     std::vector<Value> natives;
