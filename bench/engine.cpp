@@ -131,7 +131,10 @@ void compare(std::string_view title, const std::vector<Row>& rows, bool hardware
 }
 
 double papi_region(const Papi& papi, const Events& events, const Measure& measure) {
-  static const ScratchFolder reports;  // made first, so that it outlasts the report that PAPI writes at exit
+  // PAPI's report comes before the folder is removed. catkit's would come after, so the program ends there.
+  [[maybe_unused]] static const int ending =
+      ::on_exit([](int status, void*) { std::fflush(nullptr), ::_exit(status); }, nullptr);
+  static const ScratchFolder reports;
   std::vector<std::string> names;
   for (const auto& event : events) names.push_back(event.papi_name);
   ::setenv("PAPI_EVENTS", join(names, ",").c_str(), 1);

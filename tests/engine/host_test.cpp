@@ -119,6 +119,7 @@ TEST(HostSignals, NoOverflowReachesTheNextProgramThoughAChildLivesOn) {
 }
 
 TEST(HostLimits, ALackOfDescriptorsIsNeverTakenForAnotherCause) {
+  if (sanitized) GTEST_SKIP() << "the sanitizers need descriptors of their own";
   for (int most = 4; most < 12; ++most) {
     for (const char* event : {"page-faults", "perf::PERF_COUNT_SW_PAGE_FAULTS", "net:::lo:rx:bytes"}) {
       const auto result =

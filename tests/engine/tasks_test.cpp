@@ -20,8 +20,7 @@ class Tasks : public Unprivileged {
   enum : std::size_t { faults, stores, ratio, cpus, loopback, per_byte };
 
   static void SetUpTestSuite() {
-    static const ScratchFolder folder;  // made first, so that it outlasts the report at exit
-    ::setenv("CATKIT_REPORT", (folder.path() / "report.json").c_str(), 1);
+    ::setenv("CATKIT_REPORT", "/dev/null/report.json", 1);  // nothing could remove one after it is written
     ::unsetenv("CATKIT_EVENTS");
     set_region_events(events());
   }
