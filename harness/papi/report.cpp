@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
-#include <ranges>
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
@@ -65,7 +64,12 @@ class ReportText {
 };
 
 /// One visit's readings, in the order in which they were taken.
-using Visit = std::ranges::subrange<std::deque<RegionReading>::const_iterator>;
+struct Visit {
+  std::deque<RegionReading>::const_iterator first;
+  std::ptrdiff_t size;
+
+  [[nodiscard]] const RegionReading& back() const { return first[size - 1]; }
+};
 
 /// In place, since the log may have filled the memory.
 void sort_by_visit(ThreadLog& log) {
@@ -83,8 +87,9 @@ std::size_t for_each_visit(const ThreadLog& log, bool complete, const Use& use) 
   for (auto next = log.readings.begin(); next != log.readings.end();) {
     const auto first = next;
     while (next != log.readings.end() && next->visit == first->visit) ++next;
-    const Visit visit(first, next);
-    if (!visit.back().at_end || std::ranges::all_of(visit, &RegionReading::complete) != complete) continue;
+    const Visit visit{first, next - first};
+    if (!visit.back().at_end || std::ranges::all_of(first, next, &RegionReading::complete) != complete)
+      continue;
     use(visit);
     ++visits;
   }
@@ -102,11 +107,11 @@ void put_visit(ReportText& text, const ThreadLog& log, const Visit& readings,
       const auto number = number_of(reading);
       return number == not_counted && !reading.complete ? "null" : quoted_number(number);
     };
-    if (readings.size() == 1) return text.field(key, value(readings.back()));
+    if (readings.size == 1) return text.field(key, value(readings.back()));
     text.open(key);
     text.field(R"("region_value")", value(readings.back()));
-    for (std::ptrdiff_t i = 1; i < std::ssize(readings); ++i)
-      text.field(fmt::format(R"("read_{}")", i), value(readings[i - 1]));
+    for (std::ptrdiff_t i = 1; i < readings.size; ++i)
+      text.field(fmt::format(R"("read_{}")", i), value(readings.first[i - 1]));
     text.close();
   };
   const auto& end = readings.back();
