@@ -24,9 +24,11 @@ void reserve_for_report() {
   if (reserved_memory == MAP_FAILED)
     reserved_memory =
         ::mmap(nullptr, reserved_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (reserved_descriptor().verify()) return;
   // Unlike any path, this is a file that the program cannot open too.
-  if (!reserved_descriptor())
-    reserved_descriptor() = KeptDescriptor(Descriptor(::memfd_create("catkit-reserve", MFD_CLOEXEC)));
+  Descriptor file(::memfd_create("catkit-reserve", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_GROW);  // it may have the number of a closed standard stream
+  reserved_descriptor() = KeptDescriptor(std::move(file));
 }
 
 void release_report_reserve() {
