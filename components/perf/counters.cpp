@@ -8,6 +8,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/perf/grouping.hpp"
+#include "catkit/components/perf/lineage.hpp"
 #include "catkit/components/perf/overflow.hpp"
 #include "catkit/components/perf/user_read.hpp"
 
@@ -27,18 +28,11 @@ class OneGroup : public Counters {
   void stop() override { group_.disable(); }
   void zero() override { group_.zero(); }
   void read(std::span<Value> values) override {
-    if (!group_.fetch()) [[unlikely]]
-      return fail(values);
-    group_.values(values.data(), Size != 0 ? Size : values.size());
+    group_.read(values.data(), Size != 0 ? Size : values.size());
   }
 
  protected:
   PerfGroup group_;
-
- private:
-  [[gnu::cold]] void fail(std::span<Value> values) const {
-    std::ranges::fill(values, Value::missing(group_.failure()));
-  }
 };
 
 /// A user-space read has the times of the last system call, and callers add and subtract values as they like.
@@ -125,7 +119,7 @@ class ManyGroups final : public Counters {
   ManyGroups(std::vector<GroupPlan> plans, std::vector<OpenGroup> groups,
              std::span<const EventRequest> events, const Scope& scope)
       : plans_(std::move(plans)), groups_(std::move(groups)), follows_tasks_(scope.follows_tasks()) {
-    for (const auto& [plan, group, waits, from_exec] : groups_) {
+    for (auto& [plan, group, waits, from_exec] : groups_) {
       scratch_.resize(std::max(scratch_.size(), group.size()));
       for (std::size_t i = 0; i < group.size(); ++i) {
         const auto& member = plans_[plan][i];
@@ -145,7 +139,7 @@ class ManyGroups final : public Counters {
     }
   }
   void stop() override {
-    for (const auto& open : groups_) open.group.disable();
+    for (auto& open : groups_) open.group.disable();
   }
   void zero() override {
     for (auto& open : groups_) open.group.zero();
@@ -227,17 +221,22 @@ void require_scheduling(PerfGroup& group, const GroupPlan& plan, const Scope& sc
 }
 
 std::vector<OpenGroup> open_groups(const std::vector<GroupPlan>& plans, const CountOptions& options,
-                                   bool user_reads, const std::filesystem::path& root) {
+                                   bool user_reads, const std::filesystem::path& root,
+                                   std::span<const int> heirs = {}) {
   const auto& scope = options.scope;
   std::vector<OpenGroup> groups;
   for (std::size_t plan = 0; plan < plans.size(); ++plan) {
     const auto before = groups.size();
-    for (const auto place : places_of(plans[plan], scope, root)) {
+    auto places = places_of(plans[plan], scope, root);
+    if (!places.empty() && places.front().pid >= 0) {
+      for (const int heir : heirs) places.push_back({heir, -1});
+    }
+    for (const auto place : places) {
       try {
         groups.push_back(
             {plan, PerfGroup(plans[plan], scope, place, user_reads), scope.from_exec && place.pid >= 0});
       } catch (const TaskGone&) {
-        if (scope.target != Target::process) throw;
+        if (scope.target != Target::process && place.pid == scope.id) throw;
         continue;
       }
       if (!options.multiplex && groups.size() == before + 1)
@@ -254,12 +253,20 @@ std::vector<OpenGroup> open_groups(const std::vector<GroupPlan>& plans, const Co
 }
 
 /// A thread that starts meanwhile may have inherited all, some or none of the events, so start again.
-std::vector<OpenGroup> open_on_process(const std::vector<GroupPlan>& plans, const CountOptions& options,
-                                       const std::filesystem::path& root) {
+std::vector<OpenGroup> open_on_tasks(const std::vector<GroupPlan>& plans, const CountOptions& options,
+                                     const std::filesystem::path& root) {
+  const auto own_threads = [&] {
+    return options.scope.target == Target::process ? threads_of(options.scope.id) : std::vector<int>();
+  };
+  const auto heirs = [&] {
+    return options.lineage != nullptr ? options.lineage->heirs() : std::vector<int>();
+  };
   for (int attempt = 0; attempt < 100; ++attempt) {
-    const auto before = threads_of(options.scope.id);
-    auto groups = open_groups(plans, options, false, root);
-    if (std::ranges::includes(before, threads_of(options.scope.id))) return groups;
+    const auto threads_before = own_threads();
+    const auto heirs_before = heirs();
+    auto groups = open_groups(plans, options, false, root, heirs_before);
+    if (std::ranges::includes(threads_before, own_threads()) && std::ranges::includes(heirs_before, heirs()))
+      return groups;
   }
   throw Unavailable(
       fmt::format("process {} starts threads too fast to attach to all of them", options.scope.id));
@@ -273,7 +280,7 @@ std::unique_ptr<Counters> one_group(PerfGroup group, bool user_reads) {
   }
   std::vector<CounterPage> pages;
   for (std::size_t i = 0; user_reads && i < group.size(); ++i)
-    user_reads = pages.emplace_back(group.descriptor(i)).allows_reads();
+    user_reads = pages.emplace_back(group.descriptor(i).get()).allows_reads();
   if (user_reads) return std::make_unique<UserReadGroup<Size>>(std::move(group), std::move(pages));
   return std::make_unique<OneGroup<Size>>(std::move(group));
 }
@@ -287,7 +294,7 @@ std::unique_ptr<Counters> open_perf_counters(PerfCatalog& catalog, std::span<con
   for (const auto& request : events) {
     auto event = catalog.find(request.name);
     if (!event) throw UnknownEvent(fmt::format("no event is named \"{:.80}\"", request.name));
-    if (request.threshold != 0 && (!scope.is_this_thread() || event->is_uncore()))
+    if (request.threshold != 0 && (!scope.is_this_thread() || scope.from_exec || event->is_uncore()))
       throw Refused(Status::unsupported, {request.name},
                     request.name + ": only the calling thread's own events can signal an overflow");
     // The kernel's times do not tell waiting for a turn from running on the other core type.
@@ -309,8 +316,9 @@ std::unique_ptr<Counters> open_perf_counters(PerfCatalog& catalog, std::span<con
                           !options.multiplex && std::ranges::all_of(members, needs_counters);
 
   auto plans = plan_perf_groups(std::move(members), options.multiplex);
-  auto groups = scope.target == Target::process ? open_on_process(plans, options, catalog.root())
-                                                : open_groups(plans, options, user_reads, catalog.root());
+  const bool many_tasks = scope.target == Target::process || options.lineage != nullptr;
+  auto groups = many_tasks ? open_on_tasks(plans, options, catalog.root())
+                           : open_groups(plans, options, user_reads, catalog.root());
   if (plain && groups.size() == 1 && !scope.from_exec)
     return one_group(std::move(groups.front().group), user_reads);
   return std::make_unique<ManyGroups>(std::move(plans), std::move(groups), events, scope);
