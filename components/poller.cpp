@@ -31,7 +31,11 @@ class PollThread {
       failure = error.what();
     }
     ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    if (!failure.empty()) throw Unavailable("cannot start a thread to poll counters: " + failure);
+    if (!failure.empty()) {
+      // The error is the same for a limit on processes as for a stack that does not fit, which throws here.
+      ::operator delete(::operator new (std::size_t{8} << 20));
+      throw Unavailable("cannot start a thread to poll counters: " + failure);
+    }
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return id_ != 0; });
   }

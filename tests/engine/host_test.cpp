@@ -43,7 +43,7 @@ class ProgramsFiles {
 
  private:
   static constexpr int first = 3;
-  static constexpr int end = 40;
+  static constexpr int end = 90;
 };
 
 class HostDescriptors : public testing::Test {
@@ -81,6 +81,22 @@ TEST_F(HostDescriptors, ASetWhoseOwnWereClosedIsUnreadableAndLeavesTheNewFilesAl
               }),
               0);
   }
+}
+
+TEST_F(HostDescriptors, ARunningSetTakesNothingFromAPipeMadeAfterTheyWereClosed) {
+  EXPECT_EQ(status_in_child([&] {
+              ::closefrom(3);
+              EventSet set{"page-faults"};
+              set.start();
+              ::closefrom(3);
+              int ends[2];
+              ASSERT_EQ(::pipe2(ends, O_NONBLOCK), 0);
+              ASSERT_EQ(::write(ends[1], "own", 3), 3);
+              EXPECT_EQ(set.read()[0].status(), Status::unreadable);
+              char text[4];
+              EXPECT_EQ(::read(ends[0], text, sizeof text), 3);
+            }),
+            0);
 }
 
 TEST_F(HostDescriptors, ASetDoesNotTakeALaterSetsForItsOwn) {

@@ -287,9 +287,9 @@ TEST(CatRun, NeverOverwritesAnEarlierRun) {
 TEST(CatRun, AnInterruptKeepsWhatWasMeasuredAndResumingFinishesIt) {
   SKIP_UNLESS_X86();
   // The last kernel sends SIGINT to cat-run, but only while counters are open: an ioctl that only they know
-  // succeeds on one of the descriptors from 3 to 9.
+  // succeeds on one of the descriptors from 3 to 63.
   const std::string interrupt =
-      "mov ebx, 9\\n1: mov eax, 16\\nmov edi, ebx\\nmov esi, 0x80082407\\nmov rdx, rsp\\nsyscall\\n"
+      "mov ebx, 63\\n1: mov eax, 16\\nmov edi, ebx\\nmov esi, 0x80082407\\nmov rdx, rsp\\nsyscall\\n"
       "test eax, eax\\njz 2f\\ndec ebx\\ncmp ebx, 3\\njae 1b\\njmp 3f\\n"
       "2: mov eax, 110\\nsyscall\\nmov edi, eax\\nmov esi, 2\\nmov eax, 62\\nsyscall\\n4: jmp 4b\\n3:";
   const std::string wait =
