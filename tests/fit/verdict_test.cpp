@@ -13,14 +13,12 @@ TEST(Verdict, AMissedEdgeIsACaveat) {
   EXPECT_EQ(fit["caveats"], Json::array({"misses x87"}));
 }
 
-TEST(Verdict, AFormulaThatAlsoGetsTheEdgeRightIsPreferred) {
+TEST(Verdict, NoTermIsAddedToFitAnEdge) {
   ToyPmu pmu;
   pmu.add_event("X87", [](ToyWork work) { return work.x87 ? work.adds : 0; });
-  auto terms = toy_lanes();
-  terms["X87"] = 1;
   const auto fit = pmu.fit();
-  EXPECT_EQ(fit["terms"], terms);
-  EXPECT_THAT(fit["caveats"].dump(), testing::Not(HasSubstr("x87")));
+  EXPECT_EQ(fit["terms"], toy_lanes());
+  EXPECT_THAT(fit["caveats"].dump(), HasSubstr("misses x87"));
 }
 
 TEST(Verdict, TiesGoToTheGenericEventThenTheSteadierOne) {

@@ -81,12 +81,14 @@ Recording modelled_recording(const ModelledPmu& pmu, const std::vector<TracedKer
     std::seed_seq seed(event.name.begin(), event.name.end());
     std::mt19937 random(seed);
     std::normal_distribution<double> normal;
+    std::uniform_real_distribution one_count(-1.0, 1.0);
     for (std::size_t k = 0; k < kernels.size(); ++k) {
       auto& row = recording.kernels[k];
       const double count = modelled_count(event, kernels[k]);
       const double spread = count * event.noise + row.resolution;
-      row.readings.push_back({count + spread * normal(random), spread,
-                              event.noise > 0.01 && count > 0.01 ? Status::unstable : Status::counted});
+      const double error = count * event.noise * normal(random) + row.resolution * one_count(random);
+      row.readings.push_back(
+          {count + error, spread, event.noise > 0.01 && count > 0.01 ? Status::unstable : Status::counted});
     }
   }
   return recording;

@@ -102,9 +102,6 @@ std::vector<Candidate> search_every_row(const Problem& problem) {
     if (const auto start = list.start(); start && !start->aside.empty())
       list.consider(even.narrow(start->aside));
   }
-  // Rows that were set aside may only lack a term of their own.
-  if (const auto start = list.start(); start && !list.proven())
-    list.consider(strict.extend({start->events, {}}));
   list.improve(list.proven() ? strict : even);
   return list.candidates();
 }
