@@ -33,11 +33,11 @@ KeptDescriptor::Identity KeptDescriptor::device_and_inode(int number) {
 KeptDescriptor::KeptDescriptor(Descriptor file, Identify identify) : identify_(identify) {
   if (!file) return;
   // A program that has closed it gets the lowest numbers for its next files. In a program with threads, Linux
-  // takes milliseconds to make room for more than 64.
+  // takes milliseconds to make room for more than 64. The numbers near the limit stay free for the program.
   constexpr int out_of_the_way = 48;
   if (file.get() < out_of_the_way) {
-    if (Descriptor moved(::fcntl(file.get(), F_DUPFD_CLOEXEC, out_of_the_way)); moved)
-      file = std::move(moved);
+    Descriptor moved(::fcntl(file.get(), F_DUPFD_CLOEXEC, out_of_the_way));
+    if (moved && static_cast<rlim_t>(moved.get()) < descriptor_limit() / 2) file = std::move(moved);
   }
   identity_ = identify(file.get());
   const std::scoped_lock lock(holders_mutex);
