@@ -19,7 +19,7 @@ add_dependencies(installable commands ${libraries})
 
 include(CMakePackageConfigHelpers)
 install(DIRECTORY base components harness DESTINATION include/catkit
-  FILES_MATCHING PATTERN "*.hpp" REGEX "harness/(gpu|kernel|papi|run|trace)$" EXCLUDE)
+  FILES_MATCHING PATTERN "*.hpp" REGEX "harness/(gpu|kernel|papi|recording|run|trace)$" EXCLUDE)
 install(EXPORT catkit NAMESPACE catkit:: FILE catkit-targets.cmake DESTINATION lib/cmake/catkit)
 write_basic_package_version_file(catkit-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/catkit-config.cmake ${PROJECT_BINARY_DIR}/catkit-config-version.cmake

@@ -1,7 +1,6 @@
 # Presets and recordings link no component, so that nothing in validate/ can open a counter.
-catkit_library(presets SHARED presets recording)
-target_link_libraries(catkit-presets PUBLIC catkit::base PRIVATE nlohmann_json::nlohmann_json system::csv
-  system::simdjson)
+catkit_library(presets SHARED presets)
+target_link_libraries(catkit-presets PUBLIC catkit::base PRIVATE nlohmann_json::nlohmann_json)
 
 add_subdirectory(engine)
 add_subdirectory(benchmark)
@@ -12,8 +11,12 @@ if(NOT CATKIT_FULL)
   return()
 endif()
 
+catkit_library(recording STATIC recording)
+target_link_libraries(catkit-recording PUBLIC catkit::presets
+  PRIVATE nlohmann_json::nlohmann_json system::csv system::simdjson)
+
 catkit_library(kernel STATIC kernel)
-target_link_libraries(catkit-kernel PUBLIC catkit::presets PRIVATE system::elf)
+target_link_libraries(catkit-kernel PUBLIC catkit::recording PRIVATE system::elf)
 # It writes chains of millions of nodes, which would take most of a debug build's run.
 set_source_files_properties(kernel/generators.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Debug>:-O2>)
 

@@ -2,10 +2,9 @@
 # The Debian packages that each job needs, and how a build is configured. Sourced by the other scripts.
 # shellcheck disable=SC2034
 
-library_packages=(g++ cmake libpfm4-dev libtomlplusplus-dev libfmt-dev nlohmann-json3-dev libcsv-dev libhwloc-dev
-  libsimdjson-dev)
+library_packages=(g++ cmake libpfm4-dev libtomlplusplus-dev libfmt-dev nlohmann-json3-dev libhwloc-dev)
 build_packages=("${library_packages[@]}" ninja-build binutils libeigen3-dev libcli11-dev libelf-dev libzydis-dev
-  libbenchmark-dev valgrind)
+  libcsv-dev libsimdjson-dev libbenchmark-dev valgrind)
 deb_packages=(dpkg-dev file)
 test_packages=("${deb_packages[@]}" ccache libgtest-dev libgmock-dev librapidcheck-dev pkgconf libxml2-utils
   linux-perf iproute2 git make man-db bash-completion)

@@ -1,6 +1,6 @@
 # Nothing here links a component, so it never opens a counter. The fit is the only user of Eigen.
 catkit_library(fit STATIC fit)
-target_link_libraries(catkit-fit PUBLIC catkit::presets PRIVATE Eigen3::Eigen Threads::Threads)
+target_link_libraries(catkit-fit PUBLIC catkit::recording PRIVATE Eigen3::Eigen Threads::Threads)
 # Eigen is built on inlining; without it, the fit is too slow for the tests to finish.
 target_compile_options(catkit-fit PRIVATE $<$<NOT:$<CONFIG:Release,RelWithDebInfo,MinSizeRel>>:-O1>)
 

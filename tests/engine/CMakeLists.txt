@@ -8,5 +8,5 @@ target_link_libraries(engine-host PRIVATE catkit::engine OpenMP::OpenMP_CXX)
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/docs/examples/tasks task-examples)
 
-catkit_test(engine LINK catkit::engine
+catkit_test(engine LINK catkit::engine catkit::recording
   RUNS engine-workload engine-host openmp-tasks coroutine-tasks cat-stat cat-events cat-doctor)

@@ -6,6 +6,13 @@
 namespace catkit::test {
 namespace {
 
+TEST(PapiLibrary, LoadsNothingThatOnlyReadsRecordings) {
+  using testing::HasSubstr;
+  const auto loaded = run_program({"ldd", build_path("test-bin/papi-host")}).out;
+  EXPECT_THAT(loaded, HasSubstr("libcatkit-engine"));
+  EXPECT_THAT(loaded, testing::Not(testing::AnyOf(HasSubstr("simdjson"), HasSubstr("libcsv"))));
+}
+
 class PapiHost : public testing::Test {
  protected:
   ProgramResult run(const std::string& job) {

@@ -1,1 +1,1 @@
-catkit_test(report LINK catkit::presets RUNS cat-report)
+catkit_test(report LINK catkit::recording RUNS cat-report)

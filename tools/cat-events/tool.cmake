@@ -1,1 +1,1 @@
-catkit_tool(cat-events catkit::engine)
+catkit_tool(cat-events catkit::engine catkit::recording)
