@@ -1,7 +1,9 @@
 #include "catkit/base/cpu.hpp"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 
@@ -9,6 +11,14 @@
 #include "catkit/base/text.hpp"
 
 namespace catkit {
+
+bool cpu_matches(const std::string& pattern, const std::string& id) {
+  return ::fnmatch(pattern.c_str(), id.c_str(), FNM_CASEFOLD) == 0;
+}
+
+bool cpu_matches(const std::vector<std::string>& patterns, const std::string& id) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return cpu_matches(pattern, id); });
+}
 
 Cpu host_cpu(int number) { return parse_cpu(read_system_file("/proc/cpuinfo").value_or(""), number); }
 

@@ -20,6 +20,10 @@ Cpu host_cpu(int number);
 /// Processor `number` in the text of /proc/cpuinfo, or the first one if it is not listed.
 Cpu parse_cpu(std::string_view cpuinfo, int number);
 
+/// Whether a shell pattern covers this Cpu::id, in any letter case.
+bool cpu_matches(const std::string& pattern, const std::string& id);
+bool cpu_matches(const std::vector<std::string>& patterns, const std::string& id);
+
 #if defined(__aarch64__)
 inline constexpr std::string_view host_arch = "aarch64";
 #elif defined(__x86_64__)

@@ -1,7 +1,6 @@
 #include "catkit/harness/engine/presets.hpp"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <list>
 #include <set>
 
+#include "catkit/base/cpu.hpp"
 #include "catkit/base/descriptor.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/base/installation.hpp"
@@ -31,28 +31,10 @@ struct CoreType {
   std::string cpu_id;
 };
 
-bool id_matches(const std::string& pattern, const CoreType& core) {
-  return ::fnmatch(pattern.c_str(), core.cpu_id.c_str(), FNM_CASEFOLD) == 0;
-}
-
-bool is_stand_in(const PmuPresets& block) { return block.source == "traced" || block.source == "simulated"; }
-
-bool serves_by_identity(const PmuPresets& block, const CoreType& core) {
-  // With its efficiency cores off, a hybrid Intel CPU has the one PMU "cpu". Arm's core types differ in id.
-  const bool same_type = block.core_type == core.name ||
-                         (block.core_type == "cpu_core" && core.name.empty()) ||
-                         core.cpu_id.starts_with("arm");
-  return same_type && !is_stand_in(block) && std::ranges::any_of(block.cpus, [&](const std::string& pattern) {
-           return id_matches(pattern, core);
-         });
-}
-
 /// A user's block may also go by libpfm4's name alone, as PAPI's do, or by no CPU at all.
 bool serves_user(const PmuPresets& block, const CoreType& core) {
-  if (is_stand_in(block) || !block.component.empty()) return false;
-  if (block.name == "generic" || block.source == "software") return true;
-  if (!block.cpus.empty()) return serves_by_identity(block, core);
-  if (!block.core_type.empty() && block.core_type != core.name) return false;
+  if (excludes_cpu(block, core.cpu_id, core.name)) return false;
+  if (block.name == "generic" || block.source == "software" || !block.cpus.empty()) return true;
   auto names = block.aliases;
   names.push_back(block.name);
   const auto own = host_catalog().libpfm_name(core.pmu);
@@ -70,7 +52,8 @@ bool serves_user(const PmuPresets& block, const CoreType& core) {
 bool may_serve(std::string_view text, const CoreType& core) {
   const auto vendor = core.cpu_id.substr(0, core.cpu_id.find('-') + 1);
   for (auto at = text.find(vendor); at != std::string_view::npos; at = text.find(vendor, at + 1)) {
-    if (id_matches(std::string(text.substr(at, text.find_first_of("\"'", at) - at)), core)) return true;
+    if (cpu_matches(std::string(text.substr(at, text.find_first_of("\"'", at) - at)), core.cpu_id))
+      return true;
   }
   return false;
 }
@@ -121,7 +104,8 @@ class PresetTables {
     }
     std::vector<const PmuPresets*> blocks;
     for (const auto& block : *shipped_) {
-      if (block.name != "generic" && serves_by_identity(block, core)) blocks.push_back(&block);
+      if (block.name != "generic" && !block.cpus.empty() && !excludes_cpu(block, core.cpu_id, core.name))
+        blocks.push_back(&block);
     }
     for (const auto& block : *shipped_) {
       if (block.name == "generic") blocks.push_back(&block);

@@ -1,12 +1,12 @@
 #include "catkit/harness/presets/joining.hpp"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <map>
 #include <tuple>
 
+#include "catkit/base/cpu.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/harness/presets/emulation.hpp"
 #include "catkit/harness/presets/encoding.hpp"
@@ -15,8 +15,7 @@ namespace catkit {
 
 bool may_share_cpu(const PmuPresets& a, const PmuPresets& b) {
   const auto overlap = [](const std::string& x, const std::string& y) {
-    return x == y || ::fnmatch(x.c_str(), y.c_str(), FNM_CASEFOLD) == 0 ||
-           ::fnmatch(y.c_str(), x.c_str(), FNM_CASEFOLD) == 0;
+    return x == y || cpu_matches(x, y) || cpu_matches(y, x);
   };
   return a.cpus.empty() || b.cpus.empty() ||
          std::ranges::find_first_of(a.cpus, b.cpus, overlap) != a.cpus.end();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "catkit/base/cpu.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/toml.hpp"
@@ -145,6 +146,16 @@ std::vector<std::string> names_of(const PmuPresets& pmu) {
     if (seen.insert(lower(alias)).second) names.push_back(alias);
   }
   return names;
+}
+
+bool excludes_cpu(const PmuPresets& block, const std::string& cpu_id, const std::string& core_type) {
+  if (block.source == "traced" || block.source == "simulated" || !block.component.empty()) return true;
+  if (block.name == "generic" || block.source == "software") return false;
+  if (block.cpus.empty()) return !block.core_type.empty() && block.core_type != core_type;
+  // With its efficiency cores off, a hybrid Intel CPU has the one PMU "cpu". Arm's core types differ in id.
+  const bool same_type = block.core_type == core_type ||
+                         (block.core_type == "cpu_core" && core_type.empty()) || cpu_id.starts_with("arm");
+  return !same_type || !cpu_matches(block.cpus, cpu_id);
 }
 
 bool is_raw_code(std::string_view text) {

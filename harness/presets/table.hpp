@@ -65,6 +65,9 @@ inline constexpr std::string_view clock_rate_name = "#";
 
 /// The block's name and then its aliases, each once.
 std::vector<std::string> names_of(const PmuPresets& pmu);
+/// Whether the block's source, CPUs or core type rule it out for counting on this CPU. `core_type` is empty
+/// unless the CPU is hybrid.
+bool excludes_cpu(const PmuPresets& block, const std::string& cpu_id, const std::string& core_type);
 /// Whether the text is a raw code, such as "r1c7".
 bool is_raw_code(std::string_view text);
 /// The key in an EventCatalogue for one of the block's names.

@@ -1,10 +1,10 @@
 #include "catkit/harness/run/preparation.hpp"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 
+#include "catkit/base/cpu.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/harness/kernel/assembler.hpp"
 #include "catkit/harness/kernel/resources.hpp"
@@ -89,10 +89,7 @@ void forgo_kernel(Run& run, std::size_t index, std::string_view cause) {
 std::string why_skipped(const Kernel& kernel, const Cpu& cpu, std::string_view arch) {
   if (kernel.arch != arch)
     return "written for " + kernel.arch + (kernel.arch == "ptx" ? ", which needs the source gpu" : "");
-  const auto matches = [&](const std::string& pattern) {
-    return ::fnmatch(pattern.c_str(), cpu.id.c_str(), 0) == 0;
-  };
-  if (!kernel.cpus.empty() && std::ranges::none_of(kernel.cpus, matches))
+  if (!kernel.cpus.empty() && !cpu_matches(kernel.cpus, cpu.id))
     return "its counts are not known for " + cpu.id;
   std::vector<std::string> missing;
   for (const auto& feature : kernel.features) {

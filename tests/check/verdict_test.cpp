@@ -61,6 +61,24 @@ Checked against(const Recording& recording, const std::string& table) {
   return check_text(table, {"--against", folder.write("run.json", json_text(recording))}, "table.toml");
 }
 
+TEST(Verdict, NoneGoesToABlockThatTheEngineWouldNotUseOnThatCpu) {
+  auto recording = exact_recording();
+  recording.machine.cpu_id = "Toy-1-0A";
+  const auto with = [&](const PmuPresets& block) {
+    PresetTable table{{block}};
+    table.pmus[0].name = "mine";
+    table.pmus[0].presets = {{"PAPI_DP_OPS", Formula::sum(std::vector<Term>{{"OPS", 1}})}};
+    return against(recording, toml_text(table));
+  };
+  EXPECT_EQ(with({.cpus = {"toy-1-0a"}}).verdict("PAPI_DP_OPS")["verdict"], "pass");
+  for (const auto& block : {PmuPresets{.cpus = {"Toy-2-*"}}, PmuPresets{.core_type = "cpu_atom"},
+                            PmuPresets{.source = "traced"}}) {
+    const auto checked = with(block);
+    EXPECT_EQ(checked.status, 3);
+    EXPECT_THAT(checked.json["notes"].dump(), testing::HasSubstr("would not count with mine on Toy-1-0A"));
+  }
+}
+
 TEST(Verdict, PassesEveryRightFormulaOfTheRealRecordingsAndNoWrongOne) {
   SKIP_WITHOUT_SHARED();
   int formulas = 0;

@@ -1,12 +1,12 @@
 #include "catkit/validate/check/check.hpp"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
 #include <set>
 
+#include "catkit/base/cpu.hpp"
 #include "catkit/base/text.hpp"
 
 namespace catkit {
@@ -19,11 +19,11 @@ bool is_one_block(const PresetTable& table) {
   });
 }
 
-bool describes_cpu(const PmuPresets& block, const Observations& observations) {
-  return observations.source == "hardware" &&
-         std::ranges::any_of(block.cpus, [&](const std::string& pattern) {
-           return ::fnmatch(pattern.c_str(), observations.machine.cpu_id.c_str(), FNM_CASEFOLD) == 0;
-         });
+/// Whether the engine would pass the block over on the CPU that was measured. A GPU's goes by name alone.
+bool is_for_another_cpu(const PmuPresets& block, const Observations& observations) {
+  const auto& machine = observations.machine;
+  return observations.source == "hardware" && block.component.empty() && !machine.cpu_id.empty() &&
+         excludes_cpu(block, machine.cpu_id, machine.core_type);
 }
 
 /// A formula can be right as it is written, and still not be what PAPI computes.
@@ -116,7 +116,7 @@ void keep_pmu(ParsedTable& parsed, const std::string& name) {
 }
 
 std::vector<PmuView> blocks_for(const PresetTable& table, const Observations& observations,
-                                const CheckInput& input) {
+                                const CheckInput& input, std::vector<std::string>& notes) {
   const auto& catalogue = input.catalogue;
   std::vector<PmuView> by_name;
   std::vector<PmuView> by_cpu;
@@ -127,8 +127,16 @@ std::vector<PmuView> blocks_for(const PresetTable& table, const Observations& ob
     const auto names = names_of(block);
     const auto match =
         std::ranges::find_if(names, [&](auto& name) { return equal_ignoring_case(name, observations.pmu); });
+    if (is_for_another_cpu(block, observations)) {
+      if (match != names.end())
+        notes.push_back(
+            fmt::format("catkit would not count with {} on {}: its cpus, core_type or source rule that out",
+                        block.name, observations.machine.cpu_id));
+      continue;
+    }
     if (match != names.end()) by_name.emplace_back(block, *match, catalogue);
-    if (describes_cpu(block, observations)) by_cpu.push_back(views_of(block, catalogue)[0]);
+    if (observations.source == "hardware" && cpu_matches(block.cpus, observations.machine.cpu_id))
+      by_cpu.push_back(views_of(block, catalogue)[0]);
   }
   if (!by_name.empty()) return by_name;
   // A hybrid CPU's other core type gives the same names other meanings.
@@ -147,7 +155,7 @@ Check check_table(const std::string& file, const ParsedTable& parsed, const Chec
   Check check{
       .file = file, .findings = parsed.findings, .judged = !input.observations.empty(), .notes = input.notes};
   for (const auto& observations : input.observations) {
-    auto blocks = blocks_for(parsed.table, observations, input);
+    auto blocks = blocks_for(parsed.table, observations, input, check.notes);
     if (observations.source == "hardware" && !blocks.empty() &&
         !equal_ignoring_case(blocks[0].name(), observations.pmu))
       check.notes.push_back(

@@ -1,11 +1,11 @@
 #include "catkit/validate/fit/fitted_table.hpp"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "catkit/base/cpu.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/harness/presets/emulation.hpp"
 #include "catkit/harness/presets/encoding.hpp"
@@ -26,12 +26,6 @@ bool has_name(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::any_of(names, [&](const auto& other) { return equal_ignoring_case(other, name); });
 }
 
-bool covers_cpu(const PmuPresets& block, const std::string& cpu) {
-  return std::ranges::any_of(block.cpus, [&](const auto& pattern) {
-    return ::fnmatch(pattern.c_str(), cpu.c_str(), FNM_CASEFOLD) == 0;
-  });
-}
-
 /// PAPI's CSV has nothing but names to tell its blocks apart.
 bool is_only_named(const PmuPresets& block) {
   return block.cpus.empty() && block.source.empty() && block.core_type.empty();
@@ -42,10 +36,10 @@ bool same_block(const PmuPresets& old, const PmuPresets& fitted) {
   const bool named = has_name(names_of(old), fitted.name);
   if (is_only_named(old)) return named;
   const bool same_cpu =
-      std::ranges::any_of(fitted.cpus, [&](const auto& cpu) { return covers_cpu(old, cpu); });
+      std::ranges::any_of(fitted.cpus, [&](const auto& cpu) { return cpu_matches(old.cpus, cpu); });
   const bool documented = old.source.empty() && (fitted.source == "hardware" || fitted.source == "imported");
   // A block for every CPU is the generic one, which no single machine speaks for.
-  return (named || (same_cpu && !covers_cpu(old, ""))) && old.core_type == fitted.core_type &&
+  return (named || (same_cpu && !cpu_matches(old.cpus, ""))) && old.core_type == fitted.core_type &&
          (old.source == fitted.source || documented);
 }
 
@@ -216,7 +210,7 @@ std::vector<std::string> update_table(PresetTable& table, const PresetTable& fit
       block.source = source.source;
       block.core_type = source.core_type;
       for (const auto& cpu : source.cpus) {
-        if (!covers_cpu(block, cpu)) block.cpus.push_back(cpu);
+        if (!cpu_matches(block.cpus, cpu)) block.cpus.push_back(cpu);
       }
       for (const auto& name : preset.formula.names()) {
         if (source.encodings.contains(name))
