@@ -111,6 +111,22 @@ struct Machine {
   std::optional<Topology> topology;  ///< of the host; older recordings and imported tables have none
 };
 
+/// Counts can be merged or compared only if they agree in this.
+struct PmuIdentity {
+  std::string source;
+  std::string pmu;
+  std::string core_type;
+  std::string cpu_id;  ///< only for a stand-in, which has one name on every CPU
+
+  PmuIdentity(std::string source_name, std::string pmu_name, const Machine& machine)
+      : source(std::move(source_name)),
+        pmu(std::move(pmu_name)),
+        core_type(machine.core_type),
+        cpu_id(source == "hardware" ? "" : machine.cpu_id) {}
+
+  auto operator<=>(const PmuIdentity&) const = default;  // NOLINT(modernize-use-nullptr): the 0 is implicit
+};
+
 struct Recording {
   std::string source;  ///< hardware, traced, simulated, software or imported
   std::string pmu;     ///< libpfm4's name or else the CPU's id; a stand-in goes by its own name

@@ -78,6 +78,18 @@ TEST(Merge, KeepsPmusCoreTypesSourcesAndConditionsApart) {
   }
 }
 
+TEST(Merge, KeepsAStandInsRecordingsOfTwoCpusApart) {
+  ToyPmu first;
+  ToyPmu second;
+  first.recording.source = second.recording.source = "traced";
+  const auto fits = [&] {
+    return json_of(run_tool({"cat-fit", "--json", first.save(), second.save()}))["fits"];
+  };
+  EXPECT_EQ(fits().size(), 2U);
+  second.recording.machine.cpu_id = "Toy-2-01";
+  EXPECT_EQ(fits().size(), 4U);
+}
+
 TEST(FittedTable, EachEntryCarriesItsEvidence) {
   ToyPmu pmu;
   pmu.recording.machine.conditions["sve_bits"] = "256";

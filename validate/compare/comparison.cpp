@@ -14,13 +14,20 @@
 namespace catkit {
 namespace {
 
-/// A stand-in has one name on every CPU. A table names no PMU, so only its events can say what it is like.
-std::vector<std::string> group_key(const Node& node, const LoadOptions& options) {
+struct GroupKey {
+  std::string suite;
+  PmuIdentity pmu;
+  std::vector<std::string> events;  ///< of a table, which names no PMU
+  std::string table_suite;
+
+  auto operator<=>(const GroupKey&) const = default;  // NOLINT(modernize-use-nullptr): the 0 is implicit
+};
+
+GroupKey group_key(const Node& node, const LoadOptions& options) {
   const auto& header = node.header;
-  std::vector key{header.suite, header.source, header.pmu, header.machine.core_type,
-                  header.source == "hardware" ? "" : header.machine.cpu_id};
+  GroupKey key{header.suite, {header.source, header.pmu, header.machine}};
   if (header.source != "imported" || !options.pmu.empty()) return key;
-  for (const auto& event : node.events) key.push_back(event.name);
+  for (const auto& event : node.events) key.events.push_back(event.name);
   return key;
 }
 
@@ -48,11 +55,11 @@ void name_nodes(const std::vector<Node*>& nodes) {
 }
 
 std::vector<NodeGroup> group_nodes(std::vector<Node>& nodes, const LoadOptions& options) {
-  std::map<std::vector<std::string>, std::vector<Node*>> members;
+  std::map<GroupKey, std::vector<Node*>> members;
   TableSuites suites;
   for (auto& node : nodes) {
     auto key = group_key(node, options);
-    if (node.header.source == "imported") key.push_back(suite_of_table(node, suites));
+    if (node.header.source == "imported") key.table_suite = suite_of_table(node, suites);
     members[std::move(key)].push_back(&node);
   }
   std::vector<NodeGroup> groups;

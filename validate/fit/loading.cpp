@@ -47,11 +47,12 @@ bool is_recording(const std::string& path) {
   return equal_ignoring_case(std::filesystem::path(path).extension().string(), ".json");
 }
 
-bool same_pmu(const Observations& a, const Observations& b) {
-  const auto identity = [](const Observations& o) {
-    return std::tie(o.source, o.pmu, o.machine.core_type, o.machine.hypervisor, o.machine.conditions);
+/// A hypervisor or a condition can change what a formula counts.
+bool can_merge(const Observations& a, const Observations& b) {
+  const auto key = [](const Observations& o) {
+    return std::tuple(PmuIdentity(o.source, o.pmu, o.machine), o.machine.hypervisor, o.machine.conditions);
   };
-  return identity(a) == identity(b);
+  return key(a) == key(b);
 }
 
 /// Tables with the same events share a name, and so merge. Others could be from any machine.
@@ -104,7 +105,7 @@ std::vector<Observations> load_observations(std::span<const std::string> paths, 
     auto loaded = load_file(path, options, seen).observations;
     if (!is_recording(path) && options.pmu.empty()) loaded.pmu = name_for_table(loaded, by_pmu);
     const auto home =
-        std::ranges::find_if(by_pmu, [&](const auto& runs) { return same_pmu(runs[0], loaded); });
+        std::ranges::find_if(by_pmu, [&](const auto& runs) { return can_merge(runs[0], loaded); });
     (home == by_pmu.end() ? by_pmu.emplace_back() : *home).push_back(std::move(loaded));
   }
   check_ignored(options, seen);
