@@ -122,12 +122,14 @@ class SuiteReader {
 
   void add_tables(const Toml& document, std::string_view key, std::vector<RateTable>& tables) const {
     for (const auto& entry : document.items_at(key)) {
-      entry.allow_keys({"title", "quantity", "rows", "columns", "families", "inverse", "baseline"});
+      entry.allow_keys({"title", "quantity", "rows", "columns", "families", "inverse", "baseline", "role"});
       const auto quantity = entry.at("quantity");
       tables.push_back({entry.at("title").text(),
                         named_quantity(suite_.quantities, quantity.text(), quantity.where()).name,
                         entry.at("rows").text(), entry.at("columns").text(), entry.texts_at("families"),
                         entry.find("inverse") && entry.at("inverse").flag(), entry.text_at("baseline")});
+      if (const auto role = entry.find("role"))
+        tables.back().role = static_cast<TableRole>(role->choice(table_role_names));
     }
   }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "catkit/harness/kernel/kernel.hpp"
+#include "catkit/harness/recording/recording.hpp"
 
 namespace catkit {
 
@@ -30,6 +31,7 @@ struct RateTable {
   std::vector<std::string> families;  ///< the only ones shown, if any are named
   bool inverse = false;               ///< nanoseconds per count instead
   std::string baseline;  ///< a family whose kernel with the same row and column has its time subtracted
+  std::optional<TableRole> role;
 };
 
 struct Suite {

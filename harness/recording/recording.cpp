@@ -75,7 +75,7 @@ template <typename Enum, std::size_t size>
 Enum stored_enum(const StoredValue& stored, const std::array<std::string_view, size>& names) {
   const auto text = stored.as<std::string_view>("text");
   const auto name = std::ranges::find(names, text);
-  if (name == names.end()) throw InputError(fmt::format("unknown status \"{}\"", text));
+  if (name == names.end()) throw InputError(fmt::format("unknown {} \"{}\"", stored.key, text));
   return static_cast<Enum>(name - names.begin());
 }
 
@@ -131,6 +131,23 @@ struct FieldReader {
   throw InputError({path}, simdjson::error_message(fault));
 }
 
+/// Older recordings say these things only in words.
+void derive_annotations(Recording& recording) {
+  if (!recording.disturbed) {
+    recording.disturbed = std::ranges::any_of(
+        recording.caveats, [](const std::string& caveat) { return caveat.ends_with("in doubt"); });
+  }
+  for (auto& kernel : recording.kernels) {
+    if (kernel.reason == "not reached: the run was interrupted") kernel.not_reached = true;
+  }
+  constexpr std::array<std::string_view, 3> titles{"GFLOP/s on one core", "GB/s on one core",
+                                                   "Caches, by timing"};
+  for (auto& cell : recording.characteristics) {
+    const auto* title = std::ranges::find(titles, cell.title);
+    if (!cell.role && title != titles.end()) cell.role = static_cast<TableRole>(title - titles.begin());
+  }
+}
+
 }  // namespace
 
 #define CATKIT_FIELD(name) visit(#name, value.name);
@@ -152,6 +169,12 @@ static void to_json(StoredJson& json, KernelStatus status) { json = name_of(stat
 static void load(const StoredValue& stored, KernelStatus& status) {
   status = stored_enum<KernelStatus>(stored, kernel_status_names);
 }
+static void to_json(StoredJson& json, TableRole role) {
+  json = table_role_names[static_cast<std::size_t>(role)];
+}
+static void load(const StoredValue& stored, TableRole& role) {
+  role = stored_enum<TableRole>(stored, table_role_names);
+}
 
 CATKIT_STORED(Term, name, weight)
 CATKIT_STORED(Tolerance, relative, floor)
@@ -160,11 +183,11 @@ CATKIT_STORED(Reading, value, spread, status)
 CATKIT_STORED(RecordedEvent, name, encoding, generic)
 CATKIT_STORED(DroppedEvent, name, status)
 CATKIT_STORED(RecordedKernel, name, family, parameters, edges, held_out, status, confirmed, reason, expect,
-              resolution, nanoseconds, readings, digest)
+              resolution, nanoseconds, readings, digest, not_reached)
 CATKIT_STORED(Recount, quantity, terms, together, error, agrees)
 CATKIT_STORED(ShippedFormula, quantity, terms, caveats)
 CATKIT_STORED(TimedCache, level, bytes, latency_ns)
-CATKIT_STORED(Characteristic, title, row, column, value)
+CATKIT_STORED(Characteristic, title, row, column, value, role)
 CATKIT_STORED(CoreGroup, name, cores, max_mhz, cpus)
 CATKIT_STORED(CacheGroup, level, holds, bytes, line_bytes, ways, cores, count, cpus)
 CATKIT_STORED(NumaNode, id, bytes, cpus)
@@ -173,7 +196,7 @@ CATKIT_STORED(Topology, sockets, cores, core_types, caches, numa_nodes, gpus)
 CATKIT_STORED(Machine, cpu_id, cpu_name, arch, core_type, hypervisor, host, conditions, facts, topology)
 CATKIT_STORED(Recording, source, pmu, suite, started, interrupted, machine, versions, caveats, quantities,
               untested, events, dropped, groups, kernels, recounts, caches, characteristics, shipped,
-              search_finished)
+              search_finished, disturbed)
 
 #undef CATKIT_STORED
 #undef CATKIT_FIELD
@@ -209,6 +232,7 @@ Recording read_recording(const std::filesystem::path& path) {
                                      kernel.readings.size(), recording.events.size()));
       }
     }
+    derive_annotations(recording);
     return recording;
   } catch (const InputError& error) {
     throw InputError({path}, error.what());

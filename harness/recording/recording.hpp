@@ -64,6 +64,7 @@ struct RecordedKernel {
   std::vector<Reading> readings;      ///< one per event of the recording, or none if it did not run
   /// Of its machine code and memory, to tell whether it has changed. Older recordings have none.
   std::optional<std::string> digest;
+  std::optional<bool> not_reached;  ///< it failed only because the run was interrupted
 };
 
 /// A fitted formula's events, counted as one group on the held-out kernels.
@@ -89,12 +90,21 @@ struct TimedCache {
   double latency_ns = 0;
 };
 
+/// What a table of characteristics means to a report.
+enum class TableRole {
+  flop_rate,  ///< GFLOP/s on one core
+  bandwidth,  ///< GB/s on one core
+  caches,     ///< the same as Recording::caches, and the latency of memory
+};
+inline constexpr std::array<std::string_view, 3> table_role_names{"flop_rate", "bandwidth", "caches"};
+
 /// Any other property of the machine that timing alone gives, such as a FLOP rate.
 struct Characteristic {
   std::string title;  ///< with its unit; those of one title form a table
   std::string row;
   std::string column;
   double value = 0;
+  std::optional<TableRole> role;
 };
 
 struct Machine {
@@ -148,6 +158,7 @@ struct Recording {
   std::vector<Characteristic> characteristics;
   std::optional<std::vector<ShippedFormula>> shipped;  ///< unset for a stand-in, and in older recordings
   std::optional<bool> search_finished;  ///< if raw codes were searched, whether all of them were tried
+  std::optional<bool> disturbed;  ///< other work shared the core, so its times and cache counts are in doubt
 };
 
 /// Throws InputError.

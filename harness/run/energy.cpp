@@ -192,6 +192,7 @@ std::vector<Characteristic> energy_costs(RateTable table, const Recording& recor
   }
   const auto title = fmt::format("{}, {}, ", table.title, recording.events[event].name);
   table.inverse = true;
+  table.role.reset();
   table.title = title + "with idle power";
   auto cells = best_rates(table, whole);
   table.title = title + "above idle";

@@ -69,7 +69,7 @@ void note_unsteady_size(const Surveyed& surveyed, std::size_t level, Recording& 
 
 void record_caches(const Surveyed& surveyed, Recording& recording) {
   const auto add = [&](const std::string& row, const char* column, double value) {
-    recording.characteristics.push_back({"Caches, by timing", row, column, value});
+    recording.characteristics.push_back({"Caches, by timing", row, column, value, TableRole::caches});
   };
   const auto found = numbered_levels(surveyed);
   for (std::size_t level = 0; level < std::max(found, surveyed.claims.data_bytes.size()); ++level) {

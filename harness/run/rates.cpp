@@ -51,7 +51,8 @@ std::vector<Characteristic> best_rates(const RateTable& table, std::span<const R
     if (!timed || timed->nanoseconds <= 0 || (table.inverse && timed->count <= 0)) continue;
     auto cell = std::ranges::find_if(
         rates, [&](const auto& rate) { return rate.row == timed->row && rate.column == timed->column; });
-    if (cell == rates.end()) cell = rates.insert(cell, {table.title, timed->row, timed->column});
+    if (cell == rates.end())
+      cell = rates.insert(cell, {table.title, timed->row, timed->column, 0, table.role});
     cell->value = std::max(cell->value, timed->count / timed->nanoseconds);
   }
   for (auto& cell : rates) cell.value = table.inverse ? 1 / cell.value : cell.value;

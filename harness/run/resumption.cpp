@@ -38,7 +38,7 @@ std::string kernel_difference(const Recording& earlier, const Recording& now) {
   for (std::size_t i = 0; i < now.kernels.size(); ++i) {
     const auto& before = earlier.kernels[i];
     if (now.kernels[i].status != KernelStatus::ok || (before.readings.empty() && !screened)) continue;
-    if (before.status != KernelStatus::ok && before.reason != interrupted_reason)
+    if (before.status != KernelStatus::ok && before.not_reached != true)
       return fmt::format("kernel \"{}\" did not run when the silent events were dropped", before.name);
     if (!before.digest) return "the recording is too old to tell whether its kernels have changed";
     if (before.digest != now.kernels[i].digest || before.expect != now.kernels[i].expect)

@@ -108,13 +108,15 @@ void mark_unreached(Recording& recording) {
   for (auto& row : recording.kernels) {
     if (row.status != KernelStatus::ok || !row.readings.empty()) continue;
     row.status = KernelStatus::failed;
-    row.reason = interrupted_reason;
+    row.not_reached = true;
+    row.reason = "not reached: the run was interrupted";
   }
 }
 
 void note_conditions(Run& run, double sibling_load) {
   auto& recording = run.recording;
-  if (sibling_load > 0.1) {
+  recording.disturbed = sibling_load > 0.1;
+  if (recording.disturbed == true) {
     recording.caveats.push_back(
         fmt::format("the other thread of CPU {}'s core was busy for {:.0f}% of the run, so cache, cycle and "
                     "misprediction verdicts are in doubt",

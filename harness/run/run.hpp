@@ -41,8 +41,6 @@ struct RunPlan {
   std::shared_ptr<Counters> open_pmu;  ///< see keep_pmu_open
 };
 
-inline constexpr std::string_view interrupted_reason = "not reached: the run was interrupted";
-
 /// A kernel that has assembled and run.
 struct Runnable {
   std::size_t index = 0;  ///< in the suite, and in the recording

@@ -116,11 +116,18 @@ TEST(Evidence, ADisturbedNodeWithNoSteadyReadingsIsNeitherOddNorPassed) {
   MadeUpCluster cluster(3, 0, 0);
   spoil_every_event(cluster.nodes[0]);
   for (const int i : {1, 2}) cluster.nodes[i].recording.dropped.push_back({"SILENT"});
+  const auto expect_uncompared = [&] {
+    const auto report = cluster.report();
+    EXPECT_EQ(report["status"], 3);
+    ASSERT_EQ(report["uncompared"].size(), 1);
+    EXPECT_EQ(report["uncompared"][0]["name"], "node0000");
+  };
+  // An older recording says so only in a caveat.
   cluster.nodes[0].recording.caveats = {"its SMT sibling was busy, so verdicts are in doubt"};
-  const auto report = cluster.report();
-  EXPECT_EQ(report["status"], 3);
-  ASSERT_EQ(report["uncompared"].size(), 1);
-  EXPECT_EQ(report["uncompared"][0]["name"], "node0000");
+  expect_uncompared();
+  cluster.nodes[0].recording.caveats = {"any words"};
+  cluster.nodes[0].recording.disturbed = true;
+  expect_uncompared();
 }
 
 /// Tables of one PMU, each with its own run length. Event B of the table numbered `dead` reads zero.

@@ -64,6 +64,8 @@ TEST(Page, DrawsARooflineOnlyFromOneMachine) {
   memory.machine.host = flops.machine.host;
   EXPECT_THAT(page_of(cluster),
               AllOf(HasSubstr("double, 256-bit: 48.0 GFLOP/s"), HasSubstr("memory 12.0 GB/s")));
+  flops.characteristics = {{"Any title", "double", "256-bit", 48, TableRole::flop_rate}};
+  EXPECT_THAT(page_of(cluster), HasSubstr("double, 256-bit: 48.0 GFLOP/s"));
 }
 
 TEST(Page, PlotsLatencyAndMissesAgainstFootprint) {

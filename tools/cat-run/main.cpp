@@ -120,8 +120,7 @@ int run_command(RunArguments& arguments, bool json) {
     bar.clear();
     if (!run.note.empty()) print_message(run.note);
     for (const auto& kernel : run.recording.kernels) {
-      if (kernel.status == KernelStatus::failed && kernel.reason != interrupted_reason)
-        print_message(kernel.reason);
+      if (kernel.status == KernelStatus::failed && kernel.not_reached != true) print_message(kernel.reason);
     }
     if (!json) print_text(summary_text(run));
     if (interrupted() != 0) break;

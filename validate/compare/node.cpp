@@ -147,10 +147,7 @@ const DroppedEvent* Node::dropped(std::string_view event_name) const {
 
 bool Node::exact() const { return header.source == "traced" || header.source == "simulated"; }
 
-bool Node::disturbed() const {
-  return std::ranges::any_of(header.caveats,
-                             [](const std::string& caveat) { return caveat.ends_with("in doubt"); });
-}
+bool Node::disturbed() const { return header.disturbed == true; }
 
 std::vector<std::string> input_files(std::span<const std::string> inputs,
                                      std::vector<UnreadableInput>& unreadable) {

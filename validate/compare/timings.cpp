@@ -37,8 +37,8 @@ std::map<std::string, TimedRow> timed_rows(NodeList nodes) {
       add(size, {Difference::Kind::cache, size, true, cache.level > 2}, "KiB", cache.bytes / 1024);
       add(latency, {Difference::Kind::cache, latency, false, cache.level > 2}, "ns", cache.latency_ns);
     }
-    for (const auto& [title, row, column, value] : nodes[i]->header.characteristics) {
-      if (title != "Caches, by timing") {
+    for (const auto& [title, row, column, value, role] : nodes[i]->header.characteristics) {
+      if (role != TableRole::caches) {
         add(title + ": " + row, {.table = title, .name = row}, column, value);
       } else if (row == "memory") {
         add("memory latency", {Difference::Kind::cache, title, false, true}, "ns", value);

@@ -5,10 +5,6 @@
 namespace catkit {
 namespace {
 
-// The titles of the suites' rate tables.
-constexpr std::string_view flop_rates = "GFLOP/s on one core";
-constexpr std::string_view bandwidths = "GB/s on one core";
-
 struct Roof {
   std::string row;
   std::string column;
@@ -16,11 +12,11 @@ struct Roof {
 };
 
 /// The cells of that table in the first recording that has it.
-std::vector<Roof> rates_titled(std::string_view title, NodeList nodes) {
+std::vector<Roof> rates_of(TableRole role, NodeList nodes) {
   std::vector<Roof> cells;
   for (const auto* node : nodes) {
     for (const auto& cell : node->header.characteristics) {
-      if (cell.title == title && cell.value > 0) cells.push_back({cell.row, cell.column, cell.value});
+      if (cell.role == role && cell.value > 0) cells.push_back({cell.row, cell.column, cell.value});
     }
     if (!cells.empty()) break;
   }
@@ -38,8 +34,8 @@ std::vector<Roof> peaks_of(std::vector<Roof> cells) {
 }  // namespace
 
 Html roofline_figure(NodeList one_machine) {
-  const auto flops = rates_titled(flop_rates, one_machine);
-  auto slopes = rates_titled(bandwidths, one_machine);
+  const auto flops = rates_of(TableRole::flop_rate, one_machine);
+  auto slopes = rates_of(TableRole::bandwidth, one_machine);
   std::erase_if(slopes, [](const Roof& roof) { return roof.column != "read"; });
   slopes = peaks_of(std::move(slopes));
   if (flops.empty() && slopes.empty()) return {};
