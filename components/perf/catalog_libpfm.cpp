@@ -29,6 +29,19 @@ std::string event_and_masks(std::string name) {
   return join(parts, ":");
 }
 
+/// `right`, with each field in which `modified` differs from `plain`.
+ConfigWords with_modifiers(ConfigWords right, const SysfsPmu& pmu, const ConfigWords& plain,
+                           const ConfigWords& modified) {
+  for (std::size_t word = 0; word < right.size(); ++word) {
+    auto changed = modified[word] ^ plain[word];
+    for (const auto& [name, field] : pmu.format) {
+      if (field.word == word && (changed & field.mask) != 0) changed |= field.mask;
+    }
+    right[word] = (right[word] & ~changed) | (modified[word] & changed);
+  }
+  return right;
+}
+
 }  // namespace
 
 const std::map<std::string, ConfigWords>& PerfCatalog::vendor_encodings(const SysfsPmu& core) {
@@ -80,14 +93,14 @@ std::optional<PerfEvent> PerfCatalog::find_in_libpfm(const SysfsPmu* core, std::
       continue;
     if (encoding.outcome != PfmOutcome::encoded) throw InputError(encoding.problem);
     const auto stem = event_and_masks(bare);
-    const bool vouched_for = core != nullptr && vendor_encodings(*core).contains(spelling_key(stem));
-    if (vouched_for) {
+    bool vouched_for = false;
+    // The full name has the default unit mask.
+    for (const auto& known : {stem, event_and_masks(encoding.full_name.substr(encoding.pmu.size()))}) {
+      if (vouched_for || core == nullptr || !vendor_encodings(*core).contains(spelling_key(known))) continue;
       const auto plain = stem == bare ? encoding.config : pfm_encode(table + "::" + stem).config;
-      const auto& right = vendor_encodings(*core).at(spelling_key(stem));
-      for (std::size_t word = 0; word < right.size(); ++word) {
-        const auto modified = encoding.config[word] ^ plain[word];
-        encoding.config[word] = (right[word] & ~modified) | (encoding.config[word] & modified);
-      }
+      encoding.config =
+          with_modifiers(vendor_encodings(*core).at(spelling_key(known)), *core, plain, encoding.config);
+      vouched_for = true;
     }
     auto event = raw_event(core, encoding.config);
     if (!vouched_for) refuse_false_pseudo_encoding(event, stem);

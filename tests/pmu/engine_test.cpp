@@ -172,6 +172,8 @@ TEST(Names, TakeTheShippedEncodingWhereLibpfmsIsWrong) {
   for (const auto& [name, encoding] : {std::pair{"TOPDOWN:BAD_SPEC_SLOTS", "r4a4"},
                                        {"spr::topdown.backend_bound_slots", "r2a4"},
                                        {"CPU_CLK_UNHALTED:THREAD:c=2:u", "r200003c:u"},
+                                       {"ARITH:IDIV_ACTIVE:c=2", "r20008b0"},
+                                       {"EXE", "r2b7"},
                                        {"UOPS_RETIRED:MS", "cpu/config=0x4c2,config1=0x8/"}})
     EXPECT_EQ(describe_event(name).encoding, encoding) << name;
   EXPECT_THAT(host_catalog().events(), testing::Contains(testing::Field(&EventInfo::name, "slots")));
