@@ -29,6 +29,8 @@ class Pipeline {
     for (const int source : instruction.address_sources) start = std::max(start, ready_[source]);
     if (signals[loads] != 0) start += load_latency;
     for (const int source : instruction.sources) start = std::max(start, ready_[source]);
+    const bool serialises = core_.serialises(signals) != 0;
+    if (serialises) start = std::max(start, retire_);
     if (const auto busy = static_cast<std::size_t>(core_.divider_cycles(signals)); busy > 0) {
       start = std::max(start, divider_);
       for (divider_ = start; divider_ < start + busy; ++divider_) at(divider_, dividing) = 1;
@@ -41,6 +43,7 @@ class Pipeline {
     take_slots(retire_, retired, uops, core_.retire_width);
     ++at(retire_, completed);
     retired_at_.push_back(retire_);
+    if (serialises) issue_ = retire_;
     if (signals[mispredicted] == 0) return 0;
 
     std::size_t wasted = 0;

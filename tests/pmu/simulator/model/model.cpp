@@ -153,6 +153,7 @@ Model read_model(const std::string& path) {
     for (const auto& [formula, name] : {std::pair{&core.uops, "uops"},
                                         {&core.latency, "latency"},
                                         {&core.divider_cycles, "divider_cycles"},
+                                        {&core.serialises, "serialises"},
                                         {&core.fuses, "fuses"},
                                         {&core.calls, "call"},
                                         {&core.returns, "return"},

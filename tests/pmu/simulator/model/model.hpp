@@ -78,7 +78,7 @@ struct Core {
   int issue_width = 0;
   int retire_width = 0;
   SignalTable signals;
-  SignalFormula uops, latency, divider_cycles, fuses, calls, returns, no_access;
+  SignalFormula uops, latency, divider_cycles, serialises, fuses, calls, returns, no_access;
 
   std::map<Encoding, EventDefinition> events;
   std::vector<std::uint64_t> overlapping_codes;
