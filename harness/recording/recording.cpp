@@ -137,6 +137,10 @@ void derive_annotations(Recording& recording) {
     recording.disturbed = std::ranges::any_of(
         recording.caveats, [](const std::string& caveat) { return caveat.ends_with("in doubt"); });
   }
+  for (const auto& caveat : recording.caveats) {
+    if (!recording.search_finished && caveat.starts_with("the raw sweep ran out of time"))
+      recording.search_finished = false;
+  }
   for (auto& kernel : recording.kernels) {
     if (kernel.reason == "not reached: the run was interrupted") kernel.not_reached = true;
   }

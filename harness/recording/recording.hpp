@@ -22,7 +22,7 @@ struct Reading {
   Status status = Status::not_scheduled;
 };
 
-/// How many of so many kernels a passing disturbance could spoil an event's readings on.
+/// The most readings of one event that a brief disturbance can spoil.
 constexpr std::size_t a_few_of(std::size_t kernels) { return 2 + kernels / 32; }
 
 struct RecordedEvent {

@@ -126,14 +126,15 @@ std::vector<RecordedEvent> search_raw_codes(Run& run, const SysfsPmu& pmu) {
       found.not_reached.push_back(
           fmt::format("the raw sweep has no count for {} codes, whose counters were in other use", unread));
     }
-    return pack(found.candidates) + join(found.not_reached, "\n");
+    const char finished = found.in_time && unread == 0 ? 1 : 0;
+    return pack(found.candidates) + pack(std::vector{finished}) + join(found.not_reached, "\n");
   };
   const auto done = [&](std::size_t, std::string_view bytes) {
     for (const auto code : unpack<RawCode>(bytes)) {
       const auto info = raw_info(pmu, code);
       events.push_back({info.name, info.encoding, info.generic});
     }
-    run.recording.search_finished = bytes.empty();
+    run.recording.search_finished = unpack<char>(bytes)[0] != 0;
     for (const auto line : split(bytes, '\n')) {
       if (!line.empty()) caveats.emplace_back(line);
     }

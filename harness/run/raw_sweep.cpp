@@ -157,6 +157,7 @@ RawSweep sweep_raw_codes(const RawPmu& pmu, double seconds) {
     if (!codes.empty())
       sweep.not_reached.push_back(fmt::format("the raw sweep {} {}", what, code_ranges(codes)));
   };
+  sweep.in_time = untried.empty() && unexplored.empty();
   report("ran out of time before the codes", untried);
   report("ran out of time before the unit masks of", unexplored);
   report("kept only some of the many unit masks of", cut_short);

@@ -33,6 +33,7 @@ struct RawPmu {
 struct RawSweep {
   std::vector<RawCode> candidates;
   std::vector<std::string> not_reached;  ///< sentences for the user
+  bool in_time = false;
 };
 
 RawSweep sweep_raw_codes(const RawPmu& pmu, double seconds);

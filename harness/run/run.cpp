@@ -37,8 +37,8 @@ void keep_off_dead_counters(Run& run) {
   run.spare = spare_events(run.plan.probe.core_type);
   if (run.spare.empty()) return;
   run.recording.machine.facts["note_counters"] = fmt::format(
-      "in a full group {} of the counters read zero, as when a hypervisor's host holds them, so every group "
-      "left that many free",
+      "counters that read zero, probably because a hypervisor's host holds them: {}. Each group leaves that "
+      "many free",
       run.spare.size());
 }
 

@@ -19,7 +19,7 @@ bool needs_no_preparation(const Kernel& kernel) {
 
 }  // namespace
 
-// One run of each group tells, and most kernels share that run.
+// One run per group shows whether an event counts. Kernels that need no preparation share it.
 std::vector<RecordedEvent> screen_out_silent(Run& run, std::span<const RecordedEvent> candidates) {
   const auto groups = plan_events(run, candidates);
   const auto events = in_group_order(groups, candidates);

@@ -21,6 +21,21 @@ TEST(Verdict, NoTermIsAddedToFitAnEdge) {
   EXPECT_THAT(fit["caveats"].dump(), HasSubstr("misses x87"));
 }
 
+TEST(Verdict, AnUnfinishedSearchVerifiesOnlyAShippedFormula) {
+  ToyPmu pmu;
+  pmu.recording.search_finished = false;
+  EXPECT_EQ(pmu.fit()["verdict"], "undetermined");
+  EXPECT_EQ(pmu.fit()["terms"], toy_lanes());
+
+  pmu.add_event("SILENT", [](ToyWork) { return 0; });
+  std::vector<Term> terms{{"SILENT", 1000}};
+  const Json lanes = toy_lanes();
+  for (const auto& [name, weight] : lanes.items()) terms.push_back({name, weight});
+  pmu.recording.shipped = {{pmu.recording.quantities[0].name, terms}};
+  EXPECT_EQ(pmu.fit()["verdict"], "verified");
+  EXPECT_THAT(pmu.fit()["caveats"], testing::Contains("SILENT never fired, so its weight is untested"));
+}
+
 TEST(Verdict, TiesGoToTheGenericEventThenTheSteadierOne) {
   ToyPmu pmu;
   for (const auto* name : {"CYCLES", "STEADY"})

@@ -120,7 +120,7 @@ TEST(Flops, KeepsZen4sShippedTermsBesideACounterThatTheHostHolds) {
   EXPECT_EQ(found, shipped);
   EXPECT_EQ(run.fit("PAPI_FP_OPS")["together"], true);
   EXPECT_EQ(run.fit("PAPI_DP_OPS")["verdict"], "not-expressible");
-  EXPECT_THAT(run.document["notes"].dump(), HasSubstr("1 of the counters read zero"));
+  EXPECT_THAT(run.document["notes"].dump(), HasSubstr("holds them: 1."));
   for (const auto& group : run.recording.groups) {
     const auto pairs = std::ranges::count_if(
         group, [](const auto& name) { return name.starts_with("RETIRED_SSE_AVX_FLOPS"); });
@@ -146,10 +146,14 @@ TEST(Flops, FindsIntelsFormulasAmongRawCodesThoughTheFirstEventIsSlowToOpen) {
 }
 
 TEST(Flops, ASearchThatRanOutOfTimeRulesNothingOut) {
-  const SimulatedRun run("unknown", {"flops", "--raw-seconds", "0"});
+  SimulatedRun run("unknown", {"flops", "--raw-seconds", "0"});
   for (const auto& fit : run.document["fits"])
     EXPECT_EQ(fit["verdict"], fit["preset"] == "PAPI_TOT_INS" ? "verified" : "undetermined") << fit;
   EXPECT_THAT(run.fit("PAPI_DP_OPS")["reason"].get<std::string>(), HasSubstr("did not finish"));
+
+  // An older recording says so only in a caveat.
+  run.recording.search_finished.reset();
+  EXPECT_EQ(read_recording(run.folder.write("old.json", json_text(run.recording))).search_finished, false);
 }
 
 class OtherModels : public testing::TestWithParam<std::string> {};

@@ -36,13 +36,14 @@ TEST(CatRunInGuest, SweepsLibpfmsEventsAndVerifiesInstructionsOnly) {
 TEST(CatRunInGuest, TheRawSweepRediscoversInstructionsAndItsTableServesCatStat) {
   SKIP_WITHOUT_GUEST();
   // libpfm4 has no table for this CPU model, and the mount hides the names that sysfs gives. The event list
-  // is for other CPUs.
+  // is for other CPUs. The emulator is too slow for 16 bits of codes.
   const auto result =
       run_in_guest(R"(
     mount -t tmpfs none /sys/bus/event_source/devices/armv8_pmuv3*/events
+    echo config:0-4 >field; mount --bind field /sys/bus/event_source/devices/armv8_pmuv3*/format/event
     mkdir -p lists/other; echo '[{"EventName": "A", "EventCode": "8"}]' >lists/other/a.json
     printf 'CPU,Version,Folder,Type\n0x00000000410fd0c0,v1,other,core\n' >lists/mapfile.csv
-    CATKIT_EVENT_LISTS=lists cat-run suite.toml --raw-seconds 0.05 -o . --json
+    CATKIT_EVENT_LISTS=lists cat-run suite.toml -o . --json
     CATKIT_PRESETS=$(echo mine-*.toml) cat-stat -e PAPI_TOT_INS --json -- true >&2)",
                    {"--cpu", "max,pauth=off,sve256=on", "--add", source_path("tests/run/guest/suite.toml"),
                     "--add", source_path("tests/run/guest/kernels.toml")});
@@ -53,7 +54,6 @@ TEST(CatRunInGuest, TheRawSweepRediscoversInstructionsAndItsTableServesCatStat) 
   // The emulator counts a cycle for each instruction, so the two cannot be told apart.
   const std::set<Json> found{fit["terms"], fit["alternatives"].at(0)};
   EXPECT_EQ(found, (std::set<Json>{{{"r8", 1}}, {{"r11", 1}}}));
-  EXPECT_THAT(document["caveats"].dump(), HasSubstr("ran out of time"));
   EXPECT_GT(Json::parse(result.err.substr(result.err.find('{')))["counts"][0]["value"], 1000);
 }
 

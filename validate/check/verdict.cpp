@@ -133,11 +133,8 @@ void add_limits(const Observations& observations, const ObservedQuantity& quanti
                 const Judgement& judgement, PresetVerdict& verdict) {
   if (const auto edges = kernels_where(observations, judgement, {Outcome::misses}, false); !edges.empty())
     verdict.caveats.push_back("it misses kernels on which vendors disagree: " + first_few(edges));
-  for (const auto& name : formula.names()) {
-    const auto& values = find_event(observations, name)->values;
-    if (std::ranges::all_of(judgement.rows, [&](const JudgedRow& row) { return values[row.row] == 0; }))
-      verdict.caveats.push_back(name + " never fired, so its weight is untested");
-  }
+  std::ranges::move(untested_term_caveats(observations, formula, judgement),
+                    std::back_inserter(verdict.caveats));
   if (observations.source == "imported" && !quantity.tested_by.empty()) {
     if (const auto silent = never_fired(observations, quantity, formula); !silent.empty())
       verdict.caveats.push_back("the kernels may not span its meaning, as these never fired: " +

@@ -189,10 +189,6 @@ void adopt(Fit& fit, const Observations& observations, const ObservedQuantity& q
     reasons.push_back(std::move(faint));
     fit.verdict = Verdict::undetermined;
   }
-  if (!observations.search_finished && judgement.missed > 0) {
-    reasons.emplace_back("the search of raw codes did not finish");
-    fit.verdict = Verdict::undetermined;
-  }
   if (judgement.unsettled > judgement.agreed) fit.verdict = Verdict::undetermined;
   fit.reason = join(reasons, "; ");
 }
@@ -234,6 +230,23 @@ std::string gap_in(const Observations& observations, const ObservedQuantity& qua
   if (observations.source != "imported" || !narrow || fit.undetermined.empty()) return "";
   return fmt::format("{} families of kernels may not span its meaning, as some events never fired",
                      coverage.families);
+}
+
+/// Stray counts, with huge weights, can match the few kernels on which they happen to be steady.
+bool fits_only_noise(const JudgedFormula& formula) {
+  constexpr double most_lanes = 64;
+  return formula.judgement.unsettled > formula.judgement.agreed &&
+         std::ranges::any_of(formula.terms,
+                             [](const Term& term) { return std::abs(term.weight) > most_lanes; });
+}
+
+/// Among the codes that were not tried there may be the right one, which the formula only resembles.
+std::string gap_in_search(const Observations& observations, const ObservedQuantity& quantity,
+                          const Fit& fit) {
+  if (observations.search_finished || fit.terms.empty()) return "";
+  const bool is_generic = fit.terms.size() == 1 && !quantity.generic.empty() &&
+                          find_event(observations, fit.terms[0].name)->generic == quantity.generic;
+  return is_generic ? "" : "the search of raw codes did not finish; raise --raw-seconds";
 }
 
 /// If the formula has few faults, each of them decides its verdict.
@@ -298,7 +311,7 @@ Fit fit_quantity(const Observations& observations, const ObservedQuantity& quant
   const bool keeps_shipped = fit.shipped && fit.shipped->outcome != ShippedVerdict::Outcome::refuted;
   const auto& best = choice.best;
   const bool usable = best && (keeps_shipped || best->judgement.exercised > 0) &&
-                      best->doubt != Candidate::Doubt::chance &&
+                      best->doubt != Candidate::Doubt::chance && (keeps_shipped || !fits_only_noise(*best)) &&
                       (best->judgement.missed == 0 ||
                        (coverage.kernels >= enough_kernels && misses_are_tolerable(observations, *best)));
   if (best && best->doubt < Candidate::Doubt::chance) note_deciding_readings(fit, observations, *best);
@@ -320,12 +333,16 @@ Fit fit_quantity(const Observations& observations, const ObservedQuantity& quant
   auto gap = gap_in(observations, quantity, coverage, fit);
   if (gap.empty() && keeps_shipped)
     gap = too_few_kernels(observations, Formula::sum(fit.terms), best->judgement);
+  if (gap.empty() && !keeps_shipped) gap = gap_in_search(observations, quantity, fit);
   if (!gap.empty()) {
     fit.verdict = Verdict::undetermined;
     fit.reason = fit.reason.empty() ? gap : gap + "; " + fit.reason;
   }
   if (keeps_shipped && fit.verdict == Verdict::verified)
     fit.shipped->outcome = ShippedVerdict::Outcome::confirmed;
+  if (keeps_shipped)
+    std::ranges::move(untested_term_caveats(observations, Formula::sum(fit.terms), best->judgement),
+                      std::back_inserter(fit.caveats));
   if (usable && !fit.undetermined.empty()) {
     fit.caveats.push_back("never fired, so of unknown weight: " + first_few(fit.undetermined));
   }

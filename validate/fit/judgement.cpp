@@ -39,8 +39,8 @@ bool is_settled(const JudgedRow& row) {
   return row.outcome == Outcome::agrees || row.outcome == Outcome::misses;
 }
 
-/// Vendors' disagreement excuses a formula that misses an edge. It does not excuse a term that fires on edges
-/// alone, and would get all of them right with another weight. Those rows then count as core.
+/// If a term fires only on edges, and another weight fits them all, those rows count as core. Vendors
+/// disagree on what counts there, but not on the weight of an event.
 void expose_wrong_weight(const ObservedEvent& event, double weight, std::vector<JudgedRow>& rows) {
   std::vector<JudgedRow*> firing;
   for (auto& row : rows) {
@@ -155,6 +155,17 @@ std::vector<std::string> never_fired(const Observations& observations, const Obs
     if (!fired) names.push_back(event.name);
   }
   return names;
+}
+
+std::vector<std::string> untested_term_caveats(const Observations& observations, const Formula& formula,
+                                               const Judgement& judgement) {
+  std::vector<std::string> caveats;
+  for (const auto& name : formula.names()) {
+    const auto& values = find_event(observations, name)->values;
+    if (std::ranges::all_of(judgement.rows, [&](const JudgedRow& row) { return values[row.row] == 0; }))
+      caveats.push_back(name + " never fired, so its weight is untested");
+  }
+  return caveats;
 }
 
 bool only_keeps_time(const RecordedEvent& event, const Quantity& quantity) {

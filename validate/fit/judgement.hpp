@@ -85,6 +85,10 @@ Recounted recounted(const Observations& observations, const ObservedQuantity& qu
 std::vector<std::string> never_fired(const Observations& observations, const ObservedQuantity& quantity,
                                      const Formula& formula);
 
+/// One for each of the formula's events that read zero on every row judged.
+std::vector<std::string> untested_term_caveats(const Observations& observations, const Formula& formula,
+                                               const Judgement& judgement);
+
 /// Whether the event is a clock, and the quantity is not. A clock keeps step with work only while the core's
 /// speed holds, so a weight that fits it is that speed and no property of the event.
 bool only_keeps_time(const RecordedEvent& event, const Quantity& quantity);
