@@ -40,8 +40,7 @@ TEST(Samples, TheSuiteAndItsQuantitiesOpenWhole) {
   const auto& rate = suite.rates.at(0);
   EXPECT_THAT(std::tie(rate.title, rate.quantity, rate.rows, rate.columns, rate.families, rate.inverse,
                        rate.baseline),
-              FieldsAre("ns per shift", "shifts", "operation", "bits", ElementsAre("shift"), true, "chase",
-                        std::nullopt));
+              FieldsAre("ns per shift", "shifts", "operation", "bits", ElementsAre("shift"), true, "chase"));
   ASSERT_EQ(suite.wanted.size(), 2);
   const auto meaning = [](const Quantity& q) {
     return std::tie(q.preset, q.description, q.tolerance.relative, q.tolerance.floor, q.edges, q.generic,

@@ -116,7 +116,7 @@ void keep_pmu(ParsedTable& parsed, const std::string& name) {
 }
 
 std::vector<PmuView> blocks_for(const PresetTable& table, const Observations& observations,
-                                const CheckInput& input, std::vector<std::string>& notes) {
+                                const CheckInput& input) {
   const auto& catalogue = input.catalogue;
   std::vector<PmuView> by_name;
   std::vector<PmuView> by_cpu;
@@ -124,16 +124,10 @@ std::vector<PmuView> blocks_for(const PresetTable& table, const Observations& ob
     if (!block.core_type.empty() && !observations.machine.core_type.empty() &&
         block.core_type != observations.machine.core_type)
       continue;
+    if (is_for_another_cpu(block, observations)) continue;
     const auto names = names_of(block);
     const auto match =
         std::ranges::find_if(names, [&](auto& name) { return equal_ignoring_case(name, observations.pmu); });
-    if (is_for_another_cpu(block, observations)) {
-      if (match != names.end())
-        notes.push_back(
-            fmt::format("catkit would not count with {} on {}: its cpus, core_type or source rule that out",
-                        block.name, observations.machine.cpu_id));
-      continue;
-    }
     if (match != names.end()) by_name.emplace_back(block, *match, catalogue);
     if (observations.source == "hardware" && cpu_matches(block.cpus, observations.machine.cpu_id))
       by_cpu.push_back(views_of(block, catalogue)[0]);
@@ -155,7 +149,14 @@ Check check_table(const std::string& file, const ParsedTable& parsed, const Chec
   Check check{
       .file = file, .findings = parsed.findings, .judged = !input.observations.empty(), .notes = input.notes};
   for (const auto& observations : input.observations) {
-    auto blocks = blocks_for(parsed.table, observations, input, check.notes);
+    auto blocks = blocks_for(parsed.table, observations, input);
+    for (const auto& block : parsed.table.pmus) {
+      if (blocks.empty() && equal_ignoring_case(block.name, observations.pmu) &&
+          is_for_another_cpu(block, observations))
+        check.notes.push_back(
+            fmt::format("catkit would not count with {} on {}: its cpus, core_type or source rule that out",
+                        block.name, observations.machine.cpu_id));
+    }
     if (observations.source == "hardware" && !blocks.empty() &&
         !equal_ignoring_case(blocks[0].name(), observations.pmu))
       check.notes.push_back(
