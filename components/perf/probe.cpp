@@ -39,15 +39,28 @@ std::string on_core(const SysfsPmu* core, std::string_view event) {
 }
 
 /// Throws Refused.
-Value count_a_loop(const std::string& event) {
-  const EventRequest request[] = {{.name = event}};
-  const auto counters = open_perf_counters(host_catalog(), request, {.user_reads = false});
-  Value value;
+std::vector<Value> count_a_loop(const std::vector<std::string>& events) {
+  std::vector<EventRequest> requests;
+  requests.reserve(events.size());
+  for (const auto& event : events) requests.push_back({.name = event});
+  const auto counters = open_perf_counters(host_catalog(), requests, {.user_reads = false});
+  std::vector<Value> values(events.size());
   counters->start();
   for (int i = 0; i < 10'000; ++i) asm volatile("");
   counters->stop();
-  counters->read({&value, 1});
-  return value;
+  counters->read(values);
+  return values;
+}
+
+std::vector<double> counts_together(const std::vector<std::string>& events) try {
+  std::vector<double> counts;
+  for (const auto& value : count_a_loop(events)) {
+    if (value.status() != Status::counted) return {};
+    counts.push_back(value.number().value_or(0));
+  }
+  return counts;
+} catch (const Refused&) {
+  return {};
 }
 
 void explain_absence(PmuProbe& probe) {
@@ -119,7 +132,7 @@ PmuProbe probe_pmu(int cpu) {
   const VisitToCpu visit(cpu);
   Status status = Status::unsupported;
   try {
-    const auto value = count_a_loop(on_core(core, "instructions"));
+    const auto value = count_a_loop({on_core(core, "instructions")})[0];
     if (value.integer().value_or(0) > 0) return probe;
     if (!value.has_number()) status = Status::not_scheduled;
   } catch (const Refused& refusal) {
@@ -152,21 +165,32 @@ std::shared_ptr<Counters> keep_pmu_open() try {
   return nullptr;
 }
 
-int usable_counters(int cpu) {
-  const VisitToCpu visit(cpu);
-  // No fixed counter takes these: branches on x86, instructions on Arm.
-  const auto name =
-      on_core(host_catalog().core_pmu_of(cpu), host_arch == "x86_64" ? "branches" : "instructions");
-  std::vector<EventRequest> events;
-  try {
-    while (events.size() <= 64) {
-      events.push_back({.name = name});
-      open_perf_counters(host_catalog(), events, {.user_reads = false});
+CounterProbe probe_counters(const std::string& first, const std::string& filler, const GroupCounts& count) {
+  constexpr std::size_t most_counters = 64;
+  const auto any_zero = [](const std::vector<double>& counts) { return std::ranges::count(counts, 0.0) > 0; };
+  // An event that is silent even alone says nothing of the counters.
+  const bool both_fire = !any_zero(count({first})) && !any_zero(count({filler}));
+  CounterProbe probe{.filler = filler};
+  // `first` may have a fixed counter, which a group of other events cannot use.
+  for (const auto& leader : {first, filler}) {
+    std::size_t dead = 0;
+    for (std::vector group{leader}; group.size() <= most_counters; group.push_back(filler)) {
+      const auto counts = count(group);
+      if (counts.empty()) break;
+      if (dead > 0 || (both_fire && any_zero(counts))) ++dead;
+      if (leader == filler) probe.usable = group.size() - dead;
     }
-  } catch (const Refused&) {
-    events.pop_back();
+    probe.dead = std::max(probe.dead, dead);
   }
-  return static_cast<int>(events.size());
+  return probe;
+}
+
+CounterProbe probe_counters(int cpu) {
+  const VisitToCpu visit(cpu);
+  const auto* core = host_catalog().core_pmu_of(cpu);
+  // No fixed counter takes these: branches on x86, instructions on Arm.
+  return probe_counters(on_core(core, "cycles"),
+                        on_core(core, host_arch == "x86_64" ? "branches" : "instructions"), counts_together);
 }
 
 }  // namespace catkit

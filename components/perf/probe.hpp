@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "catkit/base/cpu.hpp"
 #include "catkit/components/component.hpp"
@@ -42,7 +44,21 @@ PmuProbe probe_pmu(int cpu);
 /// counter. Null if none opens.
 std::shared_ptr<Counters> keep_pmu_open();
 
-/// How many events that need a general counter run together on that CPU now.
-int usable_counters(int cpu);
+/// A hypervisor can offer a counter that its host is using, as for an NMI watchdog. Such a counter runs, by
+/// the guest's times, and reads zero.
+struct CounterProbe {
+  std::string filler;      ///< an event that needs a general counter
+  std::size_t usable = 0;  ///< how many copies of it count together
+  std::size_t dead = 0;    ///< a group that has room for this many more copies reaches no dead counter
+};
+
+/// Each event's count over a little work; none if they do not fit together.
+using GroupCounts = std::function<std::vector<double>(const std::vector<std::string>&)>;
+
+/// Counts ever larger groups of copies of `filler`, with `first` and without. Any work must raise both
+/// events.
+CounterProbe probe_counters(const std::string& first, const std::string& filler, const GroupCounts& count);
+/// The same on that CPU, now.
+CounterProbe probe_counters(int cpu);
 
 }  // namespace catkit

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "catkit/base/cpu.hpp"
-
 namespace catkit {
 namespace {
 
@@ -13,16 +11,6 @@ long preemptions() {
   rusage usage{};
   ::getrusage(RUSAGE_THREAD, &usage);
   return usage.ru_nivcsw;
-}
-
-/// The work is the code between the two reads.
-Status count_once(const EventGroup& events, std::span<double> counts) {
-  try {
-    const bool counted = CountedGroup(events).count([] {}, counts) != RunOutcome::not_counted;
-    return counted ? Status::counted : Status::not_scheduled;
-  } catch (const Refused& refusal) {
-    return refusal.status();
-  }
 }
 
 }  // namespace
@@ -50,21 +38,13 @@ void CountedGroup::rest() {
 Status try_group(EventGroup events, const EventGroup& spare) {
   events.insert(events.end(), spare.begin(), spare.end());
   std::vector<double> counts(events.size());
-  return count_once(events, counts);
-}
-
-EventGroup spare_events(const std::string& core_type) {
-  const auto on_core = [&](const std::string& event) {
-    return core_type.empty() ? event : core_type + "/" + event + "/";
-  };
-  const auto count = [](const EventGroup& events) {
-    std::vector<double> counts(events.size());
-    return count_once(events, counts) == Status::counted ? counts : std::vector<double>{};
-  };
-  const auto filler =
-      on_core(host_arch == "x86_64" ? "branches" : "instructions");  // no fixed counter takes it
-  EventGroup spare(dead_counters(on_core("cycles"), filler, count), filler);
-  return spare;
+  try {
+    // The work is the code between the two reads.
+    const bool counted = CountedGroup(events).count([] {}, counts) != RunOutcome::not_counted;
+    return counted ? Status::counted : Status::not_scheduled;
+  } catch (const Refused& refusal) {
+    return refusal.status();
+  }
 }
 
 EventGroup names_to_open(const EventGroup& group, std::span<const RecordedEvent> events) {

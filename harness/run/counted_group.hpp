@@ -27,10 +27,6 @@ class CountedGroup {
 /// A GroupTrial on the real counters. The events must fit with `spare` beside them.
 Status try_group(EventGroup events, const EventGroup& spare = {});
 
-/// An event for each dead counter; see planner.hpp. A group that has room for these does not reach one.
-/// `core_type` is as in PmuProbe.
-EventGroup spare_events(const std::string& core_type);
-
 /// Each event's encoding where it has one, which opens without a search of the event lists.
 EventGroup names_to_open(const EventGroup& group, std::span<const RecordedEvent> events);
 

@@ -87,23 +87,4 @@ std::vector<EventGroup> repack(std::vector<EventGroup> groups, std::size_t large
   return again.refused.empty() && again.groups.size() < groups.size() ? again.groups : groups;
 }
 
-std::size_t dead_counters(const std::string& first, const std::string& filler, const GroupCounts& count) {
-  constexpr std::size_t most_counters = 64;
-  const auto any_zero = [](const std::vector<double>& counts) { return std::ranges::count(counts, 0.0) > 0; };
-  // An event that is silent even alone says nothing of the counters.
-  if (any_zero(count({first})) || any_zero(count({filler}))) return 0;
-  std::size_t most = 0;
-  // `first` may have a fixed counter, which a group of other events cannot use.
-  for (const auto& leader : {first, filler}) {
-    std::size_t dead = 0;
-    for (EventGroup group{leader, filler}; group.size() <= most_counters; group.push_back(filler)) {
-      const auto counts = count(group);
-      if (counts.empty()) break;
-      if (dead > 0 || any_zero(counts)) ++dead;
-    }
-    most = std::max(most, dead);
-  }
-  return most;
-}
-
 }  // namespace catkit

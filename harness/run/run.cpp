@@ -34,7 +34,8 @@ void allow_many_descriptors() {
 }
 
 void keep_off_dead_counters(Run& run) {
-  run.spare = spare_events(run.plan.probe.core_type);
+  const auto counters = probe_counters(run.plan.cpu);
+  run.spare.assign(counters.dead, counters.filler);
   if (run.spare.empty()) return;
   run.recording.machine.facts["note_counters"] = fmt::format(
       "counters that read zero, probably because a hypervisor's host holds them: {}. Each group leaves that "

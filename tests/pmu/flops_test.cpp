@@ -128,6 +128,12 @@ TEST(Flops, KeepsZen4sShippedTermsBesideACounterThatTheHostHolds) {
   }
 }
 
+TEST(Doctor, DoesNotCallACounterThatTheHostHoldsUsable) {
+  EXPECT_THAT(run_program(on_pmu("zen4", {"cat-doctor"})).out, HasSubstr("6 general counters"));
+  EXPECT_THAT(run_program(on_pmu("--host-holds-counter zen4", {"cat-doctor"})).out,
+              HasSubstr("5 general counters"));
+}
+
 TEST(Flops, AddsNoX87TermOnZen4WithNoTable) {
   const SimulatedRun run(seeded("--no-tables zen4"), {"flops"});
   auto found = run.verified();

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "catkit/components/perf/probe.hpp"
 #include "catkit/tests/support/commands.hpp"
 
 namespace catkit::test {
@@ -129,10 +130,10 @@ TEST(Planner, FindsACounterThatRunsButReadsZero) {
       return counts;
     };
   };
-  EXPECT_EQ(dead_counters("cycles", "branches", guest(5)), 1);
-  EXPECT_EQ(dead_counters("cycles", "branches", guest(1)), 5);
-  EXPECT_EQ(dead_counters("cycles", "branches", guest(6)), 0);
-  EXPECT_EQ(dead_counters("cycles", "filtered", guest(6)), 0);
+  EXPECT_EQ(probe_counters("cycles", "branches", guest(5)).dead, 1);
+  EXPECT_EQ(probe_counters("cycles", "branches", guest(1)).dead, 5);
+  EXPECT_EQ(probe_counters("cycles", "branches", guest(6)).dead, 0);
+  EXPECT_EQ(probe_counters("cycles", "filtered", guest(6)).dead, 0);
 
   // As on Intel and Arm: cycles have a fixed counter, and the last of eight general ones reads zero.
   const auto with_fixed = [](const EventGroup& group) {
@@ -141,7 +142,7 @@ TEST(Planner, FindsACounterThatRunsButReadsZero) {
     if (general == 8) counts.back() = 0;
     return counts;
   };
-  EXPECT_EQ(dead_counters("cycles", "branches", with_fixed), 1);
+  EXPECT_EQ(probe_counters("cycles", "branches", with_fixed).dead, 1);
 }
 
 }  // namespace catkit::test

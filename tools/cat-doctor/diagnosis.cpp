@@ -111,7 +111,7 @@ void check_core_type(const PmuProbe& probe, int cpu, std::vector<Checkup>& check
          fmt::format("{} counts on {}", probe.sysfs_name.empty() ? "the PMU" : probe.sysfs_name,
                      probe.cpu.name)});
     checkups.push_back(
-        {"counters", Health::ok, fmt::format("{} general counters are usable", usable_counters(cpu))});
+        {"counters", Health::ok, fmt::format("{} general counters are usable", probe_counters(cpu).usable)});
   } else {
     checkups.push_back({"pmu", Health::problem, probe.reason, probe.remedy});
   }
