@@ -46,6 +46,11 @@ void read_judging(const Toml& entry, Quantity& quantity) {
 
 }  // namespace
 
+const std::string* edge_of(const std::vector<std::string>& tags, const Quantity& quantity) {
+  const auto tag = std::ranges::find_first_of(tags, quantity.edges);
+  return tag == tags.end() ? nullptr : &*tag;
+}
+
 void read_quantities(const std::filesystem::path& path, std::vector<Quantity>& quantities) {
   for (const auto& file : toml_files(path)) {
     const auto document = Toml::read(file);

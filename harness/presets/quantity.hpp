@@ -37,6 +37,9 @@ struct Quantity {
   double loop = 0;
 };
 
+/// The first of a kernel's edge tags that is an edge of the quantity; null for a core kernel.
+const std::string* edge_of(const std::vector<std::string>& tags, const Quantity& quantity);
+
 /// Adds the quantities in a file or folder. A derived quantity must follow those that it uses.
 void read_quantities(const std::filesystem::path& path, std::vector<Quantity>& quantities);
 

@@ -53,8 +53,7 @@ std::string csv_text(const Recording& recording) {
     text += "\n" + text_cell(kernel.name);
     for (const auto& quantity : quantities) {
       const auto count = kernel.expect.find(quantity.name);
-      const bool known = count != kernel.expect.end() &&
-                         std::ranges::find_first_of(kernel.edges, quantity.edges) == kernel.edges.end();
+      const bool known = count != kernel.expect.end() && edge_of(kernel.edges, quantity) == nullptr;
       text += number_cell(known, known ? count->second : 0);
     }
     for (const auto& reading : kernel.readings)

@@ -81,7 +81,7 @@ void forgo_kernel(Run& run, std::size_t index, std::string_view cause) {
   skip_kernel(run, index, cause);
   const auto& row = run.recording.kernels[index];
   for (const auto& quantity : run.suite.wanted) {
-    const bool core = std::ranges::find_first_of(row.edges, quantity.edges) == row.edges.end();
+    const bool core = edge_of(row.edges, quantity) == nullptr;
     if (core && row.expect.contains(quantity.name)) run.recording.untested[quantity.name].push_back(row.name);
   }
 }

@@ -78,7 +78,7 @@ void note_untested_families(Run& run, const Cpu& cpu, const MachineValues& value
     std::set<std::string> families;
     for (const auto& kernel : kernels) {
       const auto count = kernel.expect.find(quantity.name);
-      const bool core = std::ranges::find_first_of(kernel.edges, quantity.edges) == kernel.edges.end();
+      const bool core = edge_of(kernel.edges, quantity) == nullptr;
       const bool needed = count != kernel.expect.end() && count->second > 0 && core && !kernel.held_out;
       if (needed && !present.contains(kernel.name) &&
           why_skipped(kernel, cpu, run.recording.machine.arch).empty())

@@ -33,7 +33,7 @@ std::vector<Quantity> tested_presets(const Suite& suite) {
            std::ranges::none_of(suite.kernels, [&](const Kernel& kernel) {
              const auto count = kernel.expect.find(quantity.name);
              return count != kernel.expect.end() && count->second > 0 &&
-                    std::ranges::find_first_of(kernel.edges, quantity.edges) == kernel.edges.end();
+                    edge_of(kernel.edges, quantity) == nullptr;
            });
   });
   return presets;

@@ -55,7 +55,7 @@ class Chooser {
       if (std::isnan(quantity.expected[row])) continue;
       known.push_back(row);
       const auto& kernel = observations.kernels[row];
-      if (edge_of(kernel, quantity) != nullptr) continue;
+      if (edge_of(kernel.edges, quantity) != nullptr) continue;
       core_.push_back(row);
       if (!kernel.held_out) searched_.push_back(row);
     }

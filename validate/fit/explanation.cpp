@@ -97,7 +97,7 @@ class Explainer {
       allowed_[row] = allowance(observations_, target_, row);
       if (!std::isnan(event.values[row])) ++read;
       if (is_usable(event, row))
-        (edge_of(observations_.kernels[row], target_) == nullptr ? core : edge).push_back(row);
+        (edge_of(observations_.kernels[row].edges, target_) == nullptr ? core : edge).push_back(row);
     }
     if (2 * (core.size() + edge.size()) <= read) {
       result.kind = Explanation::Kind::unsteady;
@@ -236,7 +236,7 @@ class Explainer {
   /// For an event that fires on edge kernels alone.
   void find_edge_terms(std::vector<std::size_t> rows, Explanation& result) const {
     const auto edge = [&](std::size_t row) -> const std::string& {
-      return *edge_of(observations_.kernels[row], target_);
+      return *edge_of(observations_.kernels[row].edges, target_);
     };
     std::set<std::string> edges;
     for (const auto row : rows) {
@@ -296,7 +296,7 @@ class Explainer {
       const double excess = target_.expected[row] - sum;
       if (!(std::abs(excess) > allowed_[row]) || (!fires(row) && !result.only.empty())) continue;
       const std::string verb = !fires(row) ? "misses " : sum == 0 ? "also counts " : "counts otherwise on ";
-      remarks.insert(verb + *edge_of(observations_.kernels[row], target_));
+      remarks.insert(verb + *edge_of(observations_.kernels[row].edges, target_));
     }
     result.remarks.insert(result.remarks.end(), remarks.begin(), remarks.end());
   }

@@ -33,7 +33,7 @@ Coverage coverage_of(const Observations& observations, const ObservedQuantity& q
   std::set<std::string_view> families;
   for (std::size_t row = 0; row < observations.kernels.size(); ++row) {
     const auto& kernel = observations.kernels[row];
-    if (std::isnan(quantity.expected[row]) || edge_of(kernel, quantity) != nullptr) continue;
+    if (std::isnan(quantity.expected[row]) || edge_of(kernel.edges, quantity) != nullptr) continue;
     ++coverage.rows;
     if (seen[kernel.original]) continue;
     seen[kernel.original] = true;
@@ -98,7 +98,7 @@ std::vector<std::string> edge_caveats(const Observations& observations, const Qu
   std::map<std::string, Misses> edges;
   for (const auto& row : judgement.rows) {
     if (row.core || row.outcome != Outcome::misses) continue;
-    auto& misses = edges[*edge_of(observations.kernels[row.row], quantity)];
+    auto& misses = edges[*edge_of(observations.kernels[row.row].edges, quantity)];
     (row.measured > row.expected ? misses.over : misses.under) = true;
     misses.reads |= std::abs(row.measured) > row.allowed;
     misses.expects |= row.exercised();

@@ -77,11 +77,6 @@ double allowance(const Observations& observations, const ObservedQuantity& quant
          std::max(noise_floor(observations, quantity, row), rounding);
 }
 
-const std::string* edge_of(const ObservedKernel& kernel, const Quantity& quantity) {
-  const auto tag = std::ranges::find_first_of(kernel.edges, quantity.edges);
-  return tag == kernel.edges.end() ? nullptr : &*tag;
-}
-
 Judgement judge(const Observations& observations, const ObservedQuantity& quantity, const Formula& formula) {
   Judgement result;
   std::vector<const ObservedEvent*> events;
@@ -98,7 +93,7 @@ Judgement judge(const Observations& observations, const ObservedQuantity& quanti
     JudgedRow row{.row = i,
                   .expected = quantity.expected[i],
                   .allowed = allowance(observations, quantity, i),
-                  .core = edge_of(kernels[i], quantity) == nullptr};
+                  .core = edge_of(kernels[i].edges, quantity) == nullptr};
     judge_row(row, formula, events, values);
     if (is_settled(row)) settled[kernels[i].original] = true;
     result.rows.push_back(row);

@@ -99,7 +99,4 @@ double noise_floor(const Observations& observations, const ObservedQuantity& qua
 /// The largest difference from the expectation that is within tolerance on this row. Never zero.
 double allowance(const Observations& observations, const ObservedQuantity& quantity, std::size_t row);
 
-/// The first of the kernel's edge tags that is an edge of the quantity; null for a core kernel.
-const std::string* edge_of(const ObservedKernel& kernel, const Quantity& quantity);
-
 }  // namespace catkit

@@ -46,8 +46,7 @@ ObservedQuantity observe_quantity(const Recording& recording, const Quantity& de
     const bool known = expected != kernel.expect.end();
     if (kernel.status == KernelStatus::ok) {
       quantity.expected.push_back(known ? expected->second : not_known);
-    } else if (kernel.status == KernelStatus::failed && known &&
-               std::ranges::find_first_of(kernel.edges, quantity.edges) == kernel.edges.end()) {
+    } else if (kernel.status == KernelStatus::failed && known && edge_of(kernel.edges, quantity) == nullptr) {
       quantity.untested.push_back(kernel.name);
     }
   }

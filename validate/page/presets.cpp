@@ -49,7 +49,7 @@ Html fit_plot(const Observations& observations, const ObservedQuantity& quantity
             "plain");
   for (const auto& row : rows) {
     const auto& kernel = observations.kernels[row.row];
-    const auto* edge = edge_of(kernel, quantity);
+    const auto* edge = edge_of(kernel.edges, quantity);
     plot.mark(point_for(row), mark_for(row),
               fmt::format("{}{}: measured {:.6g}, expected {:.6g}", kernel.name,
                           edge == nullptr ? "" : " (" + *edge + ")", row.measured, row.expected));
