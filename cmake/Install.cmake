@@ -5,7 +5,7 @@ install(DIRECTORY kernels suites DESTINATION share/catkit PATTERN results EXCLUD
 configure_file(cmake/install-results.cmake.in install-results.cmake @ONLY)
 install(SCRIPT ${PROJECT_BINARY_DIR}/install-results.cmake)
 install(DIRECTORY docs DESTINATION share/doc/catkit PATTERN results EXCLUDE PATTERN build EXCLUDE)
-install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/catkit)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION share/doc/catkit)
 
 get_property(libraries GLOBAL PROPERTY CATKIT_SHARED_LIBRARIES)
 if(NOT CATKIT_FULL)
