@@ -39,6 +39,8 @@ struct CountOptions {
   bool multiplex = false;
   /// Read counters with no system call where the hardware and the scope allow.
   bool user_reads = true;
+  /// The caller finds out whether descendants ended unwaited for, so `io` may leave them out.
+  bool watches_orphans = false;
   /// An event set gives this to its components when it opens inheriting events anew.
   const Lineage* lineage = nullptr;
 };

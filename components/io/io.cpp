@@ -37,7 +37,8 @@ std::filesystem::path task_folder(const Scope& scope) {
 
 class IoCounters final : public FileCounters {
  public:
-  IoCounters(std::span<const FileEvent> events, const Scope& scope) : FileCounters(events) {
+  IoCounters(std::span<const FileEvent> events, const CountOptions& options) : FileCounters(events) {
+    const auto& scope = options.scope;
     for (const auto& event : events)
       own_parts_.push_back(event.row == "rchar"   ? &ReadTotals::bytes
                            : event.row == "syscr" ? &ReadTotals::calls
@@ -48,7 +49,10 @@ class IoCounters final : public FileCounters {
         std::ranges::any_of(own_parts_, [](auto part) { return part != nullptr; }))
       account_.emplace(process ? ReadAccount::whole_process : scope.id != 0 ? scope.id : ::gettid());
     if (process && !scope.inherit) stat_.emplace(task_folder(scope) / "stat");
-    if (process && scope.inherit) parent_ = scope.id;
+    if (!process || !scope.inherit) return;
+    parent_ = scope.id != 0 ? scope.id : ::getpid();
+    if (!options.watches_orphans)
+      children_faults_at_open_ = process_stat(*parent_).value_or(ProcessStat{}).faults_of_children;
   }
 
   void start() override {
@@ -66,11 +70,14 @@ class IoCounters final : public FileCounters {
   }
 
  private:
-  /// A child's I/O is in its parent's totals only once it has been waited for.
+  /// A child's I/O is in its parent's totals only once it has been waited for. That of the orphans that it
+  /// left never is, and /proc keeps no trace of them.
   [[nodiscard]] bool lacks_children() const {
     if (!parent_) return false;
-    if (*parent_ == 0 || *parent_ == ::getpid()) return has_children(::getpid()) || discards_own_children();
-    return has_children(*parent_) || process_stat(*parent_).value_or(ProcessStat{}).ignores_children;
+    const auto stat = process_stat(*parent_).value_or(ProcessStat{});
+    return has_children(*parent_) ||
+           (*parent_ == ::getpid() ? discards_own_children() : stat.ignores_children) ||
+           stat.faults_of_children != children_faults_at_open_.value_or(stat.faults_of_children);
   }
 
   void fetch() override {
@@ -109,7 +116,8 @@ class IoCounters final : public FileCounters {
   std::optional<ReadAccount> account_;
   std::optional<SystemFile> stat_;
   std::uint64_t children_faults_ = 0;
-  std::optional<int> parent_;  ///< the process, if its children are to be counted
+  std::optional<int> parent_;                             ///< the process, if its children are to be counted
+  std::optional<std::uint64_t> children_faults_at_open_;  ///< none if the caller watches for orphans
   bool partial_ = false;
   bool partial_at_zero_ = false;
 };
@@ -135,7 +143,7 @@ class IoComponent final : public FileComponent {
     if (!is_present(file) && is_present(file.parent_path() / "stat"))
       refuse("this kernel was built without CONFIG_TASK_IO_ACCOUNTING");
     for (auto& event : events) event.file = file;
-    return std::make_unique<IoCounters>(events, scope);
+    return std::make_unique<IoCounters>(events, options);
   }
 
  private:

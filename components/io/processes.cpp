@@ -10,14 +10,14 @@
 #include <array>
 #include <charconv>
 #include <csignal>
-#include <map>
 
+#include "catkit/components/files/system_file.hpp"
 #include "catkit/components/own_reads.hpp"
 
 namespace catkit {
 namespace {
 
-/// Calls `visit` with each process and its parent. Many kernels lack /proc's lists of children.
+/// Calls `visit` with each process and its stat. Many kernels lack /proc's lists of children.
 void for_each_process(const auto& visit) {
   const Descriptor folder(::open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   alignas(dirent64) std::array<char, 2048> entries{};
@@ -26,7 +26,7 @@ void for_each_process(const auto& visit) {
       const auto* entry = reinterpret_cast<const dirent64*>(&entries[at]);
       at += entry->d_reclen;
       const auto pid = static_cast<int>(std::strtol(entry->d_name, nullptr, 10));
-      if (const auto stat = pid > 0 ? process_stat(pid) : std::nullopt) visit(pid, stat->parent);
+      if (const auto stat = pid > 0 ? process_stat(pid) : std::nullopt) visit(pid, *stat);
     }
   }
 }
@@ -47,6 +47,8 @@ ProcessStat parse_process_stat(std::string_view text) {
   };
   return {
       .parent = static_cast<int>(number_in(4)),
+      .session = static_cast<int>(number_in(6)),
+      .start_tick = number_in(22),
       .ended = field(3).starts_with('Z') && number_in(20) <= 1,  // its first thread can end before the rest
       .faults_of_children = number_in(11),
       .ignores_children = (number_in(33) >> (SIGCHLD - 1) & 1) != 0};
@@ -61,11 +63,44 @@ std::optional<ProcessStat> process_stat(int pid) {
   return parse_process_stat({text.data(), static_cast<std::size_t>(size)});
 }
 
+int process_of(int thread) {
+  if (thread == 0) return ::getpid();
+  constexpr std::string_view key = "\nTgid:";
+  const auto text = read_attribute(fmt::format("/proc/{}/status", thread)).value_or("");
+  const auto at = text.find(key);
+  return at == std::string::npos ? thread
+                                 : static_cast<int>(std::strtol(&text[at + key.size()], nullptr, 10));
+}
+
+Processes all_processes() {
+  {
+    const Descriptor first_of_two(::open("/", O_PATH | O_CLOEXEC));
+    check_descriptors("/proc");
+  }
+  Processes all;
+  for_each_process([&](int pid, const ProcessStat& stat) { all[pid] = stat; });
+  return all;
+}
+
+std::vector<int> children_in(const Processes& all, int pid) {
+  std::vector<int> children;
+  for (const auto& [id, stat] : all) {
+    if (stat.parent == pid) children.push_back(id);
+  }
+  return children;
+}
+
+std::vector<int> with_descendants(std::vector<int> found, const Processes& all) {
+  for (std::size_t i = 0; i < found.size(); ++i)
+    std::ranges::copy(children_in(all, found[i]), std::back_inserter(found));
+  return found;
+}
+
 bool has_children(int pid) {
   siginfo_t unused{};
   if (pid == ::getpid()) return ::waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
   bool found = false;
-  for_each_process([&](int, int parent) { found = found || parent == pid; });
+  for_each_process([&](int, const ProcessStat& stat) { found = found || stat.parent == pid; });
   return found;
 }
 
@@ -77,14 +112,9 @@ bool discards_own_children() {
 
 std::vector<int> own_descendants(std::span<const int> others) {
   if (!has_children(::getpid())) return {};
-  std::map<int, std::vector<int>> children;
-  for_each_process([&](int pid, int parent) {
-    if (std::ranges::count(others, pid) == 0) children[parent].push_back(pid);
-  });
-  auto found = children[::getpid()];
-  for (std::size_t i = 0; i < found.size(); ++i)
-    std::ranges::copy(children[found[i]], std::back_inserter(found));
-  return found;
+  auto all = all_processes();
+  for (const int other : others) all.erase(other);
+  return with_descendants(children_in(all, ::getpid()), all);
 }
 
 }  // namespace catkit

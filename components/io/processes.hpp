@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -11,6 +12,8 @@ namespace catkit {
 
 struct ProcessStat {
   int parent = 0;
+  int session = 0;
+  std::uint64_t start_tick = 0;          ///< in clock ticks since boot
   bool ended = false;                    ///< and not yet waited for
   std::uint64_t faults_of_children = 0;  ///< of those that it has waited for
   bool ignores_children = false;         ///< Linux discards them, and their totals, as they end
@@ -20,6 +23,17 @@ struct ProcessStat {
 ProcessStat parse_process_stat(std::string_view text);
 /// Nothing if there is no such process. Allocates nothing.
 std::optional<ProcessStat> process_stat(int pid);
+
+/// The process that a thread belongs to; 0 is this thread.
+int process_of(int thread);
+
+using Processes = std::map<int, ProcessStat>;
+/// Throws Unavailable if descriptors have run out.
+Processes all_processes();
+/// In order.
+std::vector<int> children_in(const Processes& all, int pid);
+/// `found`, their children, theirs and so on, each after its parent.
+std::vector<int> with_descendants(std::vector<int> found, const Processes& all);
 
 /// Whether the process has a child that it has not waited for. Allocates nothing.
 bool has_children(int pid);

@@ -5,11 +5,13 @@
 #include <vector>
 
 #include "catkit/components/fork.hpp"
+#include "catkit/components/io/orphans.hpp"
 #include "catkit/components/scope.hpp"
 
 namespace catkit {
 
-/// The child processes of one thread of process `pid`; 0 is this process.
+/// The child processes of one thread of process `pid`; 0 is this process. Where Linux keeps no list for
+/// each thread, those of the whole process.
 std::vector<int> children_of(int pid, int thread);
 
 class Lineage {
@@ -21,18 +23,19 @@ class Lineage {
   /// Whether the scope, on the calling thread, has the same target.
   [[nodiscard]] bool is_of(const Scope& scope) const;
   /// The live threads that descend from the target since then, in order, less those of a target process
-  /// itself. Throws Unavailable if a new thread may have come from another: Linux does not record a thread's
-  /// parent.
+  /// itself. Throws Unavailable if a new thread or process may or may not descend from it.
   [[nodiscard]] std::vector<int> heirs() const;
 
  private:
-  [[nodiscard]] std::vector<int> children_of_all(const std::vector<int>& threads) const;
+  [[nodiscard]] std::vector<int> new_processes() const;
 
   Scope scope_;
   int root_;
+  int process_;
   std::uint32_t generation_ = fork_generation;
   std::vector<int> threads_before_;
   std::vector<int> children_before_;
+  OrphanSearch orphans_;
 };
 
 }  // namespace catkit

@@ -6,10 +6,14 @@
 #include <chrono>
 #include <cstring>
 
+#include "catkit/components/io/orphans.hpp"
 #include "catkit/components/io/processes.hpp"
 
 namespace catkit::hooks {
 namespace {
+
+/// Made at load, since any code that runs before a loop can leave a worker behind.
+const auto* const orphan_search = new OrphanSearch(0);
 
 bool follows_a_thread(const Event& native) {
   const CatalogLock lock;
@@ -105,7 +109,11 @@ Loop& CountedRun::join(void* state, const Request& request) {
 void CountedRun::follow_others(Loop& loop) {
   if (threads_ > 1 && !per_thread_.names.empty()) others_.watch_threads(threads(), threads_before_);
   children_before_ = own_descendants();
-  for (const int child : children_before_) {
+  auto [workers, possible_workers] = orphan_search->find();
+  for (const int process : possible_workers) others_.watch_process(process);
+  std::erase_if(workers, [&](int orphan) { return std::ranges::count(children_before_, orphan) > 0; });
+  std::ranges::copy(children_before_, std::back_inserter(workers));
+  for (const int child : workers) {
     if (const auto stat = process_stat(child); !stat || stat->ended) continue;
     if (threads_ > 1 || counts_io_) others_.watch_process(child);
     if (threads_ > 1) continue;
@@ -237,6 +245,8 @@ void CountedRun::add_up(const Tally& tally, const Part& part, Totals& totals) co
 }
 
 Row CountedRun::row(const Library& library) {
+  bool missed = false;
+  attempt([&] { missed = missed_work(); });
   if (fault_) return {.fault = fault_};
   if (std::ranges::any_of(loops_, &Loop::missed_a_call)) {
     return {.fault =
@@ -244,8 +254,7 @@ Row CountedRun::row(const Library& library) {
                       "thread, in a shared library that is not linked to catkit::benchmark, or inlined "
                       "from a static Google Benchmark that was built with link-time optimisation"}};
   }
-  Totals totals{.natives = std::vector<NativeTotal>(costs_.loop.size()),
-                .other_threads_worked = missed_work()};
+  Totals totals{.natives = std::vector<NativeTotal>(costs_.loop.size()), .other_threads_worked = missed};
   for (const auto& loop : loops_) {
     totals.iterations += library.view(loop.state).iterations;
     if (loop.tally) add_up(*loop.tally, per_thread_, totals);

@@ -69,6 +69,16 @@ TEST(BenchmarkCounts, TakeInAWorkerThatWasForkedInSetUpOrSaySo) {
   EXPECT_EQ(counts.at(0)["status"], "partial");
 }
 
+TEST(BenchmarkCounts, TakeInAnOrphanFromSetUpOrSaySo) {
+  for (const auto& command : {linked(watched_stores), preloaded(watched_stores)}) {
+    const auto rows = report_of(command, "^odd_orphan").rows;
+    EXPECT_EQ(rows.at(0)[watched_stores], 3);
+    EXPECT_EQ(rows.at(1).value("label", ""), "[other threads not counted]");
+  }
+  const auto rows = report_of(linked("page-faults"), "^odd_daemon").rows;
+  EXPECT_THAT(rows.at(0).value("label", ""), HasSubstr("other threads not counted"));
+}
+
 TEST(BenchmarkCounts, ThatAreAlwaysZeroLeaveTheReportStrictJson) {
   for (const auto& command : {linked("alignment-faults"), preloaded("alignment-faults")}) {
     const auto rows = report_of(command, "^repeated").rows;

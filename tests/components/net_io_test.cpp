@@ -164,7 +164,8 @@ TEST(NetAndIo, ScopesThatTheKernelDoesNotKeepAreRefused) {
 }
 
 TEST(NetAndIo, AProcessWithItsChildrenHasNoCountUntilItHasWaitedForThem) {
-  EventSet set({"io:::wchar"}, {.scope = {.target = Target::process, .inherit = true}});
+  EventSet set({"io:::wchar"},
+               {.scope = {.target = Target::process, .inherit = true}, .watches_orphans = true});
   set.start();
   const int child = ::fork();
   if (child == 0) ::_exit(::write(::open("/dev/null", O_WRONLY), "12345", 5) == 5 ? 0 : 1);
@@ -175,6 +176,16 @@ TEST(NetAndIo, AProcessWithItsChildrenHasNoCountUntilItHasWaitedForThem) {
   const auto handler = std::signal(SIGCHLD, SIG_IGN);
   EXPECT_THAT(shown(set.stop()), ElementsAre("unsupported"));
   std::signal(SIGCHLD, handler);
+}
+
+TEST(NetAndIo, AProcessWhoseChildMayHaveLeftAnOrphanHasNoCount) {
+  EventSet set({"io:::wchar"}, {.scope = {.target = Target::process, .inherit = true}});
+  set.start();
+  EXPECT_THAT(shown(set.read()), ElementsAre("0"));
+  run_program({"sh", "-c", "printf 12345 >/dev/null &"});
+  EXPECT_THAT(shown(set.stop()), ElementsAre("unsupported"));
+  set.start();
+  EXPECT_THAT(shown(set.stop()), ElementsAre("unsupported")) << "the orphan may still run";
 }
 
 TEST(NetAndIo, CatStatHasACommandsFinalIoWithOrWithoutItsChildren) {

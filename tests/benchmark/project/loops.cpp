@@ -132,28 +132,53 @@ void other_pool(benchmark::State& state) {
 BENCHMARK(other_pool)->DenseRange(0, 1)->Iterations(20)->Threads(1)->Threads(2);
 
 // Each store is made by a process that is forked in set-up.
-void odd_forked(benchmark::State& state) {
+void use_worker(benchmark::State& state, bool orphan) {
   const Work work(0);
   std::array<int, 2> ends{};
   socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data());
   char byte = 0;
   const int worker = fork();
   if (worker == 0) {
+    if (orphan && fork() != 0) _exit(0);
     while (recv(ends[1], &byte, 1, 0) == 1) {
       store_three_times();
       send(ends[1], &byte, 1, 0);
     }
     _exit(0);
   }
+  if (orphan) waitpid(worker, nullptr, 0);
   for (auto _ : state) {
     send(ends[0], &byte, 1, 0);
     recv(ends[0], &byte, 1, 0);
   }
   shutdown(ends[0], SHUT_WR);
-  waitpid(worker, nullptr, 0);
+  if (!orphan) waitpid(worker, nullptr, 0);
   for (const int end : ends) close(end);
 }
+void odd_forked(benchmark::State& state) { use_worker(state, false); }
 BENCHMARK(odd_forked)->Iterations(20)->Threads(1)->Threads(2);
+void odd_orphan(benchmark::State& state) { use_worker(state, true); }
+BENCHMARK(odd_orphan)->Iterations(20)->Threads(1)->Threads(2);
+
+// The work is done by a program that a shell left running in set-up.
+void odd_daemon(benchmark::State& state) {
+  std::array<int, 2> ends{};
+  socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
+  const int shell = fork();
+  if (shell == 0) {
+    dup2(ends[1], STDOUT_FILENO);
+    execl("/bin/sh", "sh", "-c", "cat <&1 &", nullptr);
+    _exit(1);
+  }
+  waitpid(shell, nullptr, 0);
+  char byte = 0;
+  for (auto _ : state) {
+    send(ends[0], &byte, 1, 0);
+    recv(ends[0], &byte, 1, 0);
+  }
+  for (const int end : ends) close(end);
+}
+BENCHMARK(odd_daemon)->Iterations(20);
 
 // No hook on the benchmark's own thread sees this pause.
 void odd_pause(benchmark::State& state) {
