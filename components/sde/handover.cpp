@@ -10,11 +10,13 @@
 #include <charconv>
 #include <cstdlib>
 #include <sstream>
+#include <tuple>
 
 #include "catkit/base/descriptor.hpp"
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/components/fork.hpp"
+#include "catkit/components/kept_descriptor.hpp"
 #include "catkit/components/sde/counters.hpp"
 
 namespace catkit::sde {
@@ -25,6 +27,8 @@ constexpr const char* folder_variable = "CATKIT_SDE_HANDOVER";
 constexpr const char* requests_file = "requests";
 /// For each process `began PID`, and later `ended PID` with the Words of each request's value.
 constexpr const char* values_file = "values";
+/// The start of the name of each process's file, which it writes to if it can no longer reach the folder.
+constexpr std::string_view load_prefix = "loaded-";
 
 using Words = std::array<std::int64_t, sizeof(Value) / sizeof(std::int64_t)>;
 
@@ -86,6 +90,20 @@ class HandedCounters final : public Counters {
   Scope scope_;
   bool stopped_ = false;
 };
+
+/// The waiting tool, as this process found it at load. It may clear its environment or change user later.
+struct Contact {
+  std::filesystem::path folder;
+  KeptDescriptor own_file;
+};
+
+Contact* make_contact() noexcept {
+  const char* folder = ::secure_getenv(folder_variable);
+  if (folder == nullptr) return nullptr;
+  auto name = fmt::format("{}/{}{}-XXXXXX", folder, load_prefix, ::getpid());
+  return new (std::nothrow) Contact{folder, KeptDescriptor(Descriptor(::mkostemp(name.data(), O_CLOEXEC)))};
+}
+Contact* const contact = make_contact();
 
 /// This process's counting on behalf of a tool.
 struct Commission {
@@ -184,14 +202,28 @@ std::unique_ptr<Counters> Handover::open(std::span<const EventRequest> events, c
   return std::make_unique<HandedCounters>(folder.path() / values_file, requests, std::move(own), scope);
 }
 
-void begin_handing_over() {
-  const char* folder = ::secure_getenv(folder_variable);
-  if (folder == nullptr || commission != nullptr) return;
+std::size_t Handover::loads(const Scope& scope) {
   const CatalogLock lock;
-  auto own = std::make_unique<Commission>(Commission{std::filesystem::path(folder) / values_file});
-  if (commission != nullptr || !note_beginning(own->file)) return;
+  if (waiting_tool == nullptr) return 0;
+  const auto prefix = std::string(load_prefix) + (scope.inherit ? "" : fmt::format("{}-", scope.id));
+  std::size_t count = 0;
+  std::error_code error;
+  for (const auto& file : std::filesystem::directory_iterator(waiting_tool->folder_.path(), error))
+    count += file.path().filename().string().starts_with(prefix) && file.file_size(error) == 0 ? 1 : 0;
+  return count;
+}
+
+void begin_handing_over() {
+  if (contact == nullptr || commission != nullptr) return;
+  const CatalogLock lock;
+  auto own = std::make_unique<Commission>(Commission{contact->folder / values_file});
+  if (commission != nullptr) return;
+  if (!note_beginning(own->file)) {
+    if (contact->own_file.verify()) std::ignore = ::write(contact->own_file.get(), "!", 1);
+    return;
+  }
   try {
-    own->counters = start_requested(folder);
+    own->counters = start_requested(contact->folder);
   } catch (const Error&) {
     // The tool finds that this process began and never ended. The program itself must go on.
   }

@@ -2,7 +2,8 @@
 //
 // The tool lists the events in a private folder, which the environment names. Each process that makes a
 // Library notes there that it has begun, counts the events itself, and adds their values as it exits. A
-// folder serves where a descriptor would not, since launchers close those that they do not know.
+// folder serves where a descriptor would not, since launchers close those that they do not know. Each process
+// that loads catkit leaves an empty file there, so that the tool can tell when one had no way to the folder.
 #pragma once
 
 #include <memory>
@@ -26,6 +27,8 @@ class Handover {
 
   /// Null if no Handover serves the scope. Hold the CatalogLock.
   static std::unique_ptr<Counters> open(std::span<const EventRequest> events, const Scope& scope);
+  /// How many times the scope's processes loaded catkit and could reach the folder.
+  static std::size_t loads(const Scope& scope);
 
  private:
   const ScratchFolder& folder_;

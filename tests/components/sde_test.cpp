@@ -229,6 +229,21 @@ TEST(SdeInCatStat, AProcessThatCannotReportSpoilsTheTotal) {
               ElementsAre("unreadable"));
 }
 
+TEST(SdeInCatStat, AProcessWithNoWayToTheFolderMakesTheCountPartial) {
+  const auto count_of = [](const std::string& script) {
+    const auto count =
+        stat_of("sde:::solver::steps", {"--", "sh", "-c", script, sde_workload()})["counts"][0];
+    return count["value"].dump() + " " + count.value("status", "") + " " + count.value("reason", "");
+  };
+  EXPECT_EQ(count_of(R"("$0"; env -i true; "$0" clears-environment)"), "60 counted ");
+  EXPECT_THAT(count_of(R"("$0"; env -u CATKIT_SDE_HANDOVER "$0")"),
+              testing::MatchesRegex("30 partial .*env -i.*"));
+  EXPECT_THAT(count_of(R"(env -u CATKIT_SDE_HANDOVER "$0")"),
+              testing::MatchesRegex("null unregistered .*env -i.*"));
+  if (::geteuid() != 0) return;
+  EXPECT_THAT(count_of(R"("$0"; "$0" changes-user)"), testing::StartsWith("30 partial"));
+}
+
 TEST(SdeInCatStat, AVariableOnTheStackIsReadOnlyIfItIsUnregisteredInTime) {
   const std::string events =
       "sde:::old::static,sde:::old::stack,sde:::old::both,sde:::old::samples:CNT,sde:::old::samples:MED,"

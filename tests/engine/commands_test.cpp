@@ -107,6 +107,17 @@ TEST(CatStat, CallsACommandOrChildThatChangesUserAtExecDenied) {
   }
 }
 
+TEST(CatStat, SaysSoWhenDescriptorsRunOutAsItFollowsTheCommand) {
+  int refusals = 0;
+  for (int limit = 6; limit < 20; ++limit) {
+    const auto result = run_program({"prlimit", "--nofile=" + std::to_string(limit),
+                                     build_path("bin/cat-stat"), "-e", "page-faults", "--", "true"});
+    EXPECT_THAT(result.err, testing::Not(HasSubstr("ulimit -l"))) << limit;
+    refusals += result.err.find("counted processes: out of file descriptors") != std::string::npos ? 1 : 0;
+  }
+  EXPECT_GT(refusals, 0);
+}
+
 TEST(CatStat, CountsTheIoOfOrphans) {
   // The pipe to cat stays open until the orphan has ended.
   const auto result =

@@ -41,12 +41,17 @@ void allow_many_descriptors() {
 // Helpers such as Python's fork server end a moment after their command.
 constexpr std::chrono::milliseconds grace_for_orphans(250);
 
-bool is_io(const Event& native) { return native.component->name == "io"; }
-
-bool is_perf_of_tasks(const Event& native) {
+/// How the event covers a command's processes; nothing if it does not follow them.
+std::optional<Coverage> coverage_of(const Event& native) {
+  if (native.component->name == "io") return Coverage::io;
+  if (native.component->name == "sde") return Coverage::sde;
   const CatalogLock lock;
-  return native.is_perf() && native.component->get().is_per_thread(split_prefix(native.name).name);
+  if (native.is_perf() && native.component->get().is_per_thread(split_prefix(native.name).name))
+    return Coverage::perf;
+  return std::nullopt;
 }
+
+bool is_io(const Event& native) { return coverage_of(native) == Coverage::io; }
 
 bool names_sde(std::string_view text) { return lower(text).find("sde:::") != std::string::npos; }
 
@@ -77,14 +82,15 @@ class Tally {
     set = EventSet(countable, options);
   }
 
-  /// Puts in what the family knows better than the components.
+  /// Replaces the io totals with the family's, and marks the events that the kernel detached as denied.
   std::vector<Value> corrected(std::span<const Value> read) {
     std::vector<Value> natives(read.begin(), read.end());
     const auto& events = set.selection().natives();
     const auto io = family != nullptr && family->adopts() && std::ranges::any_of(events, is_io) ? family->io()
                                                                                                 : IoTotals{};
     for (std::size_t i = 0; family != nullptr && i < natives.size(); ++i) {
-      if (family->detached() && is_perf_of_tasks(events[i])) natives[i] = Value::missing(Status::denied);
+      if (family->detached() && coverage_of(events[i]) == Coverage::perf)
+        natives[i] = Value::missing(Status::denied);
       const auto total = io.find(split_prefix(events[i].name).name);
       if (is_io(events[i]) && total != io.end()) natives[i] = Value::of_integer(total->second);
     }
@@ -99,8 +105,10 @@ class Tally {
       if (!row.reason.empty()) continue;
       row = {set.events()[next], values[next]};
       if (!row.value.has_number()) row.reason = why_no_number(set.selection(), next, natives);
-      if (row.value.has_number()) row.reason = gap_in(next);
-      row.partial = row.value.has_number() && !row.reason.empty();
+      const auto gap = gap_in(next);
+      row.partial = row.value.has_number() && !gap.empty();
+      if (row.partial) row.reason = "the count is partial: " + gap;
+      if (row.value.status() == Status::unregistered && !gap.empty()) row.reason += ", but " + gap;
       ++next;
     }
     return result;
@@ -112,11 +120,9 @@ class Tally {
  private:
   [[nodiscard]] std::string gap_in(std::size_t event) {
     for (const auto& native : set.selection().natives()) {
-      if (family == nullptr || !set.selection().needs(event, native.name) ||
-          !(is_io(native) || is_perf_of_tasks(native)))
-        continue;
-      if (const auto gap = family->gap(is_io(native)); !gap.empty())
-        return "the count is partial: " + std::string(gap);
+      const auto coverage = coverage_of(native);
+      if (family == nullptr || !coverage || !set.selection().needs(event, native.name)) continue;
+      if (const auto gap = family->gap(*coverage); !gap.empty()) return std::string(gap);
     }
     return "";
   }
@@ -138,7 +144,8 @@ StatResult count_workload(const StatRequest& request, const std::function<void(c
   std::optional<sde::Handover> handover;
   if (names_sde(join(request.events))) handover.emplace(folder.emplace());
   Workload workload(request.command, request.command_output_to_stderr, request.pid);
-  const CountOptions options{.scope = scope_of(request, workload), .multiplex = request.multiplex};
+  const CountOptions options{
+      .scope = scope_of(request, workload), .multiplex = request.multiplex, .watches_orphans = true};
   allow_many_descriptors();
   Tally tally(request.events.empty() ? default_events(options) : request.events, options);
   if (tally.set.size() == 0) return {tally.counts({}, {})};
@@ -146,7 +153,8 @@ StatResult count_workload(const StatRequest& request, const std::function<void(c
   std::vector<Value> earlier(tally.set.selection().natives().size(), Value::of_integer(0));
   const auto& natives = tally.set.selection().natives();
   const bool counts_io = std::ranges::any_of(natives, is_io);
-  if (options.scope.follows_tasks() && (counts_io || std::ranges::any_of(natives, is_perf_of_tasks)))
+  if (options.scope.follows_tasks() &&
+      std::ranges::any_of(natives, [](const Event& native) { return coverage_of(native).has_value(); }))
     tally.family = &workload.follow(options.scope, counts_io);
   const auto start = real_time();
   const auto report_interval = [&] {

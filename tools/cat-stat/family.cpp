@@ -10,6 +10,7 @@
 #include "catkit/base/text.hpp"
 #include "catkit/components/files/system_file.hpp"
 #include "catkit/components/io/processes.hpp"
+#include "catkit/components/sde/handover.hpp"
 
 namespace catkit {
 namespace {
@@ -54,6 +55,8 @@ void Family::note(const TaskRecord& record) {
   using enum TaskRecord::Kind;
   if (record.kind == exec) in_exec_.insert(record.pid);
   if (record.kind == code_mapped) in_exec_.erase(record.pid);
+  if (record.kind == exec || record.kind == exit) in_catkit_.erase(record.pid);
+  if (record.maps_catkit && in_catkit_.insert(record.pid).second) ++catkit_loads_;
   if (record.kind == fork) running_.insert(record.pid);
   if (record.kind == exit) {
     // Detaching looks like an exit, between an exec and the mapping of its program.
@@ -114,7 +117,8 @@ const IoTotals& Family::io() {
   return io_;
 }
 
-std::string_view Family::gap(bool in_io) const {
+std::string_view Family::gap(Coverage coverage) const {
+  const bool in_io = coverage == Coverage::io;
   if (!scope_.inherit && in_io) return "";
   if (outlived())
     return "processes that it started were still running when counting ended; have it wait for them";
@@ -123,9 +127,16 @@ std::string_view Family::gap(bool in_io) const {
                          (!records_.complete() && ignores_children_);
   if (in_io && discarded)
     return "Linux discarded the I/O of a child that was not waited for, as when its parent ignores SIGCHLD";
-  if (!in_io && !records_.complete())
-    return "a setuid program could have gone uncounted: the kernel's records of programs were refused or "
-           "overran; raise ulimit -l";
+  if (coverage == Coverage::sde && detached_)
+    return "a program gained privileges, as a setuid one does, and such a program hands over no events";
+  if (coverage == Coverage::sde && catkit_loads_ > sde::Handover::loads(scope_))
+    return "a process that uses catkit could not hand over its events: it lacks CATKIT_SDE_HANDOVER, as "
+           "after "
+           "env -i, or runs as another user";
+  if (!records_.complete() && !(in_io && adopts()))
+    return "a program, such as a setuid one, could have gone uncounted: the kernel's records of programs "
+           "were "
+           "refused or overran; raise ulimit -l";
   return "";
 }
 

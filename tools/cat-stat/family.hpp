@@ -15,6 +15,9 @@ namespace catkit {
 /// By the names in /proc/PID/io.
 using IoTotals = std::map<std::string, std::int64_t, std::less<>>;
 
+/// The kinds of event that cover a family, each of which can miss work in its own way.
+enum class Coverage : std::uint8_t { perf, io, sde };
+
 class Family {
  public:
   /// `scope` is a process's. If it is a command with its children, this process adopts their orphans.
@@ -34,8 +37,8 @@ class Family {
   [[nodiscard]] bool detached() const { return detached_; }
   /// If it adopts: the I/O of the whole family so far.
   const IoTotals& io();
-  /// Why the I/O, or else the perf events, may lack some of its work; empty if they do not.
-  [[nodiscard]] std::string_view gap(bool in_io) const;
+  /// Why such events may lack some of its work; empty if they do not.
+  [[nodiscard]] std::string_view gap(Coverage coverage) const;
 
  private:
   void note(const TaskRecord& record);
@@ -45,8 +48,10 @@ class Family {
   std::vector<int> strangers_;
   TaskRecords records_;
   std::set<int> running_;
-  std::set<int> in_exec_;   ///< they have begun an exec, and have not yet mapped the new program
-  std::set<int> unwaited_;  ///< no process of the family will wait for them, and this one has not
+  std::set<int> in_exec_;    ///< they have begun an exec, and have not yet mapped the new program
+  std::set<int> unwaited_;   ///< no process of the family will wait for them, and this one has not
+  std::set<int> in_catkit_;  ///< they have loaded catkit since their last exec
+  std::size_t catkit_loads_ = 0;
   bool ended_ = false;
   bool detached_ = false;
   bool ignores_children_ = false;  ///< one that this process waited for did

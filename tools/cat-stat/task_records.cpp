@@ -11,6 +11,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstring>
+#include <string>
 
 #include "catkit/components/perf/grouping.hpp"
 
@@ -44,6 +45,8 @@ bool TaskRecords::open(const Scope& scope, bool promptly, std::size_t buffer_byt
   attr.wakeup_watermark = promptly ? 1 : buffer_bytes / 8;
 
   ready_ = Descriptor(::epoll_create1(EPOLL_CLOEXEC));
+  constexpr std::string_view subject = "following the counted processes";
+  if (!ready_) check_descriptors(errno, subject);
   const auto threads = threads_of(scope.id);
   const auto bytes = ::getpagesize() + buffer_bytes;
   for (long cpu = 0, cpus = ::sysconf(_SC_NPROCESSORS_CONF); cpu < cpus; ++cpu) {
@@ -52,6 +55,7 @@ bool TaskRecords::open(const Scope& scope, bool promptly, std::size_t buffer_byt
       Descriptor event(
           static_cast<int>(::syscall(SYS_perf_event_open, &attr, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
       if (!event && (errno == ESRCH || errno == ENODEV)) continue;  // it has ended, or the CPU is offline
+      if (!event) check_descriptors(errno, subject);
       if (!event) return false;
       if (owner < 0) {
         void* start = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
@@ -91,7 +95,12 @@ void TaskRecords::drain(void* mapping) {
     if (header.type == PERF_RECORD_EXIT && word_at(at + 16, 0) == pid) add(TaskRecord::Kind::exit);
     if (header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0)
       add(TaskRecord::Kind::exec);
-    if (header.type == PERF_RECORD_MMAP) add(TaskRecord::Kind::code_mapped);
+    if (header.type == PERF_RECORD_MMAP) {
+      add(TaskRecord::Kind::code_mapped);
+      std::string file;
+      for (auto letter = at + 40; letter < at + header.size - 8; ++letter) file += word_at(letter, char{});
+      pending_.back().maps_catkit = file.find("/libcatkit-engine.so") != std::string::npos;
+    }
     if (header.type == PERF_RECORD_LOST) complete_ = false;
     at += header.size;
   }

@@ -18,11 +18,13 @@ struct TaskRecord {
   int pid;
   int parent;  ///< in a fork or exit
   std::uint64_t time;
+  bool maps_catkit = false;  ///< the code that was mapped is catkit's engine
 };
 
 class TaskRecords {
  public:
   /// `promptly`: descriptor() is readable after each record, and not only when a buffer fills up.
+  /// Throws Unavailable if descriptors run out.
   TaskRecords(const Scope& scope, bool promptly);
 
   [[nodiscard]] int descriptor() const { return ready_.get(); }

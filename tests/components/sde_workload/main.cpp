@@ -74,6 +74,8 @@ int main(int argc, char** argv) {
     return 0;
   }
   if (job.starts_with("papi")) return register_through_papi(job == "papi-shutdown");
+  if (job == "clears-environment") ::clearenv();
+  if (job == "changes-user" && ::setuid(65534) != 0) return 1;
   for (int i = 0; i < 10; ++i) solver().step();
   if (job == "slow") std::this_thread::sleep_for(std::chrono::milliseconds(50));
   if (job == "killed") std::raise(SIGKILL);
