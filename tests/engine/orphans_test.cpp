@@ -1,8 +1,11 @@
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <thread>
 
+#include "catkit/components/perf/lineage.hpp"
 #include "catkit/tests/engine/fixtures.hpp"
 
 namespace catkit::test {
@@ -92,6 +95,24 @@ TEST(Inheritance, AChangedSetTellsItsChildrenFromThoseOfAnotherThread) {
   EXPECT_EQ(set.stop().back().integer(), 30);
   step = 3;
   step.notify_all();
+}
+
+TEST(Inheritance, FindsChildrenWhereProcHasNoListsOfThem) {
+  bool hidden = false;
+  std::thread([&] {
+    hidden = ::unshare(CLONE_NEWNS) == 0 && ::mount("", "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+             ::mount("none", "/proc/thread-self", "tmpfs", 0, nullptr) == 0;
+    if (!hidden) return;
+    KnownWork work;
+    EventSet set({"page-faults"}, {.scope = {.inherit = true}});
+    CuedProcess heir(false, [&] { work.touch(30); });
+    EXPECT_EQ(children_of(0, ::gettid()).size(), 1);
+    EXPECT_NO_THROW(set.add(work.watched()));
+    set.start();
+    heir.run();
+    EXPECT_EQ(set.stop().back().integer(), 30);
+  }).join();
+  if (!hidden) GTEST_SKIP() << "this takes a mount namespace";
 }
 
 }  // namespace
