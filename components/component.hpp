@@ -81,6 +81,9 @@ class Counters {
   virtual void start() = 0;
   /// The counts since start() or zero(). A failure is a status in the value, not an exception.
   virtual void read(std::span<Value> values) = 0;
+  /// The same, but takes nothing from a pipe or socket of the program's that has a closed descriptor's
+  /// number.
+  virtual void read_verified(std::span<Value> values) { read(values); }
   /// Makes the last read the new zero, so that nothing is lost between the two calls.
   virtual void zero() = 0;
   /// Ends the interval; a read() follows at once.

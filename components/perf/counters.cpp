@@ -22,13 +22,21 @@ class OneGroup : public Counters {
   explicit OneGroup(PerfGroup group) : group_(std::move(group)) {}
 
   void start() override {
+    group_.verify();
     group_.zero();
     group_.enable();
   }
-  void stop() override { group_.disable(); }
+  void stop() override {
+    group_.verify();
+    group_.disable();
+  }
   void zero() override { group_.zero(); }
   void read(std::span<Value> values) override {
     group_.read(values.data(), Size != 0 ? Size : values.size());
+  }
+  void read_verified(std::span<Value> values) override {
+    group_.verify();
+    OneGroup::read(values);
   }
 
  protected:
@@ -44,9 +52,12 @@ class UserReadGroup final : public OneGroup<Size> {
       : OneGroup<Size>(std::move(group)), pages_(std::move(pages)) {}
 
   void read(std::span<Value> values) override {
-    // On any other thread the instruction would read that CPU's counter, whoever owns it.
-    if (__builtin_thread_pointer() != owner_ || !read_counters(values)) [[unlikely]]
-      read_again(values);
+    if (!read_counters(values)) [[unlikely]]
+      read_again(values, false);
+  }
+  void read_verified(std::span<Value> values) override {
+    if (!read_counters(values)) [[unlikely]]
+      read_again(values, true);
   }
 
   [[nodiscard]] bool reads_in_user_space() const override {
@@ -63,6 +74,8 @@ class UserReadGroup final : public OneGroup<Size> {
   }
 
   [[gnu::always_inline]] bool read_counters(std::span<Value> values) {
+    // On any other thread the instruction would read that CPU's counter, whoever owns it.
+    if (__builtin_thread_pointer() != owner_) return false;
     const auto* pages = pages_.data();
     if (!pages->unchanged()) return false;
     auto* last = group_.last();
@@ -83,13 +96,14 @@ class UserReadGroup final : public OneGroup<Size> {
   }
 
   /// An event that has missed time since its zero needs fresh times to be scaled, so the kernel reads it.
-  [[gnu::noinline]] void read_again(std::span<Value> values) {
+  [[gnu::noinline]] void read_again(std::span<Value> values, bool verify) {
     const auto refresh = [missed = missed_at_zero()](CounterPage& page) { return page.refresh(missed); };
     if (may_use_pages() && std::ranges::all_of(pages_, refresh) && read_counters(values)) {
       gave_stale_times_ = true;
       return;
     }
     pages_.front().forget();
+    if (verify) group_.verify();
     OneGroup<Size>::read(values);
     const auto times = values.front().times();
     if (times.running == times.enabled) return;
@@ -133,12 +147,14 @@ class ManyGroups final : public Counters {
     // The trial at opening used part of a threshold. Later parts carry over, or short intervals would never
     // signal.
     if (!std::exchange(has_started_, true)) std::ranges::for_each(routes_, &OverflowRoute::rewind);
+    verify();
     zero();
     for (auto& open : groups_) {
       if (!std::exchange(open.waits_for_exec, false)) open.group.enable();
     }
   }
   void stop() override {
+    verify();
     for (auto& open : groups_) open.group.disable();
   }
   void zero() override {
@@ -175,7 +191,16 @@ class ManyGroups final : public Counters {
     }
   }
 
+  void read_verified(std::span<Value> values) override {
+    verify();
+    read(values);
+  }
+
  private:
+  void verify() {
+    for (auto& open : groups_) open.group.verify();
+  }
+
   /// Until one of the target's threads calls exec, nothing is switched on, and zero is not a count.
   void withhold_before_exec(std::span<Value> values) const {
     for (const auto& open : groups_) {

@@ -24,7 +24,7 @@ Descriptor open_event(perf_event_attr attr, Place place, int leader) {
 /// All perf events share one inode, but each has a number of its own.
 KeptDescriptor::Identity id_of_event(int descriptor) {
   KeptDescriptor::Identity id{};
-  ::ioctl(descriptor, PERF_EVENT_IOC_ID, id.data());
+  system_call(SYS_ioctl, descriptor, PERF_EVENT_IOC_ID, reinterpret_cast<long>(id.data()));
   return id;
 }
 
@@ -136,8 +136,7 @@ void PerfGroup::finish_read(long result, Value* out) {
 }
 
 bool PerfGroup::fetch_again(long result) {
-  // Asking before each read would double its system calls. So if the number has become a file of the
-  // program's, the one read that shows it is undone.
+  // If the read was not verified and the number has become a file of the program's, it is undone.
   if (const int number = leader_.get(); !leader_.verify()) {
     if (result > 0) ::lseek(number, -result, SEEK_CUR);
     result = -EBADF;

@@ -44,6 +44,8 @@ class PerfGroup {
   /// Throws Refused, TaskGone, or Unavailable when descriptors run out.
   PerfGroup(std::span<const GroupMember> members, const Scope& scope, Place place, bool user_reads);
 
+  /// Makes every later call fail if the program has closed the leader. It costs a system call.
+  void verify() { leader_.verify(); }
   void enable() { control(PERF_EVENT_IOC_ENABLE); }
   void disable() { control(PERF_EVENT_IOC_DISABLE); }
   /// Whether it reaches the PMU when it is switched on. Opening proves only that it fits an empty one.

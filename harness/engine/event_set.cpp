@@ -232,18 +232,18 @@ std::span<const Value> EventSet::stop() {
   return values;
 }
 
-std::span<const Value> EventSet::fetch_natives() {
+std::span<const Value> EventSet::fetch_natives(void (Counters::*read_part)(std::span<Value>)) {
   if (!running_) return natives_;
   require_running("read");
   for (auto& part : parts_) {
-    part.counters->read(part.values);
+    (*part.counters.*read_part)(part.values);
     for (std::size_t i = 0; i < part.values.size(); ++i) natives_[part.natives[i]] = part.values[i];
   }
   return natives_;
 }
 
 std::span<const Value> EventSet::fetch_natives_after(std::span<const Value> earlier) {
-  const auto now = fetch_natives();
+  const auto now = read_natives();
   if (narrowed_.empty()) return now;
   if (earlier.size() != now.size()) throw InputError("these values are not of this set's native events");
   for (auto& part : parts_) {
@@ -258,8 +258,8 @@ std::span<const Value> EventSet::fetch_natives_after(std::span<const Value> earl
   return narrowed_;
 }
 
-std::span<const Value> EventSet::read_and_evaluate() {
-  selection_.evaluate(fetch_natives(), values_);
+std::span<const Value> EventSet::evaluate(std::span<const Value> natives) {
+  selection_.evaluate(natives, values_);
   for (std::size_t i = 0; i < written_.size(); ++i)
     values_[i] = written_[i] + settled(values_[i]).covering(values_[i].times());
   return values_;
@@ -267,7 +267,7 @@ std::span<const Value> EventSet::read_and_evaluate() {
 
 std::span<const Value> EventSet::lap() {
   require_running("reset or accumulate");
-  const auto values = read();
+  const auto values = direct_generation_ == fork_generation ? read_natives() : evaluate(read_natives());
   for (auto& part : parts_) part.counters->zero();
   written_.clear();
   if (direct_ != nullptr) direct_generation_ = generation_;

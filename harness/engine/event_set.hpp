@@ -53,13 +53,14 @@ class EventSet {
   /// Counts from zero.
   void start();
   std::span<const Value> stop();
-  /// The values so far; of a stopped set, its last ones. Allocates nothing.
+  /// The values so far; of a stopped set, its last ones. Allocates nothing. Unlike the other calls, it does
+  /// not first check that the program has left the set's descriptors open.
   std::span<const Value> read() {
     if (direct_generation_ == fork_generation) [[likely]] {
       direct_->read(direct_values_);
       return direct_values_;
     }
-    return read_and_evaluate();
+    return evaluate(fetch_natives(&Counters::read));
   }
   /// The values so far, after which counting goes on from zero with nothing lost.
   std::span<const Value> lap();
@@ -71,12 +72,14 @@ class EventSet {
 
   /// The native events' values so far. Subtract and add these freely, then have selection() evaluate them.
   std::span<const Value> read_natives() {
-    return direct_generation_ == fork_generation ? read() : fetch_natives();
+    if (direct_generation_ != fork_generation) return fetch_natives(&Counters::read_verified);
+    direct_->read_verified(direct_values_);
+    return direct_values_;
   }
   /// The same, for subtracting `earlier` from: two minima or maxima alone seldom tell that of the time
   /// between.
   std::span<const Value> read_natives_after(std::span<const Value> earlier) {
-    return direct_generation_ == fork_generation ? read() : fetch_natives_after(earlier);
+    return direct_generation_ == fork_generation ? read_natives() : fetch_natives_after(earlier);
   }
   /// What read_natives() would have returned in place of the last read_natives_after(), to begin the next
   /// interval.
@@ -116,9 +119,9 @@ class EventSet {
                  const CountOptions& options);
   void change(Settings settings, IfUnavailable otherwise = IfUnavailable::undo);
   void require_running(std::string_view action) const;
-  std::span<const Value> fetch_natives();
+  std::span<const Value> fetch_natives(void (Counters::*read_part)(std::span<Value>));
   std::span<const Value> fetch_natives_after(std::span<const Value> earlier);
-  std::span<const Value> read_and_evaluate();
+  std::span<const Value> evaluate(std::span<const Value> natives);
 
   /// Equal to fork_generation while a read is one call that fills direct_values_.
   std::uint32_t direct_generation_ = 0;

@@ -1,6 +1,7 @@
 // catkit as a guest in a program that forks, closes descriptors, runs short of them, and starts threads.
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <barrier>
@@ -97,6 +98,38 @@ TEST_F(HostDescriptors, ARunningSetTakesNothingFromAPipeMadeAfterTheyWereClosed)
               EXPECT_EQ(::read(ends[0], text, sizeof text), 3);
             }),
             0);
+}
+
+TEST_F(HostDescriptors, OnlyABareReadTakesDataFromASocketThatHasTheirNumber) {
+  using Use = void (*)(RegionRecorder&);
+  const Use uses[] = {
+      [](RegionRecorder& regions) { regions.begin("next"); },
+      [](RegionRecorder& regions) { regions.end("open"); },
+      [](RegionRecorder& regions) { EXPECT_EQ(regions.set().lap()[0].status(), Status::unreadable); },
+      [](RegionRecorder& regions) { EXPECT_EQ(regions.set().stop()[0].status(), Status::unreadable); }};
+  const auto check = [](Use use, const std::vector<std::string>& events, const CountOptions& options) {
+    RegionRecorder regions(EventSet(events, options));
+    regions.begin("open");
+    ::closefrom(3);
+    int ends[2];
+    ASSERT_EQ(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+    ASSERT_EQ(::write(ends[1], "own", 3), 3);
+    while (::dup(ends[0]) < 90) {
+    }
+    use(regions);
+    char text[4];
+    EXPECT_EQ(::read(ends[0], text, sizeof text), 3);
+  };
+  for (const auto use : uses) {
+    EXPECT_EQ(status_in_child([&] { check(use, {"page-faults"}, {}); }), 0);
+    EXPECT_EQ(status_in_child([&] { check(use, names, {}); }), 0);
+    EXPECT_EQ(status_in_child([&] {
+                const std::jthread second_group([] { ::pause(); });
+                check(use, {"page-faults"}, {.scope = {.target = Target::process}});
+                ::_exit(HasFailure() ? 1 : 0);
+              }),
+              0);
+  }
 }
 
 TEST_F(HostDescriptors, ASetDoesNotTakeALaterSetsForItsOwn) {
