@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <cstring>
@@ -19,13 +18,6 @@ Descriptor open_event(perf_event_attr attr, Place place, int leader) {
   if (event || errno != EINVAL || attr.remove_on_exec == 0) return event;
   attr.remove_on_exec = 0;  // it came with Linux 5.13
   return open_event(attr, place, leader);
-}
-
-/// All perf events share one inode, but each has a number of its own.
-KeptDescriptor::Identity id_of_event(int descriptor) {
-  KeptDescriptor::Identity id{};
-  system_call(SYS_ioctl, descriptor, PERF_EVENT_IOC_ID, reinterpret_cast<long>(id.data()));
-  return id;
 }
 
 std::string why_unsupported(const GroupMember& member, int error) {

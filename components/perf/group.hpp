@@ -45,7 +45,10 @@ class PerfGroup {
   PerfGroup(std::span<const GroupMember> members, const Scope& scope, Place place, bool user_reads);
 
   /// Makes every later call fail if the program has closed the leader. It costs a system call.
-  void verify() { leader_.verify(); }
+  [[gnu::always_inline]] void verify() {
+    if (id_of_event(leader_.get())[0] != leader_.identity()[0]) [[unlikely]]
+      leader_.verify();
+  }
   void enable() { control(PERF_EVENT_IOC_ENABLE); }
   void disable() { control(PERF_EVENT_IOC_DISABLE); }
   /// Whether it reaches the PMU when it is switched on. Opening proves only that it fits an empty one.
@@ -88,6 +91,12 @@ class PerfGroup {
   }
 
  private:
+  /// All perf events share one inode, but each has a number of its own.
+  static KeptDescriptor::Identity id_of_event(int descriptor) {
+    std::uint64_t id = 0;
+    system_call(SYS_ioctl, descriptor, PERF_EVENT_IOC_ID, reinterpret_cast<long>(&id));
+    return {id, 0};
+  }
   static long bytes_of(std::size_t members) {
     return static_cast<long>(sizeof(std::uint64_t) * (header_words + members));
   }
