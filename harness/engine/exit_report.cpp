@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "catkit/base/user_text.hpp"
 #include "catkit/components/kept_descriptor.hpp"
 
 namespace catkit {
@@ -36,14 +37,16 @@ void release_report_reserve() {
   reserved_descriptor().close();
 }
 
-std::string write_exit_report(const std::filesystem::path& path, const TextSource& report) {
+std::optional<std::filesystem::path> write_exit_report(const std::filesystem::path& path,
+                                                       const TextSource& report) {
   try {
-    check_descriptors(path.native());
+    check_descriptors("cannot write " + path.string());
   } catch (const OutOfDescriptors& error) {
     report([](std::string_view piece) { std::fwrite(piece.data(), 1, piece.size(), stderr); });
-    return std::string("the text above, and not in ") + error.what();
+    std::fprintf(stderr, "catkit: %s; the report is printed above\n", printable(error.what()).c_str());
+    return std::nullopt;
   }
-  return write_new_file(path, report).string();
+  return write_new_file(path, report);
 }
 
 }  // namespace catkit

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
+#include <optional>
 
 #include "catkit/base/file.hpp"
 
@@ -13,7 +13,9 @@ void reserve_for_report();
 /// Call it before the report allocates anything. Hold the CatalogLock.
 void release_report_reserve();
 
-/// As write_new_file, or to standard error if no descriptor is left. Returns where the report went.
-std::string write_exit_report(const std::filesystem::path& path, const TextSource& report);
+/// As write_new_file, but if no descriptor is left it prints the report and the reason on standard error, and
+/// returns no path.
+std::optional<std::filesystem::path> write_exit_report(const std::filesystem::path& path,
+                                                       const TextSource& report);
 
 }  // namespace catkit

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "catkit/components/perf/grouping.hpp"
 #include "catkit/components/perf/lineage.hpp"
@@ -25,8 +26,19 @@ constexpr nanoseconds saved_for_first_visits = 10s;
 constexpr nanoseconds saved_for_later_visits = 250ms;
 
 void note_cpu_time(CpuTimes& times, int id, bool is_thread) {
-  const auto time = time_on_clock(cpu_clock_of(id, is_thread));
-  if (time > 0ns) times[id] = time;
+  if (timespec time{}; ::clock_gettime(cpu_clock_of(id, is_thread), &time) == 0)
+    times[id] = std::chrono::seconds(time.tv_sec) + nanoseconds(time.tv_nsec);
+}
+
+/// Linux then reaps each child as it ends, and adds its time to no total.
+bool ignores_ended_children() {
+  struct sigaction action {};
+  ::sigaction(SIGCHLD, nullptr, &action);
+  return action.sa_handler == SIG_IGN || (action.sa_flags & SA_NOCLDWAIT) != 0;
+}
+
+void add_ids(CpuTimes& times, const CpuTimes& from) {
+  for (const auto& [id, time] : from) times.try_emplace(id);
 }
 
 /// `total_growth` also has the time of those that have ended. It can be too high by `slack` for each that
@@ -52,31 +64,49 @@ CpuTimes growth_of(const CpuTimes& before, const CpuTimes& now, nanoseconds tota
 
 }  // namespace
 
-OtherWork& OtherWork::operator+=(const OtherWork& later) {
-  for (const auto& [id, time] : later.threads) threads[id] += time;
-  for (const auto& [id, time] : later.children) children[id] += time;
+UncountedWork& UncountedWork::operator+=(const UncountedWork& more) {
+  threads += more.threads;
+  processes += more.processes;
+  cpu_time += more.cpu_time;
   return *this;
 }
 
-UncountedWork OtherWork::uncounted(const std::function<bool(int thread)>& counts_itself) const {
+nanoseconds VisitTimes::during(const VisitTimes& other) const {
+  return std::clamp(std::min(last_end, other.last_end) - std::max(first_begin, other.first_begin), 0ns,
+                    total);
+}
+
+void OtherWork::add(const OtherWork& found, nanoseconds length) {
+  for (const auto& [id, time] : found.threads) threads[id] += id != 0 ? std::min(time, length) : time;
+  for (const auto& [id, time] : found.children) children[id] += time;
+}
+
+UncountedWork OtherWork::uncounted(const std::function<nanoseconds(int thread)>& time_inside) const {
   UncountedWork work{.processes = children.size()};
   for (const auto& [id, time] : children) work.cpu_time += time;
   for (const auto& [id, time] : threads) {
-    if (counts_itself(id)) continue;
-    ++work.threads;
-    work.cpu_time += time;
+    const auto inside = time_inside ? time_inside(id) : 0ns;
+    if (time - inside >= inside) work += {.threads = 1, .cpu_time = time - inside};
   }
   return work;
 }
 
-OtherWorkWatch::OtherWorkWatch(EventSet& set) {
+OtherWorkWatch::OtherWorkWatch(EventSet& set) : scope_(set.options().scope) {
   const CatalogLock lock;
   const auto is_threads_own = [](const Event& native) {
     return native.component->name != "time" && native.kind == EventKind::counter &&
            native.component->get().is_per_thread(split_prefix(native.name).name);
   };
-  if (set.options().scope.is_this_thread() && std::ranges::any_of(set.selection().natives(), is_threads_own))
-    next_first_ = next_later_ = next_alone_ = -saved_for_first_visits;
+  const int own_id = scope_.target == Target::thread ? ::gettid() : ::getpid();
+  if (!scope_.follows_tasks() || (scope_.id != 0 && scope_.id != own_id) ||
+      std::ranges::none_of(set.selection().natives(), is_threads_own))
+    return;
+  next_first_ = next_later_ = next_alone_ = -saved_for_first_visits;
+  forks_ = ForkLog::of_this_thread();
+  if (!scope_.inherit) return;
+  measure({}, true, true);
+  older_ = seen_;
+  older_.threads.erase(poller_);
 }
 
 CpuTimes OtherWorkWatch::look_at_threads() {
@@ -131,21 +161,73 @@ CpuTimes OtherWorkWatch::look_at_children() {
   for (const int child : children) note_cpu_time(now, child, false);
   for (const auto& [id, time] : now) total += time;
   auto growth = growth_of(seen_.children, now, total - std::exchange(children_total_, total), 0ns);
+  if (!seen_.children.empty() && ignores_ended_children()) {
+    for (const auto& [id, time] : seen_.children) {
+      if (!now.contains(id)) growth.try_emplace(id);
+    }
+  }
   seen_.children = std::move(now);
   return growth;
 }
 
-OtherWork OtherWorkWatch::look(bool first_visit) {
+OtherWork OtherWorkWatch::take_started() {
+  OtherWork started;
+  for (const auto [id, is_thread] : forks_.take()) {
+    if (id == poll_thread_id()) continue;
+    (is_thread ? started.threads : started.children).try_emplace(id);
+    if (scope_.inherit) heirs_.insert(id);
+  }
+  add_ids(seen_.threads, started.threads);
+  add_ids(seen_.children, started.children);
+  return started;
+}
+
+OtherWork OtherWorkWatch::measure(OtherWork started, bool due, bool first_visit) {
+  // With one thread, a look costs less than the fork that calls for it.
+  const bool rationed = due || __libc_single_threaded == 0;
+  if (!due && rationed && real_time() < next_later_) return started;
   const int saved_errno = errno;  // a region may end between the program's call and its look at errno
   const auto began = thread_time();
   OtherWork work{look_at_threads(), look_at_children()};
   const auto pause = std::max((thread_time() - began) * pause_per_cost, least_pause);
   const auto now = real_time();
   auto& next = first_visit ? next_first_ : next_later_;
-  next = std::max(next, now - (first_visit ? saved_for_first_visits : saved_for_later_visits)) + pause;
+  if (rationed)
+    next = std::max(next, now - (first_visit ? saved_for_first_visits : saved_for_later_visits)) + pause;
   next_alone_ = now + std::max(pause, pause_alone);
   errno = saved_errno;
+  work.threads.merge(started.threads);
+  work.children.merge(started.children);
   return work;
+}
+
+void OtherWorkWatch::leave_out_counted(OtherWork& work) {
+  const bool whole_process = scope_.target == Target::process;
+  if (whole_process) work.threads.clear();
+  if (!scope_.inherit) return;
+  // Linux does not say which thread started a newcomer, so beside an older thread only this one's own count.
+  const bool all_inherit = whole_process || older_.threads.empty();
+  const auto is_counted = [&](const CpuTimes::value_type& entry) {
+    const int id = entry.first;
+    return heirs_.contains(id) || (all_inherit && !older_.children.contains(id));
+  };
+  std::erase_if(work.threads, is_counted);
+  std::erase_if(work.children, is_counted);
+  std::erase_if(heirs_, [&](int id) { return !seen_.threads.contains(id) && !seen_.children.contains(id); });
+}
+
+OtherWork OtherWorkWatch::look(bool due, bool first_visit) {
+  auto work = measure(take_started(), due, due && first_visit);
+  leave_out_counted(work);
+  return work;
+}
+
+UncountedWork OtherWorkWatch::look_at_started(bool due) {
+  const auto started = take_started();
+  auto work = measure(started, due, due);
+  std::erase_if(work.threads, [&](const auto& entry) { return !started.threads.contains(entry.first); });
+  std::erase_if(work.children, [&](const auto& entry) { return !started.children.contains(entry.first); });
+  return work.uncounted();
 }
 
 void leave_out_own_work(const Selection& selection, std::span<const Value> before,

@@ -36,19 +36,26 @@ std::size_t RegionRecorder::add_child(std::string_view name) {
     const std::vector zeros(before_own_work_.size(), Value::of_integer(0));
     // What can fail comes first, so that no node is left without its entry.
     decltype(Node::children) entry{{std::string(name), child}};
-    names_.emplace(name);
-    nodes_.push_back({.name = std::string(name), .parent = parent, .at_begin = zeros, .natives = zeros});
+    auto& times = names_[std::string(name)];
+    nodes_.push_back({.name = std::string(name),
+                      .name_times = &times,
+                      .parent = parent,
+                      .at_begin = zeros,
+                      .natives = zeros});
     nodes_[parent].children.merge(entry);
   });
   return child;
 }
 
-[[gnu::cold]] void RegionRecorder::look_at_others(std::size_t innermost, bool first_visit) noexcept {
+[[gnu::cold]] void RegionRecorder::look_at_others(std::size_t innermost, bool due,
+                                                  bool first_visit) noexcept {
+  const auto now = real_time();
   try {
     do_uncharged([&] {
-      const auto work = watch_.look(first_visit);
+      const auto work = watch_.look(due, first_visit);
       const std::scoped_lock lock(mutex_);
-      for (auto node = innermost; node != 0; node = nodes_[node].parent) nodes_[node].others += work;
+      for (auto node = innermost; node != 0; node = nodes_[node].parent)
+        nodes_[node].others.add(work, now - nodes_[node].began);
     });
   } catch (const std::exception&) {
     // With no memory for a look, the counts are still worth having.
@@ -68,8 +75,8 @@ void RegionRecorder::begin(std::string_view name) {
   auto& node = nodes_[child];
   node.began = real_time();
   node.watched = watch_.due_at_begin(node.began, node.visits == 0);
-  if (node.watched) [[unlikely]] {
-    look_at_others(node.parent, node.visits == 0);
+  if (node.watched || watch_.has_started_any()) [[unlikely]] {
+    look_at_others(node.parent, node.watched, node.visits == 0);
     node.began = real_time();
   }
   current_.store(child, std::memory_order_release);
@@ -91,11 +98,13 @@ void RegionRecorder::end(std::string_view name) {
     const std::scoped_lock lock(mutex_);
     for (std::size_t i = 0; i < now.size(); ++i) node.natives[i].add_interval(node.at_begin[i], now[i]);
     node.time += ended - node.began;
+    node.name_times->add(node.began, ended);
     ++node.visits;
     current_.store(node.parent, std::memory_order_release);
   }
-  if (node.watched || watch_.due_at_end(node.began, ended)) [[unlikely]]
-    look_at_others(current, node.visits == 1);
+  const bool due = node.watched || watch_.due_at_end(node.began, ended);
+  if (due || watch_.has_started_any()) [[unlikely]]
+    look_at_others(current, due, node.visits == 1);
 }
 
 std::vector<RegionTotals> RegionRecorder::totals(std::size_t first, std::size_t most) {
@@ -117,9 +126,10 @@ std::vector<RegionTotals> RegionRecorder::totals(std::size_t first, std::size_t 
   return regions;
 }
 
-bool RegionRecorder::has_region(std::string_view name) {
+VisitTimes RegionRecorder::visit_times(std::string_view name) {
   const std::scoped_lock lock(mutex_);
-  return names_.contains(name);
+  const auto found = names_.find(name);
+  return found != names_.end() ? found->second : VisitTimes();
 }
 
 }  // namespace catkit

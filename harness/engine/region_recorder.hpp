@@ -7,7 +7,6 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,18 +37,23 @@ class RegionRecorder {
   /// Throws OutOfOrder unless `name` is the innermost open region.
   void end(std::string_view name);
   /// Frees the counters and keeps the totals. No region may begin or end afterwards.
-  void close() { set_ = {}; }
+  void close() {
+    set_ = {};
+    watch_ = {};
+  }
 
   /// For the same thread to read.
   EventSet& set() { return set_; }
   [[nodiscard]] const std::vector<Event>& events() const { return selection_.events(); }
   /// In order of first visit: `most` of them, from number `first` on.
   std::vector<RegionTotals> totals(std::size_t first = 0, std::size_t most = SIZE_MAX);
-  [[nodiscard]] bool has_region(std::string_view name);
+  /// Of the finished visits to regions of this name, under any parent.
+  [[nodiscard]] VisitTimes visit_times(std::string_view name);
 
  private:
   struct Node {
     std::string name;
+    VisitTimes* name_times = nullptr;
     std::size_t parent = 0;
     std::map<std::string, std::size_t, std::less<>> children;
     std::size_t last_child = 0;  ///< in a loop the next region is usually this one again
@@ -66,14 +70,14 @@ class RegionRecorder {
   std::size_t add_child(std::string_view name);
   template <typename Work>
   void do_uncharged(const Work& work);
-  void look_at_others(std::size_t innermost, bool first_visit) noexcept;
+  void look_at_others(std::size_t innermost, bool due, bool first_visit) noexcept;
 
   EventSet set_;
   Selection selection_;
   std::mutex mutex_;         ///< for what totals() reads
   std::vector<Node> nodes_;  ///< the first is the root, which is no region
   std::atomic<std::size_t> current_ = 0;
-  std::set<std::string, std::less<>> names_;
+  std::map<std::string, VisitTimes, std::less<>> names_;
   std::vector<Value> before_own_work_;
   OtherWorkWatch watch_;
 };

@@ -41,7 +41,7 @@ std::atomic<bool> has_begun = false;
   ::pthread_atfork(nullptr, nullptr, [] { lost_visits = open_lost_visits = 0; });
 }
 
-/// Nobody asked for a thread's descriptors, so the last eighth of the limit is left to the program.
+/// Regions open descriptors implicitly, so they leave the last eighth of the limit to the program.
 void require_spare_descriptors() {
   const Descriptor lowest_free(::open("/", O_PATH | O_CLOEXEC));
   const auto limit = descriptor_limit();
@@ -88,6 +88,12 @@ ThreadRecorders& this_thread_recorders() {
   return own != nullptr ? *own : start_recording_thread();
 }
 
+nlohmann::ordered_json uncounted_json(const UncountedWork& work) {
+  return {{"threads", work.threads},
+          {"processes", work.processes},
+          {"cpu_seconds", std::chrono::duration<double>(work.cpu_time).count()}};
+}
+
 nlohmann::ordered_json region_json(const ThreadRecorders& thread, const RegionTotals& region,
                                    const UncountedWork& uncounted) {
   auto counts = nlohmann::ordered_json::array();
@@ -105,11 +111,7 @@ nlohmann::ordered_json region_json(const ThreadRecorders& thread, const RegionTo
                                {"open", region.open},
                                {"seconds", std::chrono::duration<double>(region.real_time).count()},
                                {"counts", std::move(counts)}};
-  if (uncounted) {
-    entry["uncounted"] = {{"threads", uncounted.threads},
-                          {"processes", uncounted.processes},
-                          {"cpu_seconds", std::chrono::duration<double>(uncounted.cpu_time).count()}};
-  }
+  if (uncounted) entry["uncounted"] = uncounted_json(uncounted);
   return entry;
 }
 
@@ -129,6 +131,7 @@ nlohmann::ordered_json tasks_json() {
                     {"cut_short", totals.cut_short},
                     {"lost", totals.lost},
                     {"counts", std::move(counts)}});
+    if (totals.uncounted) list.back()["uncounted"] = uncounted_json(totals.uncounted);
   }
   return list;
 }
@@ -160,8 +163,11 @@ std::size_t put_report(const TextSink& put) {
       const auto next = thread.regions.totals(number, 1);
       if (next.empty()) break;
       const auto& region = next.front();
-      const auto uncounted = region.others.uncounted(
-          [&](int other) { return counting.contains(other) && counting[other]->has_region(region.name); });
+      const auto own = thread.regions.visit_times(region.name);
+      const auto uncounted = region.others.uncounted([&](int other) {
+        return (counting.contains(other) ? counting[other]->visit_times(region.name) : VisitTimes())
+            .during(own);
+      });
       if (uncounted) ++partial;
       put((number == 0 ? "\n        " : ",\n        ") +
           nested_text(region_json(thread, region, uncounted), 4));
@@ -188,11 +194,18 @@ void tell(std::string_view message) { std::fprintf(stderr, "catkit: %s\n", print
     const auto name =
         given != nullptr && *given != '\0' ? given : fmt::format("catkit-regions-{}.json", ::getpid());
     std::size_t partial = 0;
-    tell("regions are in " + write_exit_report(region_settings().folder.value_or("") / name,
-                                               [&](const TextSink& put) { partial = put_report(put); }));
+    const auto written = write_exit_report(region_settings().folder.value_or("") / name,
+                                           [&](const TextSink& put) { partial = put_report(put); });
+    if (written) tell("regions are in " + written->string());
     if (partial > 0)
       tell(fmt::format("regions that leave out the work of other threads or processes: {}; see \"uncounted\"",
                        partial));
+    for (const auto& totals : task_totals()) {
+      if (totals.uncounted)
+        tell(fmt::format(
+            "tasks of type \"{:.80}\" leave out threads or processes that they started; see \"uncounted\"",
+            totals.type));
+    }
     const auto is_short = [](const ThreadRecorders& thread) { return thread.shortage.has_value(); };
     if (const auto first = std::ranges::find_if(threads, is_short); first != threads.end())
       tell(fmt::format("{} of {} threads: {}", std::ranges::count_if(threads, is_short), threads.size(),

@@ -58,9 +58,23 @@ std::vector<TaskCount> TaskEvents::counts(std::vector<Value> natives, std::strin
 }
 
 TaskRecorder::TaskRecorder(EventSet& set, const TaskEvents& events)
-    : set_(set), events_(events), at_begin_(events.zeros()) {}
+    : set_(set), events_(events), at_begin_(events.zeros()) {
+  if (!set.options().scope.is_this_thread()) return;  // no task is charged for anything
+  watch_ = OtherWorkWatch(set);
+  watch_.look_at_started(true);  // so that no task gets the time of threads and children that ended before
+}
+
+[[gnu::cold]] UncountedWork TaskRecorder::look_at_started() noexcept {
+  try {
+    return watch_.look_at_started();
+  } catch (const std::exception&) {
+    return {};  // With no memory for a look, the counts are still worth having.
+  }
+}
 
 void TaskRecorder::begin_interval() {
+  if (watch_.has_started_any()) [[unlikely]]
+    look_at_started();  // they are no task's
   const auto now = set_.read_natives();
   for (std::size_t i = 0; i < now.size(); ++i) at_begin_[i] = now[i];
 }
@@ -72,6 +86,11 @@ void TaskRecorder::charge_innermost(std::span<const Value> now) {
   for (const auto i : events_.charged()) {
     task->natives_[i].add_interval(at_begin_[i], now[i]);
     account.natives[i].add_interval(at_begin_[i], now[i]);
+  }
+  if (watch_.has_started_any()) [[unlikely]] {
+    const auto started = look_at_started();
+    task->uncounted_ += started;
+    account.uncounted += started;
   }
 }
 
@@ -98,6 +117,7 @@ void TaskRecorder::resume(Task& task) {
         throw;
       }
       task.lost_ = false;
+      task.uncounted_ = {};
       ++account.tasks;
     } else if (task.last_runner_ != this) {
       ++account.moves;
@@ -168,6 +188,7 @@ void TaskRecorder::close() {
     ++account_of(*task).cut_short;
     remove(*task);
   }
+  watch_ = {};
 }
 
 void TaskRecorder::add_to(TaskAccount& sum, const TaskType& type) {
@@ -177,6 +198,7 @@ void TaskRecorder::add_to(TaskAccount& sum, const TaskType& type) {
   for (const auto field : {&TaskTally::tasks, &TaskTally::runs, &TaskTally::moves, &TaskTally::running,
                            &TaskTally::cut_short, &TaskTally::lost})
     sum.*field += account.*field;
+  sum.uncounted += account.uncounted;
   if (account.runs == 0) return;
   if (sum.natives.empty()) sum.natives = events_.zeros();
   for (const auto i : events_.charged()) sum.natives[i] += account.natives[i];

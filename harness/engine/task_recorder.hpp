@@ -64,6 +64,7 @@ class TaskRecorder {
 
  private:
   void begin_interval();
+  UncountedWork look_at_started() noexcept;
   // These need the mutex.
   void charge_innermost(std::span<const Value> now);
   void remove(Task& task);
@@ -74,6 +75,7 @@ class TaskRecorder {
   const TaskEvents& events_;
   std::uint32_t generation_ = fork_generation;
   std::vector<Value> at_begin_;
+  OtherWorkWatch watch_;
   std::mutex mutex_;
   std::atomic<Task*> innermost_ = nullptr;  ///< changes under the mutex
   std::vector<TaskAccount> accounts_;       ///< by type

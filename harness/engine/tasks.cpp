@@ -123,14 +123,20 @@ void Task::leave() noexcept {
   return recorder == this_thread_tasks() ? recorder->leave(*this) : recorder->lose(*this);
 }
 
-std::vector<TaskCount> Task::counts() const {
+bool Task::has_run() const {
   if (runner() != nullptr)
     throw OutOfOrder(
         fmt::format("suspend a task of type \"{:.80}\" before reading its counts", type_.name()));
+  return last_runner_ != nullptr && last_runner_->of_this_process();
+}
+
+UncountedWork Task::uncounted() const { return has_run() ? uncounted_ : UncountedWork(); }
+
+std::vector<TaskCount> Task::counts() const {
+  const bool ran = has_run();
   const CatalogLock lock;
   auto& events = task_events();
   if (!events) return {};
-  const bool ran = last_runner_ != nullptr && last_runner_->of_this_process();
   return events->counts(ran ? natives_ : std::vector<Value>(),
                         why_lost(unrecorded_in_ == fork_generation, ran && lost_));
 }

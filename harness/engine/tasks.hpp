@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "catkit/harness/engine/event_set.hpp"
+#include "catkit/harness/engine/other_work.hpp"
 
 namespace catkit {
 
@@ -29,6 +30,7 @@ struct TaskTally {
   std::uint64_t running = 0;    ///< runs that have not ended, and whose latest work is not in the counts
   std::uint64_t cut_short = 0;  ///< runs that lasted until their thread ended; they are charged up to there
   std::uint64_t lost = 0;       ///< runs whose count is unknown; one leaves the counts with no number
+  UncountedWork uncounted;  ///< the threads and processes that runs started, whose work is not in the counts
 };
 
 struct TaskTotals : TaskTally {
@@ -77,10 +79,14 @@ class Task {
 
   /// This task's own, as in TaskTotals. Throws OutOfOrder while it is running.
   [[nodiscard]] std::vector<TaskCount> counts() const;
+  /// The threads and processes that it started. Throws OutOfOrder while it is running.
+  [[nodiscard]] UncountedWork uncounted() const;
 
  private:
   friend class TaskRecorder;
   [[nodiscard]] TaskRecorder* runner() const;
+  /// In this process. Throws OutOfOrder while it is running.
+  [[nodiscard]] bool has_run() const;
 
   TaskType type_;
   std::atomic<TaskRecorder*> runner_ = nullptr;
@@ -90,6 +96,7 @@ class Task {
   const TaskRecorder* last_runner_ = nullptr;
   Task* outer_ = nullptr;  ///< the task that waits for this one on its thread
   bool lost_ = false;
+  UncountedWork uncounted_;
   std::vector<Value> natives_;
 };
 

@@ -59,13 +59,14 @@ class ThreadRegions {
     has_extremes_ = std::ranges::any_of(set_.events.selection().natives(), is_extreme, &Event::kind);
     counts_.resize(events_.size());
     before_own_work_.resize(natives);
-    if (visits_ == 0) watch_ = OtherWorkWatch(set_.events);  // after PAPI_hl_stop the events are the same
+    watch_ = OtherWorkWatch(set_.events);
     set_.events.start();
   }
 
   /// Regions that are open cannot be ended afterwards.
   void close() {
     set_ = {};
+    watch_ = {};
     depth_ = 0;
   }
 
@@ -78,8 +79,8 @@ class ThreadRegions {
     visits_.store(region.visit + 1, std::memory_order_relaxed);
     region.time = real_time();
     region.watched = watch_.due_at_begin(region.time, !region.name->second.has_ended);
-    if (region.watched) [[unlikely]] {
-      look_at_others(depth_, !region.name->second.has_ended);
+    if (region.watched || watch_.has_started_any()) [[unlikely]] {
+      look_at_others(depth_, region.watched, !region.name->second.has_ended);
       region.time = real_time();
     }
     ++depth_;
@@ -107,14 +108,16 @@ class ThreadRegions {
     if (at_end) {
       --depth_;
       const bool first_visit = !std::exchange(region.name->second.has_ended, true);
-      if (region.watched || watch_.due_at_end(region.time, time)) [[unlikely]]
-        look_at_others(level, first_visit);
+      const bool due = region.watched || watch_.due_at_end(region.time, time);
+      if (due || watch_.has_started_any()) [[unlikely]]
+        look_at_others(level, due, first_visit);
     }
 
     const std::scoped_lock lock(log_lock_);
     if (room_ == 0) [[unlikely]]
       make_room(at_end);
     --room_;
+    if (at_end) region.name->second.totals.times.add(region.time, time);
     for (const auto count : counts_) *next_count_++ = count;
     *next_reading_++ = {.name = &region.name->first,
                         .visit = region.visit,
@@ -132,13 +135,13 @@ class ThreadRegions {
     log_.thread = thread_;
     log_.visits = visits_;
     log_.readings.resize(log_.readings.size() - std::exchange(room_, 0));
-    for (auto& [name, facts] : names_) log_.others[name] = std::exchange(facts.others, {});
+    for (auto& [name, facts] : names_) log_.names[name] = std::exchange(facts.totals, {});
     return std::exchange(log_, {});
   }
 
  private:
   struct NameFacts {
-    OtherWork others;  ///< under the log's lock
+    NamedRegions totals;  ///< under the log's lock
     bool has_ended = false;
   };
   using Names = std::map<std::string, NameFacts, std::less<>>;
@@ -201,12 +204,14 @@ class ThreadRegions {
   }
 
   /// The outermost `levels` regions were open since the last look.
-  [[gnu::noinline]] void look_at_others(std::size_t levels, bool first_visit) {
+  [[gnu::noinline]] void look_at_others(std::size_t levels, bool due, bool first_visit) {
+    const auto now = real_time();
     try {
       do_uncharged([&] {
-        const auto work = watch_.look(first_visit);
+        const auto work = watch_.look(due, first_visit);
         const std::scoped_lock lock(log_lock_);
-        for (const auto& region : std::span(open_).first(levels)) region.name->second.others += work;
+        for (const auto& region : std::span(open_).first(levels))
+          region.name->second.totals.others.add(work, now - region.time);
       });
     } catch (const std::bad_alloc&) {
       // With no memory for a look, the counts are still worth having.

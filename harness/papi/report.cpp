@@ -130,12 +130,13 @@ void put_visit(ReportText& text, const ThreadLog& log, const Visit& readings,
 std::map<std::string_view, UncountedWork> uncounted_work(const ThreadLog& log,
                                                          std::span<const ThreadLog> threads) {
   std::map<std::string_view, UncountedWork> regions;
-  for (const auto& region : log.others) {
-    const auto counts_itself = [&](int thread) {
+  for (const auto& region : log.names) {
+    const auto time_inside = [&](int thread) {
       const auto other = std::ranges::find(threads, thread, &ThreadLog::thread);
-      return other != threads.end() && other->others.contains(region.first);
+      const bool has_it = other != threads.end() && other->names.contains(region.first);
+      return (has_it ? other->names.at(region.first).times : VisitTimes()).during(region.second.times);
     };
-    if (const auto work = region.second.uncounted(counts_itself)) regions[region.first] = work;
+    if (const auto work = region.second.others.uncounted(time_inside)) regions[region.first] = work;
   }
   return regions;
 }
@@ -248,7 +249,7 @@ void write_report(const std::filesystem::path& folder, std::span<const ReportedE
   if (!setting("PAPI_REPORT").empty())
     report([](std::string_view piece) { std::fwrite(piece.data(), 1, piece.size(), stdout); });
   const auto place = write_exit_report(folder / fmt::format("rank_{:06}.json", rank_of_process()), report);
-  if (!setting("PAPI_HL_VERBOSE").empty()) warn("regions are in " + place);
+  if (place && !setting("PAPI_HL_VERBOSE").empty()) warn("regions are in " + place->string());
 }
 
 }  // namespace catkit::papi

@@ -31,12 +31,18 @@ struct RegionReading {
   long long nanoseconds;
 };
 
+/// What a thread knows of all its regions of one name.
+struct NamedRegions {
+  VisitTimes times;
+  OtherWork others;
+};
+
 /// Deques, since growing one copies nothing while the regions around are counting.
 struct ThreadLog {
   int thread = 0;
-  std::size_t visits = 0;                        ///< that have begun
-  std::size_t lost_visits = 0;                   ///< that ended when there was no memory to log them
-  std::map<std::string_view, OtherWork> others;  ///< for each name of a region
+  std::size_t visits = 0;       ///< that have begun
+  std::size_t lost_visits = 0;  ///< that ended when there was no memory to log them
+  std::map<std::string_view, NamedRegions> names;
   std::deque<RegionReading> readings;
   std::deque<long long> counts;  ///< for each reading, one per event
 };

@@ -271,10 +271,20 @@ class HostReport : public testing::Test {
                      {"env", "CATKIT_REPORT=" + file.string(), build_path("test-bin/engine-host")});
     return run_program(arguments);
   }
-  Json report_of(const std::string& job) {
-    result = run({job});
+  template <typename... Arguments>
+  Json report_of(const Arguments&... arguments) {
+    std::filesystem::remove(file);
+    result = run({arguments...});
     EXPECT_EQ(result.status, 0) << result.err;
     return Json::parse(read_file(file));
+  }
+  /// The first thread's regions that have any.
+  static std::map<std::string, Json> uncounted_in(const Json& report) {
+    std::map<std::string, Json> found;
+    for (const auto& region : report["threads"][0]["regions"]) {
+      if (region.contains("uncounted")) found[region["name"]] = region["uncounted"];
+    }
+    return found;
   }
 
   ScratchFolder folder;
@@ -314,6 +324,9 @@ TEST_F(HostReport, IsWrittenThoughTheProgramHasUsedUpItsDescriptors) {
             "counted");
   const auto never_any = run({"no-descriptors", "from the start"});
   EXPECT_EQ(never_any.status, 0);
+  EXPECT_THAT(never_any.err,
+              testing::ContainsRegex(
+                  "cannot write .*report.json: out of file descriptors.*; the report is printed above"));
   const auto printed = Json::parse(never_any.err.substr(0, never_any.err.find("\ncatkit: ")));
   EXPECT_EQ(count_of(printed["threads"][0]["regions"][0], "page-faults")["status"], "unreadable");
 }
@@ -337,6 +350,48 @@ TEST_F(HostReport, SaysWhichRegionsLeaveOutOtherThreadsOrChildren) {
   EXPECT_GT(regions.at("outside")["uncounted"]["cpu_seconds"], 0);
   EXPECT_FALSE(regions.at("inside").contains("uncounted"));
   EXPECT_THAT(result.err, HasSubstr("leave out the work of other threads or processes: 3"));
+}
+
+TEST_F(HostReport, FindsWhatOneShortVisitAmongManyStarted) {
+  const auto uncounted = uncounted_in(report_of("rare-starts"));
+  EXPECT_EQ(uncounted.at("fork")["processes"], 1);
+  EXPECT_EQ(uncounted.at("spawn")["processes"], 1);
+  EXPECT_EQ(uncounted.at("thread")["threads"], 1);
+  EXPECT_FALSE(uncounted.contains("beside"));
+}
+
+TEST_F(HostReport, FindsWhateverTheScopeLeavesOut) {
+  const auto left_out = [&](const char* scope) {
+    std::vector<std::string> names;
+    for (const auto& [name, work] : uncounted_in(report_of("scope", scope))) names.push_back(name);
+    return names;
+  };
+  using testing::ElementsAre;
+  EXPECT_THAT(left_out("thread"), ElementsAre("new child", "new thread", "older child", "older thread"));
+  EXPECT_THAT(left_out("thread-inherit"), ElementsAre("older child", "older thread"));
+  EXPECT_THAT(left_out("process"), ElementsAre("new child", "older child"));
+  EXPECT_THAT(left_out("process-inherit"), ElementsAre("older child"));
+}
+
+TEST_F(HostReport, FindsChildrenThoughSigchldIsIgnored) {
+  const auto uncounted = uncounted_in(report_of("scope", "no-sigchld"));
+  EXPECT_EQ(uncounted.at("new child")["processes"], 1);
+  EXPECT_EQ(uncounted.at("older child")["processes"], 1);
+}
+
+TEST_F(HostReport, FindsAThreadsWorkOutsideItsRegionOfTheSameName) {
+  EXPECT_GT(uncounted_in(report_of("same-name")).at("solve")["cpu_seconds"], 0.01);
+  const auto threads = report_of("same-name", "earlier")["threads"];
+  EXPECT_GT(threads.at(1)["regions"][0].at("uncounted")["cpu_seconds"], 0.01);
+}
+
+TEST_F(HostReport, SaysWhichTasksStartedThreadsOrChildren) {
+  const auto types = report_of("starting-tasks")["task_types"];
+  EXPECT_FALSE(types[0].contains("uncounted"));
+  EXPECT_EQ(types[1].at("uncounted")["threads"], 1);
+  EXPECT_EQ(types[1]["uncounted"]["processes"], 1);
+  EXPECT_GT(types[1]["uncounted"]["cpu_seconds"], 0);
+  EXPECT_THAT(result.err, HasSubstr("tasks of type \"inner\" leave out"));
 }
 
 }  // namespace

@@ -40,6 +40,18 @@ TEST_F(PapiHost, TheReportHasLateRegionsAndNamesUncountedThreads) {
   EXPECT_FALSE(thread["uncounted"].contains("busy"));
 }
 
+TEST_F(PapiHost, TheReportNamesTheChildOfOneShortVisitAmongMany) {
+  run("rare-child");
+  const auto uncounted = first_thread()["uncounted"];
+  EXPECT_EQ(uncounted.at("rare")["processes"], "1");
+  EXPECT_FALSE(uncounted.contains("beside"));
+}
+
+TEST_F(PapiHost, TheReportNamesThreadsThatOnceHadARegionOfTheSameName) {
+  run("same-name");
+  EXPECT_EQ(first_thread()["uncounted"].at("solve")["threads"], "3");
+}
+
 TEST_F(PapiHost, TheLogsPagesAreNoFaultsOfTheRegionAround) {
   run("regions");
   // The log of 5,000 visits takes 70 pages. The first calls map a few of the program's and the library's own.

@@ -1,10 +1,12 @@
 // Programs with regions that run short of resources, end late or work on other threads; one per first
 // argument.
 #include <fcntl.h>
+#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <catkit/engine.hpp>
+#include <csignal>
 #include <cstdio>
 #include <fstream>
 #include <latch>
@@ -15,6 +17,7 @@
 namespace {
 
 using namespace catkit;
+using namespace std::chrono_literals;
 using test::KnownWork;
 
 /// It is made before the first region, so it ends after any exit handler that catkit could add.
@@ -89,6 +92,11 @@ int no_memory() {
   return 0;
 }
 
+void compute_for(std::chrono::nanoseconds time) {
+  for (const auto end = thread_time() + time; thread_time() < end;) {
+  }
+}
+
 void on_team() {
 #pragma omp parallel num_threads(4)
   KnownWork(1000).touch(1000);
@@ -117,9 +125,120 @@ int other_work() {
 #pragma omp parallel num_threads(4)
   {
     const Region region("inside");
-    KnownWork(1000).touch(1000);
+#pragma omp barrier
+    compute_for(20ms);
+#pragma omp barrier
   }
   return 0;
+}
+
+void fork_and_wait() {
+  const int child = ::fork();
+  if (child == 0) ::_exit(0);
+  ::waitpid(child, nullptr, 0);
+}
+
+void spawn_and_wait() {
+  std::string name = "true";
+  char* const arguments[] = {name.data(), nullptr};
+  ::posix_spawnp(nullptr, name.c_str(), nullptr, nullptr, arguments, environ);
+  ::wait(nullptr);
+}
+
+void start_and_join() {
+  std::jthread([] { KnownWork().touch(10); }).join();
+}
+
+/// One short visit among many starts something. The region "beside" never does.
+int rare_starts() {
+  const auto visit = [](const char* name, void (*start)()) {
+    for (int i = 0; i < 2000; ++i) {
+      const Region region(name);
+      if (i == 1000) start();
+    }
+  };
+  for (int i = 0; i < 200; ++i) {
+    fork_and_wait();
+    const Region region("beside");
+  }
+  visit("fork", fork_and_wait);
+  visit("spawn", spawn_and_wait);
+  visit("thread", start_and_join);
+  return 0;
+}
+
+/// A child that exists before the work, and ends with it.
+class WaitingChild {
+ public:
+  WaitingChild() {
+    if (::pipe(cue_) != 0 || (id_ = ::fork()) != 0) return;
+    if (char none = 0; ::read(cue_[0], &none, 1) == 1) KnownWork().touch(10);
+    ::_exit(0);
+  }
+  void run() const {
+    if (::write(cue_[1], "", 1) == 1) ::waitpid(id_, nullptr, 0);
+  }
+
+ private:
+  int cue_[2]{};
+  int id_ = 0;
+};
+
+/// Each region has one kind of other work, which the scope may or may not count.
+int in_scope(std::string_view scope) {
+  if (scope == "no-sigchld") std::signal(SIGCHLD, SIG_IGN);
+  const WaitingChild older_child;
+  std::latch cue(1);
+  std::jthread older_thread([&] { cue.wait(), compute_for(2ms); });
+  std::this_thread::sleep_for(50ms);  // until both are waiting
+  set_region_events({"page-faults"},
+                    {.scope = {.target = scope.starts_with("process") ? Target::process : Target::thread,
+                               .inherit = scope.ends_with("inherit")}});
+  const auto visit = [](const char* name, const auto& work) {
+    const Region region(name);
+    work();
+  };
+  visit("new child", fork_and_wait);
+  visit("older child", [&] { older_child.run(); });
+  visit("new thread", start_and_join);
+  visit("older thread", [&] { cue.count_down(), older_thread.join(); });
+  return 0;
+}
+
+/// Another thread has a region of the same name, and works outside it. Its own is long and earlier, or short
+/// and at the same time.
+int same_name(bool earlier) {
+  std::latch ready(1);
+  std::latch cue(1);
+  std::jthread other([&] {
+    if (earlier) {
+      const Region region("solve");
+      compute_for(50ms);
+    }
+    ready.count_down();
+    cue.wait();
+    if (!earlier) const Region region("solve");
+    compute_for(20ms);
+  });
+  ready.wait();
+  const Region region("solve");
+  cue.count_down();
+  other.join();
+  return 0;
+}
+
+/// Ends with 0 if each task itself knows what it started.
+int starting_tasks() {
+  Task outer(TaskType("outer"));
+  Task inner(TaskType("inner"));
+  for (int i = 0; i < 100; ++i) {
+    const RunningTask running(outer);
+    const RunningTask nested(inner);
+    if (i == 50) spawn_and_wait(), start_and_join();
+  }
+  fork_and_wait();
+  { const RunningTask running(outer); }
+  return outer.uncounted() || inner.uncounted().threads != 1 ? 1 : 0;
 }
 
 }  // namespace
@@ -130,5 +249,9 @@ int main(int argc, char** argv) {
   if (job == "many-threads") return many_threads();
   if (job == "no-descriptors") return no_descriptors(argc > 2);
   if (job == "no-memory") return no_memory();
+  if (job == "rare-starts") return rare_starts();
+  if (job == "scope" && argc > 2) return in_scope(argv[2]);
+  if (job == "same-name") return same_name(argc > 2);
+  if (job == "starting-tasks") return starting_tasks();
   return job == "other-work" ? other_work() : 2;
 }

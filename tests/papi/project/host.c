@@ -103,6 +103,29 @@ static int regions(void) {
   return 0;
 }
 
+/* One short visit among many has a child. */
+static int rare_child(void) {
+  for (int i = 0; i < 2000; ++i) {
+    check(PAPI_hl_region_begin("rare"));
+    if (i == 1000 && fork() == 0) _exit(0);
+    wait(NULL);
+    check(PAPI_hl_region_end("rare"));
+    check(visit("beside"));
+  }
+  return 0;
+}
+
+/* The team's own regions have ended before it works. */
+static int same_name(void) {
+  check(visit("first"));
+#pragma omp parallel num_threads(4)
+  check(visit("solve"));
+  check(PAPI_hl_region_begin("solve"));
+  on_team(5000);
+  check(PAPI_hl_region_end("solve"));
+  return 0;
+}
+
 /* Prints how many visits were recorded before the memory was full. */
 static int no_memory(void) {
   unsigned long pages = 0;
@@ -124,5 +147,7 @@ int main(int argc, char** argv) {
   if (strcmp(job, "closing-child") == 0) return closing_child();
   if (strcmp(job, "overflow-then-exec") == 0) return overflow_then_exec();
   if (strcmp(job, "regions") == 0) return regions();
+  if (strcmp(job, "rare-child") == 0) return rare_child();
+  if (strcmp(job, "same-name") == 0) return same_name();
   return strcmp(job, "no-memory") == 0 ? no_memory() : 2;
 }
