@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <cstring>
@@ -19,13 +18,6 @@ Descriptor open_event(perf_event_attr attr, Place place, int leader) {
   if (event || errno != EINVAL || attr.remove_on_exec == 0) return event;
   attr.remove_on_exec = 0;  // it came with Linux 5.13
   return open_event(attr, place, leader);
-}
-
-/// All perf events share one inode, but each has a number of its own.
-KeptDescriptor::Identity id_of_event(int descriptor) {
-  KeptDescriptor::Identity id{};
-  ::ioctl(descriptor, PERF_EVENT_IOC_ID, id.data());
-  return id;
 }
 
 std::string why_unsupported(const GroupMember& member, int error) {
@@ -136,8 +128,7 @@ void PerfGroup::finish_read(long result, Value* out) {
 }
 
 bool PerfGroup::fetch_again(long result) {
-  // Asking before each read would double its system calls. So if the number has become a file of the
-  // program's, the one read that shows it is undone.
+  // If the read was not verified and the number has become a file of the program's, it is undone.
   if (const int number = leader_.get(); !leader_.verify()) {
     if (result > 0) ::lseek(number, -result, SEEK_CUR);
     result = -EBADF;
