@@ -20,13 +20,24 @@ struct TaskRecord {
 
 std::size_t fork_log_bytes() { return 2 * static_cast<std::size_t>(::getpagesize()); }
 
+/// Null if there is no memory for it.
+pid_t* map_wiped_on_fork() {
+  void* page = ::mmap(nullptr, sizeof(pid_t), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return page != MAP_FAILED && ::madvise(page, sizeof(pid_t), MADV_WIPEONFORK) == 0
+             ? static_cast<pid_t*>(page)
+             : nullptr;
+}
+
 }  // namespace
 
 void ForkLog::Unmap::operator()(perf_event_mmap_page* page) const {
-  if (generation == fork_generation) ::munmap(page, fork_log_bytes());
+  if (is_mapped()) ::munmap(page, fork_log_bytes());
 }
 
 ForkLog ForkLog::of_this_thread() {
+  static pid_t* const owner = map_wiped_on_fork();
+  if (owner == nullptr) return {};
+  __atomic_store_n(owner, ::getpid(), __ATOMIC_RELAXED);
   perf_event_attr attr{};
   attr.size = sizeof attr;
   attr.type = PERF_TYPE_SOFTWARE;
@@ -37,7 +48,7 @@ ForkLog ForkLog::of_this_thread() {
   // The mapping keeps the event alive. Since it is read-only, Linux overwrites the oldest records.
   void* pages = ::mmap(nullptr, fork_log_bytes(), PROT_READ, MAP_SHARED | MAP_POPULATE, event.get(), 0);
   ForkLog log;
-  if (pages != MAP_FAILED) log.page_ = {static_cast<perf_event_mmap_page*>(pages), Unmap{fork_generation}};
+  if (pages != MAP_FAILED) log.page_ = {static_cast<perf_event_mmap_page*>(pages), Unmap{owner, ::getpid()}};
   return log;
 }
 

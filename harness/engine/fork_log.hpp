@@ -2,12 +2,11 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <sys/types.h>
 
 #include <cstdint>
 #include <memory>
 #include <vector>
-
-#include "catkit/components/fork.hpp"
 
 namespace catkit {
 
@@ -25,22 +24,22 @@ class ForkLog {
   static ForkLog of_this_thread();
 
   /// Makes no system call.
-  [[nodiscard]] bool empty() const {
-    return !page_ || page_.get_deleter().generation != fork_generation || head() == tail_;
-  }
+  [[nodiscard]] bool empty() const { return !page_ || !page_.get_deleter().is_mapped() || head() == tail_; }
   /// The entries since the last call. Of very many, only the latest are kept.
   std::vector<Entry> take();
 
  private:
-  /// A forked child does not get the mapping.
+  /// A child does not get the mapping, and after _Fork or clone no fork handler says so.
   struct Unmap {
-    std::uint32_t generation;
+    const pid_t* owner;  ///< in memory that Linux wipes in every child
+    pid_t pid;
+    [[nodiscard]] bool is_mapped() const { return __atomic_load_n(owner, __ATOMIC_RELAXED) == pid; }
     void operator()(perf_event_mmap_page* page) const;
   };
 
   [[nodiscard]] std::uint64_t head() const { return __atomic_load_n(&page_->data_head, __ATOMIC_ACQUIRE); }
 
-  std::unique_ptr<perf_event_mmap_page, Unmap> page_{nullptr, Unmap{0}};
+  std::unique_ptr<perf_event_mmap_page, Unmap> page_{nullptr, Unmap{nullptr, 0}};
   std::uint64_t tail_ = 0;
 };
 

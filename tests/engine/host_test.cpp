@@ -373,6 +373,8 @@ TEST_F(HostReport, FindsWhateverTheScopeLeavesOut) {
   EXPECT_THAT(left_out("process-inherit"), ElementsAre("older child"));
 }
 
+TEST_F(HostReport, AChildOfABareForkCanBeginARegion) { EXPECT_EQ(run({"bare-fork"}).status, 0); }
+
 TEST_F(HostReport, FindsChildrenThoughSigchldIsIgnored) {
   const auto uncounted = uncounted_in(report_of("scope", "no-sigchld"));
   EXPECT_EQ(uncounted.at("new child")["processes"], 1);

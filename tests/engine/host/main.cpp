@@ -227,6 +227,19 @@ int same_name(bool earlier) {
   return 0;
 }
 
+/// Ends with the status of a child for which no fork handler ran.
+int bare_fork() {
+  const Region outer("parent");
+  const int child = ::_Fork();
+  if (child == 0) {
+    { const Region inner("child"); }
+    ::_exit(0);
+  }
+  int status = 0;
+  ::waitpid(child, &status, 0);
+  return status == 0 ? 0 : 1;
+}
+
 /// Ends with 0 if each task itself knows what it started.
 int starting_tasks() {
   Task outer(TaskType("outer"));
@@ -249,6 +262,7 @@ int main(int argc, char** argv) {
   if (job == "many-threads") return many_threads();
   if (job == "no-descriptors") return no_descriptors(argc > 2);
   if (job == "no-memory") return no_memory();
+  if (job == "bare-fork") return bare_fork();
   if (job == "rare-starts") return rare_starts();
   if (job == "scope" && argc > 2) return in_scope(argv[2]);
   if (job == "same-name") return same_name(argc > 2);
