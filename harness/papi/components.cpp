@@ -107,7 +107,7 @@ int counters_of(int component) {
   if (state.disabled) return 0;
   if (component != 0) return static_cast<int>(listing_of(component, false).size());
   // A running set hides counters from the trial, so keep the most that were ever free.
-  return state.counters = std::max(state.counters, usable_counters(::sched_getcpu()));
+  return state.counters = std::max(state.counters, static_cast<int>(probe_counters(::sched_getcpu()).usable));
 }
 
 const PAPI_component_info_t& component_info(int component) {
