@@ -13,7 +13,7 @@ catkit_bench(bench-hook-cost hook_cost.cpp catkit::benchmark catkit::engine)
 catkit_bench(bench-report report.cpp catkit::recording)
 catkit_bench(engine-bench engine.cpp catkit::engine ${CMAKE_DL_LIBS})
 catkit_bench(gpu-benchmark gpu_benchmark.cpp catkit::benchmark catkit::engine)
-catkit_bench(gpu-vs-ncu gpu_vs_ncu.cpp catkit::run)
+catkit_bench(gpu-vs-ncu gpu_vs_ncu.cpp catkit::sources)
 catkit_bench(sde-bench sde.cpp catkit::engine benchmark::benchmark ${CMAKE_DL_LIBS})
 catkit_bench(sensors-bench sensors.cpp catkit::engine)
 

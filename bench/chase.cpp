@@ -6,9 +6,9 @@
 
 #include "catkit/base/cpu.hpp"
 #include "catkit/base/installation.hpp"
+#include "catkit/harness/caches/levels.hpp"
 #include "catkit/harness/kernel/assembler.hpp"
-#include "catkit/harness/run/levels.hpp"
-#include "catkit/harness/run/timing.hpp"
+#include "catkit/harness/sandbox/timing.hpp"
 
 namespace {
 

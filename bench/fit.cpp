@@ -7,7 +7,7 @@
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/tests/fit/planted.hpp"
+#include "catkit/tests/validate/fit/planted.hpp"
 #include "catkit/validate/fit/fit.hpp"
 
 namespace catkit {

@@ -14,12 +14,12 @@
 #include "catkit/base/process.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/components/cuda/metrics.hpp"
-#include "catkit/harness/gpu/replay.hpp"
-#include "catkit/harness/gpu/source.hpp"
-#include "catkit/harness/presets/table.hpp"
+#include "catkit/harness/formats/table_file.hpp"
 #include "catkit/harness/run/machine.hpp"
-#include "catkit/harness/run/packing.hpp"
 #include "catkit/harness/run/preparation.hpp"
+#include "catkit/harness/sandbox/packing.hpp"
+#include "catkit/harness/sources/gpu/replay.hpp"
+#include "catkit/harness/sources/gpu/source.hpp"
 
 namespace catkit {
 namespace {

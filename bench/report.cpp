@@ -7,7 +7,7 @@
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/process.hpp"
-#include "catkit/tests/report/made_up_node.hpp"
+#include "catkit/tests/validate/compare/made_up_node.hpp"
 
 namespace catkit {
 namespace {

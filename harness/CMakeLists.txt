@@ -1,6 +1,6 @@
 # Presets and recordings link no component, so that nothing in validate/ can open a counter.
-catkit_library(presets SHARED presets)
-target_link_libraries(catkit-presets PUBLIC catkit::base PRIVATE nlohmann_json::nlohmann_json)
+catkit_library(presets SHARED presets formats)
+target_link_libraries(catkit-presets PUBLIC catkit::base)
 
 add_subdirectory(engine)
 add_subdirectory(benchmark)
@@ -10,6 +10,9 @@ add_subdirectory(papi)
 if(NOT CATKIT_FULL)
   return()
 endif()
+
+catkit_library(export STATIC formats/export)
+target_link_libraries(catkit-export PUBLIC catkit::presets PRIVATE nlohmann_json::nlohmann_json)
 
 catkit_library(recording STATIC recording)
 target_link_libraries(catkit-recording PUBLIC catkit::presets
@@ -23,13 +26,18 @@ set_source_files_properties(kernel/generators.cpp PROPERTIES COMPILE_OPTIONS $<$
 catkit_library(trace STATIC trace)
 target_link_libraries(catkit-trace PUBLIC catkit::kernel PRIVATE system::Zydis)
 
-catkit_library(run STATIC run gpu)
+catkit_library(run STATIC sandbox caches run)
 target_link_libraries(catkit-run PUBLIC catkit::trace catkit::engine)
+
+file(GLOB sources CONFIGURE_DEPENDS LIST_DIRECTORIES true sources/*)
+list(FILTER sources EXCLUDE REGEX "\\.[a-z]+$")
+catkit_library(sources STATIC sources ${sources})
+target_link_libraries(catkit-sources PUBLIC catkit::run)
 
 # What callgrind runs. It is never sanitized, since valgrind cannot run such a program.
 find_path(CALLGRIND_INCLUDE_DIR valgrind/callgrind.h)
 if(CALLGRIND_INCLUDE_DIR)
-  add_executable(catkit-callgrind-host run/callgrind_host/main.cpp)
+  add_executable(catkit-callgrind-host sources/callgrind/host/main.cpp)
   target_include_directories(catkit-callgrind-host PRIVATE ${PROJECT_BINARY_DIR}/include ${CALLGRIND_INCLUDE_DIR})
   target_compile_options(catkit-callgrind-host PRIVATE -fno-sanitize=all)
   target_link_options(catkit-callgrind-host PRIVATE -fno-sanitize=all -s)
@@ -42,5 +50,5 @@ if(CALLGRIND_INCLUDE_DIR)
     set_target_properties(catkit-callgrind-host PROPERTIES INSTALL_RPATH "")
   endif()
   install(TARGETS catkit-callgrind-host RUNTIME DESTINATION lib)
-  add_dependencies(catkit-run catkit-callgrind-host)
+  add_dependencies(catkit-sources catkit-callgrind-host)
 endif()

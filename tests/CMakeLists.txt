@@ -37,11 +37,12 @@ function(catkit_test name)
   gtest_discover_tests(${name}-tests TEST_FILTER ${extra_tests} ${discovery} ${properties} ${name}-extra)
 endfunction()
 
-# tests/arm64 holds the programs that run inside the guest; every other folder runs on the host.
+# The folders mirror the sources. arm64/ holds the programs that run inside the guest, and pmu/ the simulated PMUs.
 if(CMAKE_CROSSCOMPILING)
   file(GLOB folders CONFIGURE_DEPENDS arm64/*/CMakeLists.txt)
 else()
-  file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+  file(GLOB folders CONFIGURE_DEPENDS
+    */CMakeLists.txt harness/*/CMakeLists.txt harness/sources/*/CMakeLists.txt validate/*/CMakeLists.txt)
 endif()
 foreach(file IN LISTS folders)
   cmake_path(GET file PARENT_PATH folder)

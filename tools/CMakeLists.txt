@@ -4,6 +4,9 @@ target_link_libraries(catkit-command PUBLIC catkit::base nlohmann_json::nlohmann
 catkit_library(catalogue STATIC catalogue)
 target_link_libraries(catkit-catalogue PUBLIC catkit::presets PRIVATE catkit::engine)
 
+catkit_library(workflow STATIC workflow)
+target_link_libraries(catkit-workflow PUBLIC catkit::sources catkit::validate)
+
 add_custom_target(commands)
 file(GLOB tools CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cat-*/tool.cmake)
 list(TRANSFORM tools REPLACE /tool.cmake "")

@@ -10,8 +10,8 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/cuda/range_profiler.hpp"
-#include "catkit/components/fork.hpp"
-#include "catkit/components/gpu_sensors.hpp"
+#include "catkit/components/support/fork.hpp"
+#include "catkit/components/support/gpu_sensors.hpp"
 
 namespace catkit::cuda {
 namespace {

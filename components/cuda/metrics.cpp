@@ -7,7 +7,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/cuda/cupti.hpp"
-#include "catkit/components/gpu_sensors.hpp"
+#include "catkit/components/support/gpu_sensors.hpp"
 
 namespace catkit::cuda {
 namespace {

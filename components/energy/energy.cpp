@@ -7,8 +7,8 @@
 #include <chrono>
 
 #include "catkit/base/text.hpp"
-#include "catkit/components/makeup.hpp"
 #include "catkit/components/registry.hpp"
+#include "catkit/components/support/event_overlap.hpp"
 
 namespace catkit {
 namespace {
@@ -160,18 +160,18 @@ class EnergyComponent final : public FileComponent, public Overlapping {
     return std::make_unique<SeparateCounters>(std::move(parts));
   }
 
-  Makeup makeup_of(std::string_view name) override {
+  EventOverlap overlap_of(std::string_view name) override {
     if (name.ends_with(":raw")) return {{std::string(name.substr(0, name.rfind(':')))}};
     known();
     const auto whole = std::ranges::find(zones_, name, &EnergyZone::name);
     if (whole == zones_.end()) return {};
-    Makeup makeup{.has_more = true};
+    EventOverlap overlap{.has_more = true};
     for (const auto& zone : zones_) {
       // Memory is listed under its package, but metered apart from it.
       const bool in_package = zone.name.starts_with(whole->name + ":") && zone.domain != "dram";
-      if (whole->domain == "psys" ? zone.domain != "psys" : in_package) makeup.parts.push_back(zone.name);
+      if (whole->domain == "psys" ? zone.domain != "psys" : in_package) overlap.parts.push_back(zone.name);
     }
-    return makeup;
+    return overlap;
   }
 
  private:

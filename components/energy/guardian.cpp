@@ -18,7 +18,7 @@
 #include <set>
 
 #include "catkit/base/error.hpp"
-#include "catkit/components/fork.hpp"
+#include "catkit/components/support/fork.hpp"
 
 namespace catkit {
 namespace {

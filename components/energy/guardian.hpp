@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 
-#include "catkit/components/kept_descriptor.hpp"
+#include "catkit/components/support/kept_descriptor.hpp"
 
 namespace catkit {
 

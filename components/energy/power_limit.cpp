@@ -9,7 +9,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/energy/energy.hpp"
-#include "catkit/components/fork.hpp"
+#include "catkit/components/support/fork.hpp"
 
 namespace catkit {
 namespace {

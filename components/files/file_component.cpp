@@ -6,7 +6,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/files/file_counters.hpp"
-#include "catkit/components/viewpoint.hpp"
+#include "catkit/components/support/viewpoint.hpp"
 
 namespace catkit {
 const FileEvent* FileComponent::best_match(std::string_view name) const {

@@ -7,7 +7,7 @@
 
 #include "catkit/components/files/file_event.hpp"
 #include "catkit/components/files/system_file.hpp"
-#include "catkit/components/poller.hpp"
+#include "catkit/components/support/poller.hpp"
 
 namespace catkit {
 

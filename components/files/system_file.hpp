@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "catkit/components/kept_descriptor.hpp"
-#include "catkit/components/own_reads.hpp"
+#include "catkit/components/support/kept_descriptor.hpp"
+#include "catkit/components/support/own_reads.hpp"
 
 namespace catkit {
 

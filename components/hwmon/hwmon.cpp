@@ -7,7 +7,7 @@
 #include "catkit/base/text.hpp"
 #include "catkit/base/user_text.hpp"
 #include "catkit/components/files/file_component.hpp"
-#include "catkit/components/makeup.hpp"
+#include "catkit/components/support/event_overlap.hpp"
 
 namespace catkit {
 namespace {
@@ -124,7 +124,7 @@ class HwmonComponent final : public FileComponent, public Overlapping {
             "/sys/class/hwmon has no sensor; virtual machines seldom have any, and a real one may need "
             "`modprobe coretemp` or `modprobe k10temp`") {}
 
-  Makeup makeup_of(std::string_view name) override {
+  EventOverlap overlap_of(std::string_view name) override {
     constexpr std::string_view average = "_average";
     if (!name.ends_with(average)) return {};
     return {{std::string(name.substr(0, name.size() - average.size()))}};

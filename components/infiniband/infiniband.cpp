@@ -6,7 +6,7 @@
 #include "catkit/base/text.hpp"
 #include "catkit/base/user_text.hpp"
 #include "catkit/components/files/file_component.hpp"
-#include "catkit/components/makeup.hpp"
+#include "catkit/components/support/event_overlap.hpp"
 
 namespace catkit {
 namespace {
@@ -97,7 +97,7 @@ class InfinibandComponent final : public FileComponent, public Overlapping {
  public:
   InfinibandComponent() : FileComponent("infiniband", "/sys/class/infiniband has no device with counters") {}
 
-  Makeup makeup_of(std::string_view name) override {
+  EventOverlap overlap_of(std::string_view name) override {
     if (name.ends_with("_64")) return {};
     return {{std::string(name) + "_64"}};
   }

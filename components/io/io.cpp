@@ -6,7 +6,7 @@
 #include "catkit/components/files/file_component.hpp"
 #include "catkit/components/files/file_counters.hpp"
 #include "catkit/components/io/processes.hpp"
-#include "catkit/components/own_reads.hpp"
+#include "catkit/components/support/own_reads.hpp"
 
 namespace catkit {
 namespace {

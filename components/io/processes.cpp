@@ -12,7 +12,7 @@
 #include <csignal>
 
 #include "catkit/components/files/system_file.hpp"
-#include "catkit/components/own_reads.hpp"
+#include "catkit/components/support/own_reads.hpp"
 
 namespace catkit {
 namespace {

@@ -10,7 +10,7 @@
 #include "catkit/base/user_text.hpp"
 #include "catkit/components/files/file_component.hpp"
 #include "catkit/components/files/file_counters.hpp"
-#include "catkit/components/viewpoint.hpp"
+#include "catkit/components/support/viewpoint.hpp"
 
 namespace catkit {
 namespace {

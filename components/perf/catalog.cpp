@@ -8,10 +8,10 @@
 #include <utility>
 
 #include "catkit/base/text.hpp"
-#include "catkit/components/fork.hpp"
 #include "catkit/components/perf/event_list.hpp"
 #include "catkit/components/perf/terms.hpp"
 #include "catkit/components/perf/tracepoint.hpp"
+#include "catkit/components/support/fork.hpp"
 
 namespace catkit {
 namespace {

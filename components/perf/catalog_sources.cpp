@@ -8,9 +8,9 @@
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/components/fork.hpp"
 #include "catkit/components/perf/catalog.hpp"
 #include "catkit/components/perf/event_list.hpp"
+#include "catkit/components/support/fork.hpp"
 
 namespace catkit {
 namespace {

@@ -8,10 +8,10 @@
 #include <span>
 #include <vector>
 
-#include "catkit/components/kept_descriptor.hpp"
-#include "catkit/components/own_reads.hpp"
 #include "catkit/components/perf/event.hpp"
-#include "catkit/components/system_call.hpp"
+#include "catkit/components/support/kept_descriptor.hpp"
+#include "catkit/components/support/own_reads.hpp"
+#include "catkit/components/support/system_call.hpp"
 
 namespace catkit {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "catkit/base/text.hpp"
-#include "catkit/components/poller.hpp"
+#include "catkit/components/support/poller.hpp"
 
 namespace catkit {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/base/vendor_library.hpp"
-#include "catkit/components/fork.hpp"
+#include "catkit/components/support/fork.hpp"
 
 namespace catkit {
 namespace {

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "catkit/components/fork.hpp"
 #include "catkit/components/io/orphans.hpp"
 #include "catkit/components/scope.hpp"
+#include "catkit/components/support/fork.hpp"
 
 namespace catkit {
 

@@ -14,7 +14,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "catkit/components/fork.hpp"
+#include "catkit/components/support/fork.hpp"
 
 namespace catkit {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "catkit/components/component.hpp"
-#include "catkit/components/kept_descriptor.hpp"
+#include "catkit/components/support/kept_descriptor.hpp"
 
 namespace catkit {
 

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "catkit/base/cpu.hpp"
-#include "catkit/components/fork.hpp"
+#include "catkit/components/support/fork.hpp"
 
 namespace catkit {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "catkit/base/vendor_library.hpp"
-#include "catkit/components/gpu_sensors.hpp"
+#include "catkit/components/support/gpu_sensors.hpp"
 
 namespace catkit {
 namespace {

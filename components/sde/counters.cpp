@@ -1,7 +1,7 @@
 #include "catkit/components/sde/counters.hpp"
 
 #include "catkit/components/sde/handover.hpp"
-#include "catkit/components/statistics.hpp"
+#include "catkit/components/support/statistics.hpp"
 
 namespace catkit::sde {
 namespace {
@@ -95,10 +95,10 @@ std::unique_ptr<Counters> SdeComponent::open_statistics(std::span<const EventReq
                                             : open(events, options);
 }
 
-Makeup SdeComponent::makeup_of(std::string_view name) {
+EventOverlap SdeComponent::overlap_of(std::string_view name) {
   const std::scoped_lock lock(table_mutex);
   const auto* source = source_of(name);
-  return source != nullptr ? Makeup{source->members} : Makeup{};
+  return source != nullptr ? EventOverlap{source->members} : EventOverlap{};
 }
 
 }  // namespace catkit::sde

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "catkit/components/component.hpp"
-#include "catkit/components/makeup.hpp"
 #include "catkit/components/sde/slots.hpp"
+#include "catkit/components/support/event_overlap.hpp"
 
 namespace catkit::sde {
 
@@ -19,7 +19,7 @@ class SdeComponent final : public Component, public Overlapping {
   std::unique_ptr<Counters> open(std::span<const EventRequest> events, const CountOptions& options) override;
   std::unique_ptr<Counters> open_statistics(std::span<const EventRequest> events,
                                             const CountOptions& options) override;
-  Makeup makeup_of(std::string_view name) override;
+  EventOverlap overlap_of(std::string_view name) override;
 
  private:
   Watch::Removal removal_;

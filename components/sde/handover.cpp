@@ -15,9 +15,9 @@
 #include "catkit/base/descriptor.hpp"
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/components/fork.hpp"
-#include "catkit/components/kept_descriptor.hpp"
 #include "catkit/components/sde/counters.hpp"
+#include "catkit/components/support/fork.hpp"
+#include "catkit/components/support/kept_descriptor.hpp"
 
 namespace catkit::sde {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "catkit/components/statistics.hpp"
+#include "catkit/components/support/statistics.hpp"
 
 namespace catkit::sde {
 namespace {

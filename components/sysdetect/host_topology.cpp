@@ -12,8 +12,8 @@
 #include <memory>
 
 #include "catkit/base/vendor_library.hpp"
-#include "catkit/components/own_reads.hpp"
 #include "catkit/components/perf/catalog.hpp"
+#include "catkit/components/support/own_reads.hpp"
 
 namespace catkit {
 namespace {

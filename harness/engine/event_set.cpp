@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "catkit/base/text.hpp"
-#include "catkit/components/own_reads.hpp"
 #include "catkit/components/perf/lineage.hpp"
-#include "catkit/components/viewpoint.hpp"
+#include "catkit/components/support/own_reads.hpp"
+#include "catkit/components/support/viewpoint.hpp"
 
 // The linker's names for the start of this library and the end of its code.
 extern "C" [[gnu::visibility("hidden")]] char __ehdr_start[], __etext[];

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "catkit/components/fork.hpp"
+#include "catkit/components/support/fork.hpp"
 #include "catkit/harness/engine/selection.hpp"
 
 namespace catkit {

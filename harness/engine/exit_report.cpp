@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "catkit/base/user_text.hpp"
-#include "catkit/components/kept_descriptor.hpp"
+#include "catkit/components/support/kept_descriptor.hpp"
 
 namespace catkit {
 namespace {

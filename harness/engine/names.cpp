@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "catkit/base/text.hpp"
-#include "catkit/components/own_reads.hpp"
 #include "catkit/components/perf/tracepoint.hpp"
+#include "catkit/components/support/own_reads.hpp"
 #include "catkit/harness/engine/qualifiers.hpp"
 
 namespace catkit {

@@ -8,7 +8,7 @@
 
 #include "catkit/components/perf/grouping.hpp"
 #include "catkit/components/perf/lineage.hpp"
-#include "catkit/components/poller.hpp"
+#include "catkit/components/support/poller.hpp"
 #include "catkit/harness/engine/timers.hpp"
 
 namespace catkit {

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "catkit/base/error.hpp"
-#include "catkit/components/fork.hpp"
+#include "catkit/components/support/fork.hpp"
 
 namespace catkit {
 

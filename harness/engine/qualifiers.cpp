@@ -7,8 +7,8 @@
 #include <set>
 
 #include "catkit/base/text.hpp"
-#include "catkit/components/makeup.hpp"
-#include "catkit/components/statistics.hpp"
+#include "catkit/components/support/event_overlap.hpp"
+#include "catkit/components/support/statistics.hpp"
 
 namespace catkit {
 namespace {
@@ -71,13 +71,13 @@ Event over_interval(Event event, EventKind statistic, std::string_view name) {
 }
 
 /// In full names.
-Makeup makeup_of_event(const EventInfo& event) {
+EventOverlap overlap_of_event(const EventInfo& event) {
   if (!event.formula.empty()) return {Formula::parse(event.formula).names()};
   const auto [component, bare] = split_prefix(event.name);
   auto* overlapping = dynamic_cast<Overlapping*>(&component->get());
-  auto makeup = overlapping != nullptr ? overlapping->makeup_of(bare) : Makeup{};
-  for (auto& part : makeup.parts) part = component->full_name(part);
-  return makeup;
+  auto overlap = overlapping != nullptr ? overlapping->overlap_of(bare) : EventOverlap{};
+  for (auto& part : overlap.parts) part = component->full_name(part);
+  return overlap;
 }
 
 /// The events that match, less those that only total or restate others of them.
@@ -92,7 +92,7 @@ std::vector<EventInfo> instances_of(const RegisteredComponent& component, std::s
     instances.push_back(std::move(listed));
   }
   std::erase_if(instances, [&](const EventInfo& event) {
-    const auto [parts, has_more] = makeup_of_event(event);
+    const auto [parts, has_more] = overlap_of_event(event);
     const auto matched = [&](const std::string& part) { return names.contains(part); };
     return !has_more && !parts.empty() && std::ranges::all_of(parts, matched);
   });
@@ -110,7 +110,7 @@ void require_disjoint(std::span<const EventInfo> instances, std::string_view nam
         refuse_statistic(name, fmt::format("{} and {} overlap, so part would count twice; narrow the pattern",
                                            entry->second->name, instance.name));
       if (!is_new) continue;
-      for (auto& part : makeup_of_event(event).parts) pending.push_back({.name = std::move(part)});
+      for (auto& part : overlap_of_event(event).parts) pending.push_back({.name = std::move(part)});
     }
   }
 }

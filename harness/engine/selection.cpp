@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "catkit/components/statistics.hpp"
+#include "catkit/components/support/statistics.hpp"
 
 namespace catkit {
 

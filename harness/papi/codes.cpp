@@ -6,11 +6,12 @@
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/components/fork.hpp"
+#include "catkit/components/support/fork.hpp"
 #include "catkit/harness/engine/trial.hpp"
+#include "catkit/harness/formats/papi_csv.hpp"
+#include "catkit/harness/formats/table_file.hpp"
 #include "catkit/harness/papi/components.hpp"
 #include "catkit/harness/papi/library.hpp"
-#include "catkit/harness/presets/papi_csv.hpp"
 #include "catkit/harness/presets/standard.hpp"
 
 namespace catkit::papi {

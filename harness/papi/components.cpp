@@ -4,10 +4,10 @@
 
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/components/fork.hpp"
 #include "catkit/components/perf/catalog.hpp"
 #include "catkit/components/perf/overflow.hpp"
 #include "catkit/components/perf/probe.hpp"
+#include "catkit/components/support/fork.hpp"
 #include "catkit/harness/papi/codes.hpp"
 #include "catkit/harness/papi/library.hpp"
 #include "catkit/harness/presets/standard.hpp"

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "catkit/components/cuda/driver.hpp"
-#include "catkit/components/fork.hpp"
+#include "catkit/components/support/fork.hpp"
 #include "catkit/components/sysdetect/host_topology.hpp"
 #include "catkit/harness/papi/library.hpp"
 #include "catkit/harness/papi/machine.hpp"

@@ -5,10 +5,10 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/harness/engine/trial.hpp"
+#include "catkit/harness/formats/papi_formula.hpp"
 #include "catkit/harness/papi/codes.hpp"
 #include "catkit/harness/papi/components.hpp"
 #include "catkit/harness/papi/sets.hpp"
-#include "catkit/harness/presets/papi_formula.hpp"
 #include "catkit/harness/presets/quantity.hpp"
 #include "catkit/harness/presets/standard.hpp"
 

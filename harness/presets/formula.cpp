@@ -7,6 +7,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <map>
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/text.hpp"
@@ -294,6 +295,45 @@ std::string Formula::text() const {
     }
   }
   return stack[0].text;
+}
+
+Formula single_term(const std::string& name) { return {{name}, {{Formula::Step::Kind::name}}}; }
+
+Formula substituted(const Formula& outer, const std::vector<Formula>& inner) {
+  // Definitions that each name the one before twice would otherwise double in size with every line.
+  constexpr std::size_t most_steps = 4096;
+  constexpr std::size_t most_letters = 32768;
+  std::map<std::string, std::size_t> positions;
+  std::vector<std::string> names;
+  std::vector<Formula::Step> steps;
+  for (const auto& step : outer.steps()) {
+    if (step.kind != Formula::Step::Kind::name) {
+      steps.push_back(step);
+      continue;
+    }
+    for (auto part : inner[step.name].steps()) {
+      if (part.kind == Formula::Step::Kind::name) {
+        const auto [entry, added] = positions.emplace(inner[step.name].names()[part.name], names.size());
+        if (added) names.push_back(entry->first);
+        part.name = entry->second;
+      }
+      steps.push_back(part);
+    }
+    if (steps.size() > most_steps)
+      throw InputError(fmt::format("the formula has more than {} steps", most_steps));
+  }
+  std::size_t letters = 0;
+  for (const auto& step : steps)
+    letters += step.kind == Formula::Step::Kind::name ? names[step.name].size() : 0;
+  if (letters > most_letters)
+    throw InputError(fmt::format("the formula's terms have more than {} characters", most_letters));
+  return {std::move(names), std::move(steps)};
+}
+
+Formula with_term_renamed(const Formula& formula, const std::string& term, const std::string& name) {
+  std::vector<Formula> terms;
+  for (const auto& each : formula.names()) terms.push_back(single_term(each == term ? name : each));
+  return substituted(formula, terms);
 }
 
 }  // namespace catkit

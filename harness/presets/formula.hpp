@@ -60,4 +60,10 @@ class Formula {
   std::vector<Step> steps_;
 };
 
+/// The formula that is just this name.
+Formula single_term(const std::string& name);
+/// `outer` with each of its names replaced by the formula at the same position.
+Formula substituted(const Formula& outer, const std::vector<Formula>& inner);
+Formula with_term_renamed(const Formula& formula, const std::string& term, const std::string& name);
+
 }  // namespace catkit

@@ -7,9 +7,9 @@
 #include <tuple>
 
 #include "catkit/base/cpu.hpp"
+#include "catkit/base/encoding.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/harness/presets/emulation.hpp"
-#include "catkit/harness/presets/encoding.hpp"
 
 namespace catkit {
 

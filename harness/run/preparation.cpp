@@ -8,11 +8,11 @@
 #include "catkit/base/text.hpp"
 #include "catkit/harness/kernel/assembler.hpp"
 #include "catkit/harness/kernel/resources.hpp"
-#include "catkit/harness/run/company.hpp"
-#include "catkit/harness/run/isolation.hpp"
-#include "catkit/harness/run/network.hpp"
-#include "catkit/harness/run/packing.hpp"
-#include "catkit/harness/run/timing.hpp"
+#include "catkit/harness/sandbox/background_load.hpp"
+#include "catkit/harness/sandbox/isolation.hpp"
+#include "catkit/harness/sandbox/packing.hpp"
+#include "catkit/harness/sandbox/timing.hpp"
+#include "catkit/harness/sources/counters/loopback.hpp"
 #include "catkit/harness/trace/tracer.hpp"
 
 namespace catkit {
@@ -178,7 +178,7 @@ void for_each_isolated(Run& run, std::string_view stage, const std::vector<Runna
             const auto& kernel = run.suite.kernels[kernels[job]->index];
             if (run.private_network) enter_private_network();
             std::optional<Untimed> building(std::in_place);  // gigabytes of chain take seconds
-            const Company company(kernel, kernels[job]->code, run.other_cpus);
+            const BackgroundLoad load(kernel, kernels[job]->code, run.other_cpus);
             Program program(kernel, kernels[job]->code);
             building.reset();
             program.warm();

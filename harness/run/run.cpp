@@ -8,19 +8,19 @@
 
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/harness/gpu/source.hpp"
-#include "catkit/harness/run/callgrind.hpp"
-#include "catkit/harness/run/candidates.hpp"
-#include "catkit/harness/run/counted_group.hpp"
-#include "catkit/harness/run/energy.hpp"
-#include "catkit/harness/run/isolation.hpp"
-#include "catkit/harness/run/levels.hpp"
+#include "catkit/harness/caches/levels.hpp"
 #include "catkit/harness/run/machine.hpp"
-#include "catkit/harness/run/network.hpp"
-#include "catkit/harness/run/pinning.hpp"
 #include "catkit/harness/run/preparation.hpp"
 #include "catkit/harness/run/rates.hpp"
 #include "catkit/harness/run/resumption.hpp"
+#include "catkit/harness/sandbox/isolation.hpp"
+#include "catkit/harness/sandbox/pinning.hpp"
+#include "catkit/harness/sources/callgrind/callgrind.hpp"
+#include "catkit/harness/sources/counters/candidates.hpp"
+#include "catkit/harness/sources/counters/counted_group.hpp"
+#include "catkit/harness/sources/counters/loopback.hpp"
+#include "catkit/harness/sources/energy/energy.hpp"
+#include "catkit/harness/sources/gpu/source.hpp"
 
 namespace catkit {
 namespace {

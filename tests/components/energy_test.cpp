@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "catkit/base/descriptor.hpp"
-#include "catkit/components/poller.hpp"
+#include "catkit/components/support/poller.hpp"
 #include "catkit/tests/components/trees.hpp"
 
 namespace catkit::test {

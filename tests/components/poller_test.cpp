@@ -1,5 +1,5 @@
 // The polling thread: when it exists, what it blocks, and what a fork leaves of it.
-#include "catkit/components/poller.hpp"
+#include "catkit/components/support/poller.hpp"
 
 #include <sys/wait.h>
 

@@ -3,10 +3,10 @@
 
 #include <thread>
 
-#include "catkit/tests/benchmark/reports.hpp"
 #include "catkit/tests/components/traffic.hpp"
 #include "catkit/tests/components/trees.hpp"
-#include "catkit/tests/engine/known_work.hpp"
+#include "catkit/tests/harness/benchmark/reports.hpp"
+#include "catkit/tests/harness/engine/known_work.hpp"
 
 namespace catkit::test {
 namespace {

@@ -16,13 +16,14 @@
 #include "catkit/base/user_text.hpp"
 #include "catkit/components/perf/terms.hpp"
 #include "catkit/harness/engine/names.hpp"
+#include "catkit/harness/formats/export/export.hpp"
+#include "catkit/harness/formats/papi_csv.hpp"
+#include "catkit/harness/formats/table_file.hpp"
 #include "catkit/harness/kernel/frame.hpp"
 #include "catkit/harness/kernel/suite.hpp"
-#include "catkit/harness/presets/export.hpp"
-#include "catkit/harness/presets/papi_csv.hpp"
 #include "catkit/harness/recording/csv_export.hpp"
 #include "catkit/harness/recording/measurement_table.hpp"
-#include "catkit/harness/run/event_list.hpp"
+#include "catkit/harness/sources/counters/event_list.hpp"
 
 namespace catkit {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/harness/recording/recording.hpp"
-#include "catkit/tests/run/own_suite.hpp"
+#include "catkit/tests/support/own_suite.hpp"
 
 namespace catkit::test {
 

@@ -1,7 +1,7 @@
 // The vector, branch and instructions suites, and the shipped tables, on Ice Lake and Zen 4.
 #include <set>
 
-#include "catkit/harness/presets/table.hpp"
+#include "catkit/harness/formats/table_file.hpp"
 #include "catkit/tests/pmu/mixes.hpp"
 
 namespace catkit::test {

@@ -4,12 +4,13 @@
 #include "catkit/base/file.hpp"
 #include "catkit/base/folder_lock.hpp"
 #include "catkit/base/toml.hpp"
-#include "catkit/harness/presets/export.hpp"
-#include "catkit/tools/cat-check/measure.hpp"
+#include "catkit/harness/formats/export/export.hpp"
+#include "catkit/harness/formats/table_file.hpp"
 #include "catkit/tools/cat-check/options.hpp"
 #include "catkit/tools/catalogue/catalogue.hpp"
+#include "catkit/tools/workflow/measure_table.hpp"
 #include "catkit/validate/check/baseline.hpp"
-#include "catkit/validate/report/check_summary.hpp"
+#include "catkit/validate/summary/check_summary.hpp"
 
 namespace catkit {
 namespace {

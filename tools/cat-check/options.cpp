@@ -5,7 +5,7 @@
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/harness/presets/export.hpp"
+#include "catkit/harness/formats/export/export.hpp"
 #include "catkit/tools/command/file_options.hpp"
 #include "catkit/tools/command/load_options.hpp"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "catkit/tools/command/command.hpp"
-#include "catkit/validate/fit/observations.hpp"
+#include "catkit/validate/observations/observations.hpp"
 
 namespace catkit {
 

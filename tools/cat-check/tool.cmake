@@ -1,1 +1,1 @@
-catkit_tool(cat-check catkit::validate catkit::catalogue catkit::run)
+catkit_tool(cat-check catkit::workflow catkit::catalogue catkit::export)

@@ -9,7 +9,7 @@
 #include "catkit/tools/command/file_options.hpp"
 #include "catkit/tools/command/load_options.hpp"
 #include "catkit/validate/fit/fitted_table.hpp"
-#include "catkit/validate/report/fit_summary.hpp"
+#include "catkit/validate/summary/fit_summary.hpp"
 
 namespace catkit {
 namespace {

@@ -1,1 +1,1 @@
-catkit_tool(cat-fit catkit::validate catkit::catalogue)
+catkit_tool(cat-fit catkit::validate catkit::catalogue catkit::export)

@@ -11,8 +11,8 @@
 #include "catkit/harness/benchmark/request.hpp"
 #include "catkit/harness/benchmark/strict_json.hpp"
 #include "catkit/harness/run/machine.hpp"
-#include "catkit/harness/run/pinning.hpp"
 #include "catkit/harness/run/preparation.hpp"
+#include "catkit/harness/sandbox/pinning.hpp"
 #include "catkit/tools/command/command.hpp"
 
 namespace catkit {

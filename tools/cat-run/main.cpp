@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "catkit/harness/run/candidates.hpp"
-#include "catkit/harness/run/isolation.hpp"
 #include "catkit/harness/run/resumption.hpp"
+#include "catkit/harness/sandbox/isolation.hpp"
+#include "catkit/harness/sources/counters/candidates.hpp"
 #include "catkit/tools/cat-run/benchmark.hpp"
 #include "catkit/tools/cat-run/progress.hpp"
 #include "catkit/tools/cat-run/summary.hpp"

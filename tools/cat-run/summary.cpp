@@ -8,9 +8,9 @@
 #include <set>
 
 #include "catkit/base/text.hpp"
+#include "catkit/base/wording.hpp"
 #include "catkit/components/component.hpp"
-#include "catkit/validate/fit/wording.hpp"
-#include "catkit/validate/report/fit_summary.hpp"
+#include "catkit/validate/summary/fit_summary.hpp"
 
 namespace catkit {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "catkit/tools/cat-run/outcome.hpp"
+#include "catkit/tools/workflow/measure_and_fit.hpp"
 
 namespace catkit {
 

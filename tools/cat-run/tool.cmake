@@ -1,1 +1,1 @@
-catkit_tool(cat-run catkit::run catkit::validate catkit::benchmark)
+catkit_tool(cat-run catkit::workflow catkit::benchmark)

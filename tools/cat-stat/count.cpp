@@ -6,7 +6,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/sde/handover.hpp"
-#include "catkit/components/viewpoint.hpp"
+#include "catkit/components/support/viewpoint.hpp"
 #include "catkit/tools/cat-stat/reasons.hpp"
 #include "catkit/tools/cat-stat/swept_folder.hpp"
 #include "catkit/tools/cat-stat/workload.hpp"

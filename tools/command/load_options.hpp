@@ -2,7 +2,7 @@
 #pragma once
 
 #include "catkit/tools/command/command.hpp"
-#include "catkit/validate/fit/observations.hpp"
+#include "catkit/validate/observations/observations.hpp"
 
 namespace catkit {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "catkit/validate/fit/judgement.hpp"
+#include "catkit/validate/observations/judgement.hpp"
 
 namespace catkit {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "catkit/base/encoding.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/harness/presets/encoding.hpp"
 
 namespace catkit {
 

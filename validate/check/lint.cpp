@@ -7,10 +7,10 @@
 #include <cmath>
 #include <set>
 
+#include "catkit/base/encoding.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/harness/presets/encoding.hpp"
+#include "catkit/harness/formats/papi_formula.hpp"
 #include "catkit/harness/presets/joining.hpp"
-#include "catkit/harness/presets/papi_formula.hpp"
 #include "catkit/harness/presets/quantity.hpp"
 #include "catkit/harness/presets/standard.hpp"
 #include "catkit/validate/check/identity.hpp"

@@ -6,13 +6,13 @@
 #include <cmath>
 #include <set>
 
+#include "catkit/base/encoding.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/harness/presets/encoding.hpp"
-#include "catkit/harness/presets/papi_formula.hpp"
+#include "catkit/base/wording.hpp"
+#include "catkit/harness/formats/papi_formula.hpp"
 #include "catkit/validate/check/cause.hpp"
 #include "catkit/validate/fit/confounding.hpp"
-#include "catkit/validate/fit/judgement.hpp"
-#include "catkit/validate/fit/wording.hpp"
+#include "catkit/validate/observations/judgement.hpp"
 
 namespace catkit {
 namespace {

@@ -5,10 +5,10 @@
 #include <map>
 #include <set>
 
+#include "catkit/base/wording.hpp"
 #include "catkit/validate/compare/presets.hpp"
 #include "catkit/validate/compare/voters.hpp"
-#include "catkit/validate/fit/wording.hpp"
-#include "catkit/validate/report/fit_summary.hpp"
+#include "catkit/validate/summary/fit_summary.hpp"
 
 namespace catkit {
 namespace {

@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
+#include "catkit/base/wording.hpp"
 #include "catkit/validate/compare/voters.hpp"
-#include "catkit/validate/fit/wording.hpp"
 
 namespace catkit {
 namespace {

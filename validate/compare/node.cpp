@@ -3,11 +3,11 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "catkit/base/parallel.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/validate/fit/explanation.hpp"
-#include "catkit/validate/fit/loading.hpp"
-#include "catkit/validate/fit/parallel.hpp"
 #include "catkit/validate/fit/problem.hpp"
+#include "catkit/validate/observations/loading.hpp"
 
 namespace catkit {
 namespace {

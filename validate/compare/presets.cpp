@@ -6,11 +6,11 @@
 #include <numeric>
 #include <set>
 
+#include "catkit/base/parallel.hpp"
 #include "catkit/validate/compare/replay.hpp"
 #include "catkit/validate/compare/steadiness.hpp"
 #include "catkit/validate/compare/voters.hpp"
-#include "catkit/validate/fit/parallel.hpp"
-#include "catkit/validate/report/fit_summary.hpp"
+#include "catkit/validate/summary/fit_summary.hpp"
 
 namespace catkit {
 namespace {

@@ -6,10 +6,10 @@
 #include <set>
 #include <unordered_map>
 
+#include "catkit/base/parallel.hpp"
+#include "catkit/base/wording.hpp"
 #include "catkit/validate/compare/steadiness.hpp"
 #include "catkit/validate/compare/voters.hpp"
-#include "catkit/validate/fit/parallel.hpp"
-#include "catkit/validate/fit/wording.hpp"
 
 namespace catkit {
 namespace {

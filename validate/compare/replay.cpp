@@ -4,10 +4,10 @@
 
 #include <unordered_map>
 
+#include "catkit/base/wording.hpp"
 #include "catkit/validate/compare/readings.hpp"
 #include "catkit/validate/compare/steadiness.hpp"
-#include "catkit/validate/fit/judgement.hpp"
-#include "catkit/validate/fit/wording.hpp"
+#include "catkit/validate/observations/judgement.hpp"
 
 namespace catkit {
 namespace {

@@ -5,9 +5,9 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "catkit/base/wording.hpp"
 #include "catkit/harness/presets/emulation.hpp"
-#include "catkit/validate/fit/wording.hpp"
-#include "catkit/validate/report/fit_summary.hpp"
+#include "catkit/validate/summary/fit_summary.hpp"
 
 namespace catkit {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "catkit/validate/fit/judgement.hpp"
 #include "catkit/validate/fit/problem.hpp"
+#include "catkit/validate/observations/judgement.hpp"
 
 namespace catkit {
 

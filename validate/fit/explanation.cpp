@@ -8,11 +8,11 @@
 #include <unordered_map>
 #include <utility>
 
-#include "catkit/validate/fit/judgement.hpp"
-#include "catkit/validate/fit/parallel.hpp"
+#include "catkit/base/parallel.hpp"
+#include "catkit/base/wording.hpp"
 #include "catkit/validate/fit/search.hpp"
 #include "catkit/validate/fit/traits.hpp"
-#include "catkit/validate/fit/wording.hpp"
+#include "catkit/validate/observations/judgement.hpp"
 
 namespace catkit {
 namespace {

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "catkit/base/text.hpp"
+#include "catkit/base/wording.hpp"
 #include "catkit/validate/fit/choice.hpp"
-#include "catkit/validate/fit/wording.hpp"
 
 namespace catkit {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "catkit/validate/fit/observations.hpp"
+#include "catkit/validate/observations/observations.hpp"
 
 namespace catkit {
 

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "catkit/base/cpu.hpp"
+#include "catkit/base/encoding.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/harness/presets/emulation.hpp"
-#include "catkit/harness/presets/encoding.hpp"
 
 namespace catkit {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/validate/fit/fraction.hpp"
-#include "catkit/validate/fit/judgement.hpp"
+#include "catkit/validate/observations/judgement.hpp"
 
 namespace catkit {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "catkit/validate/fit/observations.hpp"
+#include "catkit/validate/observations/observations.hpp"
 
 namespace catkit {
 

@@ -1,8 +1,8 @@
 // Which nodes are odd and why, and every other difference between the recordings.
 #include <set>
 
+#include "catkit/base/wording.hpp"
 #include "catkit/validate/compare/summary.hpp"
-#include "catkit/validate/fit/wording.hpp"
 #include "catkit/validate/page/sections.hpp"
 
 namespace catkit {

@@ -2,12 +2,12 @@
 #include <map>
 
 #include "catkit/base/text.hpp"
+#include "catkit/base/wording.hpp"
 #include "catkit/validate/compare/summary.hpp"
 #include "catkit/validate/fit/problem.hpp"
-#include "catkit/validate/fit/wording.hpp"
 #include "catkit/validate/page/plot.hpp"
 #include "catkit/validate/page/sections.hpp"
-#include "catkit/validate/report/fit_summary.hpp"
+#include "catkit/validate/summary/fit_summary.hpp"
 
 namespace catkit {
 namespace {

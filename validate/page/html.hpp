@@ -8,7 +8,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "catkit/validate/report/xml.hpp"
+#include "catkit/validate/summary/xml.hpp"
 
 namespace catkit {
 

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "catkit/base/installation.hpp"
+#include "catkit/base/wording.hpp"
 #include "catkit/page_assets.hpp"
 #include "catkit/validate/compare/summary.hpp"
-#include "catkit/validate/fit/wording.hpp"
 #include "catkit/validate/page/sections.hpp"
 
 namespace catkit {

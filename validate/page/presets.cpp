@@ -1,11 +1,11 @@
 // A group's presets, each with its plot of measured against expected, and its events.
 #include <limits>
 
-#include "catkit/validate/fit/judgement.hpp"
-#include "catkit/validate/fit/wording.hpp"
+#include "catkit/base/wording.hpp"
+#include "catkit/validate/observations/judgement.hpp"
 #include "catkit/validate/page/plot.hpp"
 #include "catkit/validate/page/sections.hpp"
-#include "catkit/validate/report/fit_summary.hpp"
+#include "catkit/validate/summary/fit_summary.hpp"
 
 namespace catkit {
 namespace {

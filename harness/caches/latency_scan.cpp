@@ -1,0 +1,189 @@
+#include "catkit/harness/caches/latency_scan.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <map>
+
+#include "catkit/base/cpu.hpp"
+#include "catkit/base/file.hpp"
+#include "catkit/base/installation.hpp"
+#include "catkit/harness/kernel/assembler.hpp"
+#include "catkit/harness/kernel/resources.hpp"
+#include "catkit/harness/sandbox/timing.hpp"
+
+namespace catkit {
+namespace {
+
+constexpr std::size_t survey_rounds = 12;
+constexpr std::size_t usual_memory = 256 * mebibyte;
+constexpr std::size_t most_pages = 16384;
+// More than a first-level TLB holds, while their lines still fit the first cache.
+constexpr std::size_t telling_pages = 256;
+
+/// One footprint, and the best time seen for a visit to it.
+struct Probe {
+  MemorySpec memory;
+  std::size_t rounds = 1;
+  double nanoseconds = HUGE_VAL;
+  std::size_t page_bytes = 0;
+};
+
+class Chase {
+ public:
+  explicit Chase(const std::string& assembler)
+      : kernel_(read_kernels(data_folder() / "kernels/survey" / (std::string(host_arch) + ".toml"),
+                             shipped_quantities(), {})
+                    .at(0)) {
+    auto assembled = assemble(std::array<const Kernel*, 1>{&kernel_}, assembler, {})[0];
+    if (!assembled.error.empty())
+      throw Unavailable("the survey's kernel does not assemble: " + assembled.error);
+    code_ = std::move(assembled.code);
+  }
+
+  /// Each call gets fresh pages, whose placement decides the conflicts in a physically indexed cache.
+  void time(Probe& probe) {
+    kernel_.memory = probe.memory;
+    Program program(kernel_, code_);
+    // Building a chain is its first lap. Two more matter only while a cache could hold it.
+    const auto nodes = probe.memory.nodes();
+    program.run(kernel_.iterations_for(nodes <= 1 << 17 ? 2 * nodes : 1 << 15));
+    // Windows far shorter than a time slice, so that some pass undisturbed on a busy machine.
+    const auto iterations = kernel_.iterations_for(8192);
+    const auto visits = static_cast<double>(iterations * kernel_.passes.size());
+    probe.nanoseconds = std::min(probe.nanoseconds, best_time(4, program, iterations) / visits);
+    if (probe.page_bytes == 0) probe.page_bytes = program.memory().page_bytes();
+  }
+
+ private:
+  Kernel kernel_;
+  std::string code_;
+};
+
+/// From `first` to `last`, both powers of two, in `steps(size)` equal steps to each doubling.
+template <typename Steps>
+std::vector<std::size_t> sizes_between(std::size_t first, std::size_t last, Steps steps) {
+  std::vector<std::size_t> sizes;
+  for (auto size = first; size <= last; size += std::bit_floor(size) / steps(size)) sizes.push_back(size);
+  return sizes;
+}
+
+Probe cache_probe(std::size_t bytes, std::size_t line) {
+  const auto rounds = bytes <= 2 * mebibyte    ? survey_rounds
+                      : bytes <= 8 * mebibyte  ? 4
+                      : bytes <= 32 * mebibyte ? 2
+                                               : 1;
+  return {{.fill = MemorySpec::Fill::chain, .bytes = bytes, .pages = PageSize::huge, .stride = line}, rounds};
+}
+
+/// One line in each page.
+Probe page_probe(std::size_t pages, std::size_t line, PageSize size) {
+  const auto page = small_page_bytes();
+  return {{.fill = MemorySpec::Fill::chain,
+           .bytes = pages * page,
+           .pages = size,
+           .stride = page,
+           .stagger = line},
+          pages <= 256    ? survey_rounds
+          : pages <= 4096 ? 6
+                          : 2};
+}
+
+std::vector<Latency> cache_curve(std::span<const Probe> probes) {
+  std::vector<Latency> curve;
+  for (const auto& probe : probes)
+    curve.push_back({static_cast<double>(probe.memory.bytes), probe.nanoseconds});
+  return curve;
+}
+
+/// What translation adds to a visit: its time, less that of as many lines packed together.
+double translation_time(const Probe& paged, std::span<const Probe> packed) {
+  const auto twin = std::ranges::find_if(
+      packed, [&](const Probe& each) { return each.memory.nodes() >= paged.memory.nodes(); });
+  return std::max(0.0, paged.nanoseconds - (twin == packed.end() ? packed.back() : *twin).nanoseconds);
+}
+
+std::vector<TlbLevel> tlb_levels(std::span<const Probe> paged, std::span<const Probe> packed) {
+  const double hit = packed.front().nanoseconds;
+  std::vector<Latency> curve;
+  for (const auto& probe : paged)
+    curve.push_back({static_cast<double>(probe.memory.nodes()), hit + translation_time(probe, packed)});
+  return find_tlb_levels(curve, hit);
+}
+
+/// Whether a cache may reach so far that the largest footprint is not yet memory.
+bool needs_more(const Surveyed& found) {
+  const auto& claimed = found.claims.data_bytes;
+  const auto levels = found.caches.size();
+  if (levels >= 2 && found.memory_bytes < 8 * found.caches[levels - 2].footprint) return true;
+  return levels >= 2 && levels - 1 < claimed.size() && found.memory_bytes < 4 * claimed.back();
+}
+
+Surveyed survey(int cpu, const RunOptions& options) {
+  const auto limit = std::max(std::bit_floor(available_memory() / 4), 4 * mebibyte);
+  Surveyed found{.claims = claims_about(cpu),
+                 .page_bytes = static_cast<double>(small_page_bytes()),
+                 .memory_limit = static_cast<double>(limit)};
+  const auto line = static_cast<std::size_t>(found.claims.line_bytes);
+  const auto top = std::min(usual_memory, limit);
+  const auto top_pages = std::min(most_pages, top / small_page_bytes());
+  std::vector<Probe> packed;
+  std::vector<Probe> paged;
+  const auto steps = [](std::size_t bytes) {
+    return bytes < 2 * mebibyte ? 8 : bytes < 16 * mebibyte ? 4 : bytes < 128 * mebibyte ? 2 : 1;
+  };
+  for (const auto bytes : sizes_between(4096, top, steps)) packed.push_back(cache_probe(bytes, line));
+  for (const auto pages : sizes_between(8, top_pages, [](std::size_t count) { return count < 4096 ? 4 : 2; }))
+    paged.push_back(page_probe(pages, line, PageSize::small));
+  auto huge = page_probe(telling_pages, line, PageSize::huge);
+  auto small = page_probe(telling_pages, line, PageSize::small);
+
+  // A footprint's turns are spread over the whole survey, so that no burst of a neighbour's spoils them all.
+  Chase chase(options.assembler);
+  for (std::size_t round = 0; round < survey_rounds; ++round) {
+    options.progress("timing the caches", round, survey_rounds);
+    std::size_t turn = round;
+    for (const auto probes :
+         {std::span(packed), std::span(paged), std::span(&huge, 1), std::span(&small, 1)}) {
+      for (auto& probe : probes) {
+        if (turn++ % (survey_rounds / probe.rounds) == 0) chase.time(probe);
+      }
+    }
+  }
+  for (;; chase.time(packed.back())) {
+    found.caches =
+        find_plateaus(cache_curve(packed), std::max<std::size_t>(found.claims.data_bytes.size(), 3) + 1);
+    const auto largest = packed.back().memory.bytes;
+    found.memory_bytes = static_cast<double>(largest);
+    if (2 * largest > limit || !needs_more(found)) break;
+    packed.push_back(cache_probe(2 * largest, line));
+  }
+  if (least_memory(found) > found.memory_bytes) found.needed_bytes = least_memory(found);
+  found.curve = cache_curve(packed);
+  found.tlb = tlb_levels(paged, packed);
+  if (huge.page_bytes > small_page_bytes()) {
+    found.huge_page_bytes = static_cast<double>(huge.page_bytes);
+    found.huge_pages_reach = translation_time(huge, packed) < translation_time(small, packed) / 2;
+  }
+  return found;
+}
+
+}  // namespace
+
+double least_memory(const Surveyed& found) {
+  const auto& claimed = found.claims.data_bytes;
+  const auto levels = found.caches.size();
+  if (levels < 2) return 0;
+  // A claim can be far too large, so it counts up to a point. Without one, any cache may lie beyond the
+  // curve.
+  const double claim = claimed.empty() ? usual_memory : std::min<double>(4 * claimed.back(), usual_memory);
+  return std::exp2(std::ceil(std::log2(std::max(4 * found.caches[levels - 2].footprint, claim))));
+}
+
+const Surveyed& survey_core(int cpu, const RunOptions& options) {
+  static std::map<int, Surveyed> surveyed;
+  if (!surveyed.contains(cpu)) surveyed.emplace(cpu, survey(cpu, options));
+  return surveyed.at(cpu);
+}
+
+}  // namespace catkit

@@ -1,0 +1,22 @@
+// What a survey means: the hierarchy that kernels are sized for, and what the recording says of it.
+#pragma once
+
+#include "catkit/harness/caches/latency_scan.hpp"
+#include "catkit/harness/kernel/hierarchy.hpp"
+
+namespace catkit {
+
+/// Timing decides each size. The system's claim settles it where the two agree, and widens its margin where
+/// not.
+Hierarchy hierarchy_of(const Surveyed& surveyed, std::size_t cores);
+
+/// Adds the caches, the TLB, a fact "note_..." for what differs from the system's claims, and a caveat for
+/// what was not found.
+void record_survey(const Surveyed& surveyed, Recording& recording);
+
+/// A hierarchy as a fact of a recording, so that a resumed run gets the same footprints.
+std::string hierarchy_text(Hierarchy hierarchy);
+/// Throws InputError.
+Hierarchy parse_hierarchy(std::string_view text);
+
+}  // namespace catkit

@@ -1,0 +1,26 @@
+#include "catkit/harness/sources/counters/open_groups.hpp"
+
+namespace catkit {
+
+std::vector<EventGroup> plan_events(Run& run, std::span<const RecordedEvent> events, bool tightly) {
+  std::vector<std::string> names;
+  for (const auto& event : events) names.push_back(event.name);
+  const GroupTrial trial = [&](const EventGroup& group) {
+    return try_group(names_to_open(group, events), run.spare);
+  };
+  auto found = plan_groups(names, run.options.group_size, trial);
+  if (tightly) found.groups = repack(std::move(found.groups), run.options.group_size, trial);
+  std::ranges::move(found.refused, std::back_inserter(run.recording.dropped));
+  return std::move(found.groups);
+}
+
+std::vector<RecordedEvent> in_group_order(std::span<const EventGroup> groups,
+                                          std::span<const RecordedEvent> events) {
+  std::vector<RecordedEvent> ordered;
+  for (const auto& group : groups) {
+    for (const auto& name : group) ordered.push_back(*std::ranges::find(events, name, &RecordedEvent::name));
+  }
+  return ordered;
+}
+
+}  // namespace catkit

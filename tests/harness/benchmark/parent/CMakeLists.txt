@@ -1,0 +1,36 @@
+# A user's project that fetches catkit, with settings of its own, and builds three others against it.
+cmake_minimum_required(VERSION 3.25)
+project(parent C CXX)
+set(CMAKE_CXX_STANDARD 14)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_DEBUG_POSTFIX d)
+add_custom_target(commands)
+
+function(list_settings result)
+  get_directory_property(names VARIABLES)
+  list(FILTER names INCLUDE REGEX "^(CMAKE_(BUILD|CXX|INSTALL_R|PROJECT|UNITY|POSITION|.*_OUTPUT_DIR)|CPACK_|BUILD_)")
+  list(REMOVE_DUPLICATES names)
+  get_directory_property(settings COMPILE_OPTIONS)
+  foreach(name IN LISTS names)
+    list(APPEND settings "${name}=${${name}}")
+  endforeach()
+  set(${result} "${settings}" PARENT_SCOPE)
+endfunction()
+
+include(FetchContent)
+FetchContent_Declare(catkit GIT_REPOSITORY ${URL} GIT_TAG main OVERRIDE_FIND_PACKAGE)
+list_settings(before)
+FetchContent_MakeAvailable(catkit)
+list_settings(after)
+if(NOT before STREQUAL after)
+  list(REMOVE_ITEM after ${before})
+  message(FATAL_ERROR "catkit changed its parent's settings: ${after}")
+endif()
+
+add_subdirectory(${CHECKOUT}/docs/examples/engine engine)
+add_subdirectory(${CHECKOUT}/tests/harness/papi/project papi EXCLUDE_FROM_ALL)
+
+# It names no Google Benchmark, so catkit must find one.
+add_executable(example EXCLUDE_FROM_ALL ${CHECKOUT}/docs/examples/benchmark/example.cpp)
+target_link_libraries(example PRIVATE catkit::benchmark)
+install(TARGETS pages example OPTIONAL)

@@ -1,0 +1,1 @@
+catkit_test(caches LINK catkit::sources RUNS commands)

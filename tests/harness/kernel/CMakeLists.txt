@@ -1,0 +1,1 @@
+catkit_test(kernel LINK catkit::run RUNS commands)

@@ -1,0 +1,1 @@
+catkit_test(sources LINK catkit::sources RUNS commands)

@@ -1,1 +1,0 @@
-catkit_test(report LINK catkit::recording RUNS cat-report)

@@ -1,0 +1,1 @@
+catkit_test(tools LINK catkit::run RUNS commands)

@@ -1,0 +1,1 @@
+catkit_test(compare LINK catkit::recording RUNS cat-report)

@@ -1,0 +1,143 @@
+#include "catkit/tests/validate/fit/planted.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "catkit/tests/support/commands.hpp"
+#include "catkit/validate/fit/fit.hpp"
+
+namespace catkit::test {
+namespace {
+
+/// CATKIT_TRIALS=1000 runs the full count.
+int planted_trials() {
+  const char* wanted = std::getenv("CATKIT_TRIALS");
+  return wanted != nullptr ? std::stoi(wanted) : 36;
+}
+
+Fit fit_planted(const MeasurementTable& table) { return fit_observations(observe(table)).at(0); }
+
+std::string trial_text(int seed, const Fit& fit) {
+  return fmt::format("seed {}: {} {}; {}\n", seed, name_of(fit.verdict), Formula::sum(fit.terms).text(),
+                     fit.reason);
+}
+
+TEST(Planted, RecoversFormulasOfUpTo12TermsAndVerifiesNoWrongOne) {
+  const int trials = planted_trials();
+  int recovered = 0;
+  std::string lost;
+  for (int seed = 0; seed < trials; ++seed) {
+    const Planted planted(seed, {.terms = 1 + seed % 12});
+    const auto fit = fit_planted(planted.table());
+    if (fit.verdict != Verdict::verified) {
+      lost += trial_text(seed, fit);
+    } else if (planted.is_right(fit.terms)) {
+      ++recovered;
+    } else {
+      ADD_FAILURE() << trial_text(seed, fit);
+    }
+  }
+  fmt::print("{}recovered {} of {}\n", lost, recovered, trials);
+  EXPECT_GE(100 * recovered, 99 * trials);
+}
+
+TEST(Planted, VerifiesNothingOnceANeededEventIsRemoved) {
+  for (int seed = 0; seed < planted_trials(); ++seed) {
+    const auto fit =
+        fit_planted(Planted(1'000'000 + seed, {.terms = 1 + seed % 12, .remove_needed_event = true}).table());
+    EXPECT_NE(fit.verdict, Verdict::verified) << trial_text(seed, fit);
+  }
+}
+
+/// A few kernels, and events that grow with the work as cycles or misses do, each kernel at its own rate.
+MeasurementTable few_kernels(unsigned seed, int kernels, int events) {
+  std::mt19937 random(seed);
+  const auto factor = [&](double octaves) {
+    return std::exp2(octaves * static_cast<double>(random()) / 0x1p32);
+  };
+  MeasurementTable table;
+  table.quantities = {{"work"}};
+  auto& expected = table.quantities[0].values;
+  for (int row = 0; row < kernels; ++row) {
+    table.kernels.push_back(fmt::format("k{}", row));
+    expected.push_back(std::round(1e6 * factor(4)));
+  }
+  for (int column = 0; column < events; ++column) {
+    auto& event = table.events.emplace_back(MeasurementTable::Column{fmt::format("e{}", column)});
+    const double rate = factor(6) / 8;
+    for (const double work : expected) event.values.push_back(std::round(work * rate * factor(2)));
+  }
+  return table;
+}
+
+TEST(Planted, AFewKernelsVerifyNoFormulaThatFitsThemByChance) {
+  for (int seed = 0; seed < planted_trials(); ++seed) {
+    const auto fit = fit_planted(few_kernels(seed, 2 + seed % 9, seed % 2 == 0 ? 40 : 250));
+    EXPECT_NE(fit.verdict, Verdict::verified) << trial_text(seed, fit);
+  }
+}
+
+TEST(Planted, AFewKernelsVerifyAnEventThatCountsThemClosely) {
+  for (int seed = 0; seed < planted_trials(); ++seed) {
+    auto table = few_kernels(seed, 3 + seed % 5, 250);
+    auto& right = table.events.emplace_back(table.quantities[0]);
+    right.name = "right";
+    for (double& value : right.values) value = std::round(value / 4) + seed % 30;
+    const auto fit = fit_planted(table);
+    EXPECT_EQ(fit.verdict, Verdict::verified) << trial_text(seed, fit);
+    EXPECT_EQ(fit.terms, (std::vector<Term>{{"right", 4}})) << trial_text(seed, fit);
+  }
+}
+
+TEST(Planted, NamesExactlyTheWildRowsAndKeepsTheWeights) {
+  const int trials = planted_trials() / 3;
+  int named = 0;
+  for (int seed = 0; seed < trials; ++seed) {
+    const Planted planted(2'000'000 + seed, {.terms = 1 + seed % 6});
+    auto table = planted.table();
+    // An interrupt or a faulty kernel: every event reads high on one row, and another expects work that it
+    // lacks.
+    const auto& expected = table.quantities[0].values;
+    const auto loud = std::ranges::max_element(expected) - expected.begin();
+    const auto wrong = (loud + 50) % std::ssize(expected);
+    for (auto& event : table.events) event.values[loud] *= 3;
+    table.quantities[0].values[wrong] += 777'777;
+    const auto fit = fit_planted(table);
+    EXPECT_NE(fit.verdict, Verdict::verified) << trial_text(seed, fit);
+    const bool right =
+        planted.is_right(fit.terms) &&
+        std::ranges::is_permutation(fit.outliers, std::vector{table.kernels[loud], table.kernels[wrong]});
+    if (right) ++named;
+    if (!right) fmt::print("{}", trial_text(seed, fit));
+  }
+  EXPECT_GE(100 * named, 99 * trials);
+}
+
+TEST(Planted, TheOrderOfColumnsChangesNothing) {
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    auto table = Planted(seed, {.terms = 5}).table();
+    const auto first = fit_planted(table);
+    std::shuffle(table.events.begin(), table.events.end(), std::mt19937(seed));
+    const auto second = fit_planted(table);
+    EXPECT_EQ(first.terms, second.terms);
+    EXPECT_EQ(first.alternatives, second.alternatives);
+  }
+}
+
+TEST(Planted, FindsATermThatOnlyAFewOfThousandsOfRowsShow) {
+  const Planted planted(7, {.terms = 3, .decoys = 10, .kernels = 200});
+  auto table = planted.table();
+  table.events.push_back({"rare", std::vector<double>(table.kernels.size())});
+  for (const int row : {17, 1234, 4000}) {
+    table.events.back().values[row] = 1'000'000 + row;
+    table.quantities[0].values[row] += 2 * table.events.back().values[row];
+  }
+  auto fit = fit_planted(table);
+  EXPECT_EQ(fit.verdict, Verdict::verified);
+  ASSERT_EQ(std::erase(fit.terms, Term{"rare", 2}), 1U);
+  EXPECT_TRUE(planted.is_right(fit.terms));
+}
+
+}  // namespace
+}  // namespace catkit::test
