@@ -36,36 +36,43 @@ constexpr std::array<EncodingField, 12> encoding_fields{{{"config", 0, 0, whole_
 
 }  // namespace
 
-std::optional<std::string> plain_encoding(std::string_view encoding, std::string_view core_type) {
-  const auto text = lower(encoding);
-  constexpr std::array<std::string_view, 3> keys{"config", "config1", "config2"};
-  std::array<std::uint64_t, 3> config{};
-  const auto parts = split(text, '/');
-  if (const auto raw = text.starts_with('r') ? parse_unsigned(text.substr(1), 16) : std::nullopt) {
-    config[0] = *raw;
-  } else if (parts.size() == 3 && !parts[0].empty() && (parts[0] == "cpu" || parts[0] == core_type) &&
-             parts[2].empty()) {
-    for (const auto setting : split(parts[1], ',')) {
-      const auto pair = split(setting, '=');
-      const auto* field = std::ranges::find(encoding_fields, pair[0], &EncodingField::name);
-      const auto value = parse_unsigned(pair.size() == 1 ? "1" : pair[1]);
-      if (field == encoding_fields.end() || pair.size() > 2 || !value || *value > field->largest)
-        return std::nullopt;
-      config[field->word] = (config[field->word] & ~(field->largest << field->shift)) | *value
-                                                                                            << field->shift;
-    }
-  } else {
-    return std::nullopt;
-  }
-  auto plain = fmt::format("cpu/config={:#x}", config[0]);
-  for (std::size_t i = 1; i < keys.size(); ++i) {
-    if (config[i] != 0) plain += fmt::format(",{}={:#x}", keys[i], config[i]);
-  }
-  return config[1] == 0 && config[2] == 0 ? fmt::format("r{:x}", config[0]) : plain + "/";
+std::optional<std::uint64_t> parse_raw_code(std::string_view text) {
+  if (!text.starts_with('r') && !text.starts_with('R')) return std::nullopt;
+  return parse_unsigned(text.substr(1), 16);
 }
 
-bool same_encoding(std::string_view a, std::string_view b) {
-  return plain_encoding(a).value_or(lower(a)) == plain_encoding(b).value_or(lower(b));
+std::optional<Encoding> Encoding::parse(std::string_view text, std::string_view core_type) {
+  if (const auto raw = parse_raw_code(text)) return Encoding{{*raw}};
+  const auto lowered = lower(text);
+  const auto parts = split(lowered, '/');
+  if (parts.size() != 3 || parts[0].empty() || (parts[0] != "cpu" && parts[0] != core_type) ||
+      !parts[2].empty())
+    return std::nullopt;
+  Encoding encoding;
+  for (const auto setting : split(parts[1], ',')) {
+    const auto pair = split(setting, '=');
+    const auto* field = std::ranges::find(encoding_fields, pair[0], &EncodingField::name);
+    const auto value = parse_unsigned(pair.size() == 1 ? "1" : pair[1]);
+    if (field == encoding_fields.end() || pair.size() > 2 || !value || *value > field->largest)
+      return std::nullopt;
+    auto& word = encoding.config[field->word];
+    word = (word & ~(field->largest << field->shift)) | *value << field->shift;
+  }
+  return encoding;
+}
+
+std::string Encoding::text(std::string_view pmu) const {
+  if (pmu.empty() && config[1] == 0 && config[2] == 0) return fmt::format("r{:x}", config[0]);
+  auto name = fmt::format("{}/config={:#x}", pmu.empty() ? "cpu" : pmu, config[0]);
+  for (const int word : {1, 2}) {
+    if (config[word] != 0) name += fmt::format(",config{}={:#x}", word, config[word]);
+  }
+  return name + '/';
+}
+
+std::string canonical_encoding(std::string_view text, std::string_view core_type) {
+  const auto encoding = Encoding::parse(text, core_type);
+  return encoding ? encoding->text() : lower(text);
 }
 
 bool has_modifier(std::string_view name) {

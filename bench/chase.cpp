@@ -35,14 +35,14 @@ double compare_runs(std::string_view title, const Kernel& kernel) {
 int main() {
   const int cpu = choose_cpu(allowed_cpus());
   const Pinning pinning(cpu);
-  const auto& surveyed = survey_core(cpu, {});
-  for (std::size_t level = 0; level + 1 < surveyed.caches.size(); ++level)
-    fmt::print("L{}: {:.0f} KiB, {:.1f} ns\n", level + 1, surveyed.caches[level].footprint / 1024,
-               surveyed.caches[level].nanoseconds);
-  const double memory = surveyed.curve.back().nanoseconds;
+  const auto& scan = scan_latencies(cpu, "as", [](auto...) {});
+  for (std::size_t level = 0; level + 1 < scan.caches.size(); ++level)
+    fmt::print("L{}: {:.0f} KiB, {:.1f} ns\n", level + 1, scan.caches[level].footprint / 1024,
+               scan.caches[level].nanoseconds);
+  const double memory = scan.curve.back().nanoseconds;
   fmt::print("memory: {:.1f} ns\n", memory);
 
-  const auto hierarchy = hierarchy_of(surveyed, 1);
+  const auto hierarchy = hierarchy_of(scan, 1);
   const auto kernels =
       read_kernels(data_folder() / fmt::format("kernels/cache/data-{}.toml", host_arch), shipped_quantities(),
                    {}, [&]() -> const Hierarchy& { return hierarchy; });

@@ -16,8 +16,9 @@
 #include "catkit/components/cuda/metrics.hpp"
 #include "catkit/harness/formats/table_file.hpp"
 #include "catkit/harness/run/machine.hpp"
-#include "catkit/harness/run/preparation.hpp"
+#include "catkit/harness/run/rows.hpp"
 #include "catkit/harness/sandbox/packing.hpp"
+#include "catkit/harness/sources/factory.hpp"
 #include "catkit/harness/sources/gpu/replay.hpp"
 #include "catkit/harness/sources/gpu/source.hpp"
 
@@ -67,26 +68,21 @@ Side run_side(const std::vector<std::string>& command) {
   return side;
 }
 
-/// The suite's kernels, assembled and tried. Only child processes touch the GPU.
-Run prepared_suite() {
-  const std::vector<std::string> suites{"gpu-flops"};
-  const auto plan = plan_runs(suites, {}).at(0);
-  Run run{plan, {}, read_suites(plan.suites, machine_values()), {}, begin_recording(plan, {})};
-  gpu::assemble_and_confirm(run, gpu::choose_gpu(run));
-  gpu::try_kernels(run);
-  return run;
-}
-
 int compare(const std::string& table_file) {
   const auto presets = read_table(table_file).pmus.at(0).presets;
-  auto run = prepared_suite();
+  const std::vector<std::string> suites{"gpu-flops"};
+  gpu::GpuSource source(plan_runs(suites, {}).at(0), {});
+  const auto suite = read_suites(source.plan().suites, machine_values());
+  auto [device, recording] = source.target(suite);
+  recording.kernels = kernel_rows(suite, device, recording.machine.arch);
+  source.prepare(suite, recording);  // only child processes touch the GPU
+  const auto& prepared = source.prepared();
   std::vector<gpu::Launch> launches;  // for each kernel, one to settle the cache and one to compare
-  for (const auto* kernel : working_kernels(run)) {
-    const auto all =
-        gpu::launches_of({kernel->index, run.suite.kernels[kernel->index].passes.size(), kernel->lengths});
+  for (const auto& kernel : prepared.kernels) {
+    const auto all = gpu::launches_of(kernel);
     launches.insert(launches.end(), {all[0], {all[1].index, all[0].iterations, all[1].first_pass}});
   }
-  const cuda::Chip chip(run.recording.pmu);
+  const cuda::Chip chip(recording.pmu);
   const auto metric_of = [&](const std::string& term) {
     return chip.select(cuda::parse_event_name(term)).cupti_name;
   };
@@ -98,12 +94,12 @@ int compare(const std::string& table_file) {
   const ScratchFolder folder;
   const std::string self = std::filesystem::read_symlink("/proc/self/exe");
   const std::string file =
-      folder.write("launches", pack(std::vector{run.gpu.device}) + pack(launches) + run.gpu.cubin);
+      folder.write("launches", pack(std::vector{prepared.device}) + pack(launches) + prepared.cubin);
   std::vector<std::string> command{self, "--launch", file};
   command.insert(command.end(), metrics.begin(), metrics.end());
   const auto ours = run_side(command);
   fmt::print("{} metrics on {} launches of {} kernels, on {}\ncatkit: {:.1f} s\n", metrics.size(),
-             launches.size(), launches.size() / 2, run.recording.machine.cpu_name, ours.seconds);
+             launches.size(), launches.size() / 2, recording.machine.cpu_name, ours.seconds);
 
   bool agree = true;
   for (const std::string mode : {"application", "kernel"}) {
@@ -119,7 +115,7 @@ int compare(const std::string& table_file) {
           terms.push_back(side.counts.at(metric_of(term)).at(row));
         return preset.formula.evaluate(terms);
       };
-      const auto tolerance = named_quantity(run.suite.quantities, preset.name, preset.where).tolerance;
+      const auto tolerance = named_quantity(suite.quantities, preset.name, preset.where).tolerance;
       int outside = 0;
       double worst = 0;
       for (std::size_t row = 1; row < launches.size(); row += 2) {

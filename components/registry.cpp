@@ -51,8 +51,10 @@ constexpr std::string_view prefix_end = ":::";
 }  // namespace
 
 std::string RegisteredComponent::full_name(std::string_view event) const {
-  return this == registry ? std::string(event) : fmt::format("{}{}{}", name, prefix_end, event);
+  return is_perf() ? std::string(event) : fmt::format("{}{}{}", name, prefix_end, event);
 }
+
+bool RegisteredComponent::is_perf() const { return get == perf_component; }
 
 std::span<const RegisteredComponent> components() { return registry; }
 

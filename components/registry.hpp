@@ -17,6 +17,7 @@ struct RegisteredComponent {
 
   /// The name of one of its events as users write it.
   [[nodiscard]] std::string full_name(std::string_view event) const;
+  [[nodiscard]] bool is_perf() const;
 };
 
 /// The first is perf, whose events need no prefix.

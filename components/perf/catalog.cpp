@@ -30,10 +30,6 @@ std::optional<PerfEvent> sum_of(std::vector<PerfEvent> parts) {
   return sum;
 }
 
-std::string_view mode_suffix(Mode mode) {
-  return mode == Mode::user ? ":u" : mode == Mode::kernel ? ":k" : ":uk";
-}
-
 /// Adds it to the event's encoding, or to each event of its formula.
 void add_suffix(EventInfo& event, std::string_view suffix) {
   if (!event.encoding.empty()) event.encoding += suffix;
@@ -70,15 +66,11 @@ std::optional<Mode> own_mode(std::uint32_t type, const ConfigWords& config) {
   return std::nullopt;
 }
 
-std::string encoding_on(std::string_view pmu, const ConfigWords& config) {
-  auto encoding = fmt::format("{}/config={:#x}", pmu, config[0]);
-  for (const int word : {1, 2}) {
-    if (config[word] != 0) encoding += fmt::format(",config{}={:#x}", word, config[word]);
-  }
-  return encoding + '/';
-}
-
 }  // namespace
+
+std::string_view mode_suffix(Mode mode) {
+  return mode == Mode::user ? ":u" : mode == Mode::kernel ? ":k" : ":uk";
+}
 
 void set_mode(PerfEvent& event, Mode mode) {
   if (event.mode == Mode::both && mode == Mode::user)
@@ -86,10 +78,6 @@ void set_mode(PerfEvent& event, Mode mode) {
   if (event.mode && event.mode != Mode::both && event.mode != mode)
     throw InputError("it gives its mode in two ways; end it in :u, :k or :uk alone");
   if (std::exchange(event.mode, mode) != mode) add_suffix(event.info, mode_suffix(mode));
-}
-
-std::string core_encoding(const ConfigWords& config) {
-  return config[1] == 0 && config[2] == 0 ? fmt::format("r{:x}", config[0]) : encoding_on("cpu", config);
 }
 
 PerfEvent PerfCatalog::raw_event(const SysfsPmu* pmu, const ConfigWords& config) {
@@ -100,9 +88,8 @@ PerfEvent PerfCatalog::raw_event(const SysfsPmu* pmu, const ConfigWords& config)
                   .core = pmu == nullptr || pmu->core};
   event.one_core_type = event.core && hybrid();
   event.mode = own_mode(event.type, config);
-  event.info.name = event.info.encoding = event.core && !event.one_core_type
-                                              ? core_encoding(config)
-                                              : encoding_on(pmu != nullptr ? pmu->name : "cpu", config);
+  const auto qualifier = event.core && !event.one_core_type ? "" : pmu != nullptr ? pmu->name : "cpu";
+  event.info.name = event.info.encoding = Encoding{config}.text(qualifier);
   event.info.description = "An event given by its code";
   if (pmu != nullptr && (pmu->name == "power" || pmu->name == "power_core"))
     event.info.stepping = rapl_stepping;
@@ -174,7 +161,7 @@ std::optional<PerfEvent> PerfCatalog::find_on(const SysfsPmu* pmu, std::string_v
     return event;
   }
   if (const auto* named = pmu != nullptr ? find_named(*pmu, name) : nullptr) return from_named(*pmu, *named);
-  if (const auto raw = parse_raw_name(name)) return raw_event(pmu, {*raw});
+  if (const auto raw = parse_raw_code(name)) return raw_event(pmu, {*raw});
   return core ? find_in_libpfm(pmu, name) : std::nullopt;
 }
 
@@ -234,7 +221,7 @@ std::optional<PerfEvent> PerfCatalog::find_plain(std::string_view name) {
   }
 
   const auto cores = core_pmus();
-  if (cores.size() > 1 && parse_raw_name(name)) {
+  if (cores.size() > 1 && parse_raw_code(name)) {
     throw InputError(
         fmt::format("a code means something else on each core type; write {}/{}/", cores[0]->name, name));
   }

@@ -79,8 +79,8 @@ class PerfCatalog {
 /// Also adds it to the encoding. Throws InputError if the event has another mode.
 void set_mode(PerfEvent& event, Mode mode);
 
-/// The name that opens these bits on a CPU with one core type.
-std::string core_encoding(const ConfigWords& config);
+/// How a name or an encoding says that it counts in this mode.
+std::string_view mode_suffix(Mode mode);
 
 /// This machine's, with the event lists in CATKIT_EVENT_LISTS.
 PerfCatalog& host_catalog();

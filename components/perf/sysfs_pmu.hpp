@@ -10,10 +10,9 @@
 #include <string_view>
 #include <vector>
 
-namespace catkit {
+#include "catkit/base/encoding.hpp"
 
-/// perf_event_attr's config, config1 and config2.
-using ConfigWords = std::array<std::uint64_t, 3>;
+namespace catkit {
 
 /// Where a term such as `umask` goes. Its bits need not be adjacent: AMD's event is config:0-7,32-35.
 struct FormatField {

@@ -33,7 +33,7 @@ ConfigWords encode_terms(const SysfsPmu& pmu, std::string_view terms) {
     const auto equals = term.find('=');
     const auto name = lower(trim(term.substr(0, equals)));
     const auto text = equals == std::string_view::npos ? "1" : trim(term.substr(equals + 1));
-    if (const auto raw = parse_raw_name(name); raw && !pmu.format.contains(name)) {
+    if (const auto raw = parse_raw_code(name); raw && !pmu.format.contains(name)) {
       config[0] = *raw;
       continue;
     }
@@ -50,11 +50,6 @@ ConfigWords encode_terms(const SysfsPmu& pmu, std::string_view terms) {
   }
   if (!unsupplied.empty()) throw InputError(fmt::format("it needs a value for {}", *unsupplied.begin()));
   return config;
-}
-
-std::optional<std::uint64_t> parse_raw_name(std::string_view name) {
-  if (!name.starts_with('r') && !name.starts_with('R')) return std::nullopt;
-  return parse_unsigned(name.substr(1), 16);
 }
 
 PerfEvent parse_breakpoint(std::string_view text) {

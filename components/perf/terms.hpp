@@ -11,9 +11,6 @@ namespace catkit {
 /// Later terms replace earlier ones. Throws InputError.
 ConfigWords encode_terms(const SysfsPmu& pmu, std::string_view terms);
 
-/// The config of `rNNN`.
-std::optional<std::uint64_t> parse_raw_name(std::string_view name);
-
 /// What follows `mem:`. Throws InputError.
 PerfEvent parse_breakpoint(std::string_view text);
 

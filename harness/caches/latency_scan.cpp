@@ -8,14 +8,16 @@
 #include "catkit/base/cpu.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/base/installation.hpp"
+#include "catkit/components/sysdetect/host_topology.hpp"
 #include "catkit/harness/kernel/assembler.hpp"
 #include "catkit/harness/kernel/resources.hpp"
+#include "catkit/harness/sandbox/pinning.hpp"
 #include "catkit/harness/sandbox/timing.hpp"
 
 namespace catkit {
 namespace {
 
-constexpr std::size_t survey_rounds = 12;
+constexpr std::size_t scan_rounds = 12;
 constexpr std::size_t usual_memory = 256 * mebibyte;
 constexpr std::size_t most_pages = 16384;
 // More than a first-level TLB holds, while their lines still fit the first cache.
@@ -69,7 +71,7 @@ std::vector<std::size_t> sizes_between(std::size_t first, std::size_t last, Step
 }
 
 Probe cache_probe(std::size_t bytes, std::size_t line) {
-  const auto rounds = bytes <= 2 * mebibyte    ? survey_rounds
+  const auto rounds = bytes <= 2 * mebibyte    ? scan_rounds
                       : bytes <= 8 * mebibyte  ? 4
                       : bytes <= 32 * mebibyte ? 2
                                                : 1;
@@ -84,7 +86,7 @@ Probe page_probe(std::size_t pages, std::size_t line, PageSize size) {
            .pages = size,
            .stride = page,
            .stagger = line},
-          pages <= 256    ? survey_rounds
+          pages <= 256    ? scan_rounds
           : pages <= 4096 ? 6
                           : 2};
 }
@@ -112,18 +114,35 @@ std::vector<TlbLevel> tlb_levels(std::span<const Probe> paged, std::span<const P
 }
 
 /// Whether a cache may reach so far that the largest footprint is not yet memory.
-bool needs_more(const Surveyed& found) {
+bool needs_more(const LatencyScan& found) {
   const auto& claimed = found.claims.data_bytes;
   const auto levels = found.caches.size();
   if (levels >= 2 && found.memory_bytes < 8 * found.caches[levels - 2].footprint) return true;
   return levels >= 2 && levels - 1 < claimed.size() && found.memory_bytes < 4 * claimed.back();
 }
 
-Surveyed survey(int cpu, const RunOptions& options) {
+ClaimedCaches claimed_caches(int cpu) {
+  ClaimedCaches claims;
+  const auto& topology = host_topology(GpuSearch::needless);
+  for (const auto& cache : caches_of(topology, cpu)) {
+    const auto bytes = static_cast<double>(cache.bytes);
+    if (cache.holds == "instructions") {
+      if (cache.level == 1) claims.instruction_bytes = bytes;
+      continue;
+    }
+    if (claims.data_bytes.empty() && cache.line_bytes > 64) claims.line_bytes = cache.line_bytes;
+    claims.data_bytes.push_back(bytes);
+    claims.cores_elsewhere = topology.cores.size() - std::max(1, cache.cores);
+  }
+  return claims;
+}
+
+LatencyScan scan_core(int cpu, const std::string& assembler, const Progress& progress) {
+  const Pinning pinning(cpu);
   const auto limit = std::max(std::bit_floor(available_memory() / 4), 4 * mebibyte);
-  Surveyed found{.claims = claims_about(cpu),
-                 .page_bytes = static_cast<double>(small_page_bytes()),
-                 .memory_limit = static_cast<double>(limit)};
+  LatencyScan found{.claims = claimed_caches(cpu),
+                    .page_bytes = static_cast<double>(small_page_bytes()),
+                    .memory_limit = static_cast<double>(limit)};
   const auto line = static_cast<std::size_t>(found.claims.line_bytes);
   const auto top = std::min(usual_memory, limit);
   const auto top_pages = std::min(most_pages, top / small_page_bytes());
@@ -139,14 +158,14 @@ Surveyed survey(int cpu, const RunOptions& options) {
   auto small = page_probe(telling_pages, line, PageSize::small);
 
   // A footprint's turns are spread over the whole survey, so that no burst of a neighbour's spoils them all.
-  Chase chase(options.assembler);
-  for (std::size_t round = 0; round < survey_rounds; ++round) {
-    options.progress("timing the caches", round, survey_rounds);
+  Chase chase(assembler);
+  for (std::size_t round = 0; round < scan_rounds; ++round) {
+    progress("timing the caches", round, scan_rounds);
     std::size_t turn = round;
     for (const auto probes :
          {std::span(packed), std::span(paged), std::span(&huge, 1), std::span(&small, 1)}) {
       for (auto& probe : probes) {
-        if (turn++ % (survey_rounds / probe.rounds) == 0) chase.time(probe);
+        if (turn++ % (scan_rounds / probe.rounds) == 0) chase.time(probe);
       }
     }
   }
@@ -170,7 +189,7 @@ Surveyed survey(int cpu, const RunOptions& options) {
 
 }  // namespace
 
-double least_memory(const Surveyed& found) {
+double least_memory(const LatencyScan& found) {
   const auto& claimed = found.claims.data_bytes;
   const auto levels = found.caches.size();
   if (levels < 2) return 0;
@@ -180,10 +199,10 @@ double least_memory(const Surveyed& found) {
   return std::exp2(std::ceil(std::log2(std::max(4 * found.caches[levels - 2].footprint, claim))));
 }
 
-const Surveyed& survey_core(int cpu, const RunOptions& options) {
-  static std::map<int, Surveyed> surveyed;
-  if (!surveyed.contains(cpu)) surveyed.emplace(cpu, survey(cpu, options));
-  return surveyed.at(cpu);
+const LatencyScan& scan_latencies(int cpu, const std::string& assembler, const Progress& progress) {
+  static std::map<int, LatencyScan> scans;
+  if (!scans.contains(cpu)) scans.emplace(cpu, scan_core(cpu, assembler, progress));
+  return scans.at(cpu);
 }
 
 }  // namespace catkit

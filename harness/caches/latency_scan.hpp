@@ -4,13 +4,20 @@
 #include <vector>
 
 #include "catkit/harness/caches/plateaus.hpp"
-#include "catkit/harness/run/run.hpp"
-#include "catkit/harness/sandbox/pinning.hpp"
+#include "catkit/harness/sandbox/isolation.hpp"
 
 namespace catkit {
 
-struct Surveyed {
-  Claims claims;
+/// What the system says of a processor's caches, which under a hypervisor need not be true.
+struct ClaimedCaches {
+  std::vector<double> data_bytes;  ///< by level
+  double instruction_bytes = 0;
+  double line_bytes = 64;
+  std::size_t cores_elsewhere = SIZE_MAX;  ///< the machine's cores that do not share its last level
+};
+
+struct LatencyScan {
+  ClaimedCaches claims;
   std::vector<Latency> curve;   ///< every footprint timed, in bytes
   std::vector<Latency> caches;  ///< footprints in bytes; memory comes last
   std::vector<TlbLevel> tlb;
@@ -24,9 +31,9 @@ struct Surveyed {
 };
 
 /// The least footprint that can stand for memory; 0 if timing found no cache.
-double least_memory(const Surveyed& found);
+double least_memory(const LatencyScan& found);
 
-/// Times the core that this thread is pinned to, which is `cpu`, once in the life of the process.
-const Surveyed& survey_core(int cpu, const RunOptions& options);
+/// Times that CPU's core, once in the life of the process.
+const LatencyScan& scan_latencies(int cpu, const std::string& assembler, const Progress& progress);
 
 }  // namespace catkit

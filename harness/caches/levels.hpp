@@ -3,16 +3,17 @@
 
 #include "catkit/harness/caches/latency_scan.hpp"
 #include "catkit/harness/kernel/hierarchy.hpp"
+#include "catkit/harness/recording/recording.hpp"
 
 namespace catkit {
 
 /// Timing decides each size. The system's claim settles it where the two agree, and widens its margin where
 /// not.
-Hierarchy hierarchy_of(const Surveyed& surveyed, std::size_t cores);
+Hierarchy hierarchy_of(const LatencyScan& scan, std::size_t cores);
 
 /// Adds the caches, the TLB, a fact "note_..." for what differs from the system's claims, and a caveat for
 /// what was not found.
-void record_survey(const Surveyed& surveyed, Recording& recording);
+void record_scan(const LatencyScan& scan, Recording& recording);
 
 /// A hierarchy as a fact of a recording, so that a resumed run gets the same footprints.
 std::string hierarchy_text(Hierarchy hierarchy);

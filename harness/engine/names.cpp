@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "catkit/base/encoding.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/components/perf/tracepoint.hpp"
 #include "catkit/components/support/own_reads.hpp"
@@ -87,7 +88,7 @@ std::optional<Event> bare_event(std::string_view name) {
 [[noreturn]] void refuse_native(std::string_view name) {
   const auto [component, bare] = split_prefix(name);
   // perf knows its names even where it may not count them.
-  if (component != components().data()) {
+  if (!component->is_perf()) {
     if (const auto absence = component->get().absence())
       throw Refused(absence->status(), {std::string(name)},
                     fmt::format("{:.200}: {}", name, absence->what()));
@@ -97,7 +98,7 @@ std::optional<Event> bare_event(std::string_view name) {
   for (auto& event : list_events(*component)) known.push_back(std::move(event.name));
   const auto stem = [](std::string_view text) { return lower(text.substr(0, text.find(':'))); };
   // After the name of an event, what follows the colon is a misspelt unit mask.
-  if (component == components().data() && std::ranges::count(known, stem(bare), stem) == 0) {
+  if (component->is_perf() && std::ranges::count(known, stem(bare), stem) == 0) {
     if (const auto denial = hidden_tracepoint(system_root(), bare)) throw Refused(*denial);
   }
   for (const auto& rate : rates()) known.push_back(rate.name);
@@ -169,7 +170,7 @@ Event describe_event(std::string_view name) {
     return preset_event(std::move(presets));
   }
   // A word such as "read" also reads as a raw code.
-  if (is_raw_code(lower(name)) && name.find_first_of("0123456789") == std::string_view::npos) {
+  if (parse_raw_code(name) && name.find_first_of("0123456789") == std::string_view::npos) {
     if (auto presets = resolve_preset(name); !presets.empty()) return preset_event(std::move(presets));
   }
   // `cpu/cycles/u` also reads as two divisions, so an event comes first.

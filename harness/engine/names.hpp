@@ -22,7 +22,7 @@ struct Event : EventInfo {
 
   /// Whether a component counts it, where the engine computes the others.
   [[nodiscard]] bool is_native() const { return formula.empty() && instances.empty(); }
-  [[nodiscard]] bool is_perf() const { return component == components().data(); }
+  [[nodiscard]] bool is_perf() const { return component != nullptr && component->is_perf(); }
 };
 
 /// Takes `page-faults`, `net:::lo:rx:bytes`, `PAPI_DP_OPS`, `IPC`, `a / b`, `label=a / b` or

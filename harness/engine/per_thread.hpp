@@ -23,9 +23,22 @@ State& per_process() {
   return states->back();
 }
 
-/// A `Record` for each thread that adds one. Its close() is called as the thread ends, after the destructors
-/// of thread_local objects, and not at exit: those destructors, and the ones of static objects, may still use
-/// it. A shared library that uses this must be linked with `-z nodelete`.
+/// Has `close` called as this thread ends, and not at exit. Programs stop counting in the destructors of
+/// thread_local objects and of their own keys, so it waits for those. A shared library that uses this must be
+/// linked with `-z nodelete`. Throws Unavailable if the program has used up its thread-specific keys.
+template <void (*close)()>
+void call_at_thread_end() {
+  static pthread_key_t key;
+  static char first_round = 0;
+  const auto destructor = [](void* round) {
+    round == &first_round ? void(::pthread_setspecific(key, &key)) : close();
+  };
+  static const bool has_key = ::pthread_key_create(&key, destructor) == 0;
+  if (!has_key) throw Unavailable("no thread-specific key is left");
+  if (::pthread_getspecific(key) == nullptr) ::pthread_setspecific(key, &first_round);
+}
+
+/// A `Record` for each thread that adds one. Its close() is called as the thread ends.
 template <typename Record>
 class PerThread {
  public:
@@ -35,12 +48,11 @@ class PerThread {
   /// Those of ended threads too. Hold the CatalogLock.
   static std::list<Record>& all() { return per_process<std::list<Record>>(); }
 
-  /// Hold the CatalogLock. Throws Unavailable if the program has used up its thread-specific keys.
+  /// Hold the CatalogLock. Throws Unavailable.
   template <typename... Arguments>
   static Record& add(Arguments&&... arguments) {
-    static const pthread_key_t at_thread_end = make_key();
+    call_at_thread_end<close>();
     auto& record = all().emplace_back(std::forward<Arguments>(arguments)...);
-    ::pthread_setspecific(at_thread_end, &record);
     own_ = {&record, fork_generation};
     return record;
   }
@@ -51,14 +63,9 @@ class PerThread {
     std::uint32_t generation;
   };
 
-  static pthread_key_t make_key() {
-    const auto close = [](void*) {
-      if (auto* record = own()) record->close();
-      own_ = {};
-    };
-    pthread_key_t key{};
-    if (::pthread_key_create(&key, close) != 0) throw Unavailable("no thread-specific key is left");
-    return key;
+  static void close() {
+    if (auto* record = own()) record->close();
+    own_ = {};
   }
 
   [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Own own_{};

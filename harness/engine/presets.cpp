@@ -35,7 +35,7 @@ struct CoreType {
 /// A user's block may also go by libpfm4's name alone, as PAPI's do, or by no CPU at all.
 bool serves_user(const PmuPresets& block, const CoreType& core) {
   if (excludes_cpu(block, core.cpu_id, core.name)) return false;
-  if (block.name == "generic" || block.source == "software" || !block.cpus.empty()) return true;
+  if (block.name == "generic" || block.source == Origin::software || !block.cpus.empty()) return true;
   auto names = block.aliases;
   names.push_back(block.name);
   const auto own = host_catalog().libpfm_name(core.pmu);
@@ -45,7 +45,7 @@ bool serves_user(const PmuPresets& block, const CoreType& core) {
   if (std::ranges::any_of(names, is_own)) return true;
   // Raw codes mean something else on another CPU, so a block that has them must say whose they are.
   return block.encodings.empty() && block.aliases.empty() && find_pfm_pmu(block.name) == nullptr &&
-         block.source != "hardware";
+         block.source != Origin::hardware;
 }
 
 /// Parsing every shipped table would take milliseconds, so this looks for a string that could be a pattern
@@ -86,7 +86,7 @@ class PresetTables {
       for (const auto& block : table.pmus) {
         // Among several blocks, one that names no CPU that we know is some other machine's.
         const bool vague = table.pmus.size() > 1 && block.cpus.empty() && block.aliases.empty() &&
-                           block.name != "generic" && block.source != "software" &&
+                           block.name != "generic" && block.source != Origin::software &&
                            block.name != core.cpu_id && find_pfm_pmu(block.name) == nullptr;
         if (!vague && serves_user(block, core)) blocks.push_back(&block);
       }

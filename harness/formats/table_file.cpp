@@ -108,14 +108,16 @@ ParsedTable parse_toml_table(const std::filesystem::path& path) {
   for (const auto& block : document.items_at("pmu")) {
     block.allow_keys({"name", "aliases", "cpus", "core_type", "source", "component", "pfm_number",
                       "encodings", "presets"});
+    const auto source = lower(trim(block.text_at("source")));
     PmuPresets pmu{.name = std::string(trim(block.at("name").text())),
                    .aliases = read_pmu_names(block, "aliases"),
                    .cpus = read_pmu_names(block, "cpus"),
                    .core_type = block.text_at("core_type"),
-                   .source = lower(trim(block.text_at("source"))),
+                   .source = origin_named(source),
                    .encodings = read_text_map(block, "encodings"),
                    .where = block.where(),
-                   .component = lower(block.text_at("component"))};
+                   .component = lower(block.text_at("component")),
+                   .other_source = source};
     if (const auto number = block.find("pfm_number"))
       pmu.pfm_number = static_cast<int>(number->integer(0, 1'000'000'000));
     if ((names += pmu.aliases.size() + 1) > most_table_pmus)
@@ -158,7 +160,8 @@ std::string toml_text(const PresetTable& table) {
     put_list(out, "aliases", pmu.aliases);
     put_list(out, "cpus", pmu.cpus);
     put_text(out, "core_type", pmu.core_type);
-    put_text(out, "source", pmu.source);
+    put_text(out, "source",
+             pmu.source == Origin::other ? pmu.other_source : std::string(name_of(pmu.source)));
     put_text(out, "component", pmu.component);
     if (pmu.pfm_number) out += fmt::format("pfm_number = {}\n", *pmu.pfm_number);
     if (!pmu.encodings.empty()) out += "\n[pmu.encodings]\n";

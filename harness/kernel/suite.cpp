@@ -58,7 +58,7 @@ void list_suite(const fs::path& file, std::set<fs::path>& visited, std::vector<S
   if (!included.empty() && !document.find("kernels") && !document.find("presets")) return;
   const auto source_at = [&](std::string_view key) {
     const auto value = document.find(key);
-    return std::string(value ? source_names[value->choice(source_names)] : "");
+    return value ? std::optional(static_cast<SourceName>(value->choice(source_names))) : std::nullopt;
   };
   files.push_back({file, source_at("source"), source_at("stand_in")});
   for (const auto& entry : document.items_at("events"))

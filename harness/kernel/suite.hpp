@@ -13,8 +13,14 @@
 namespace catkit {
 
 /// The sources that can measure a suite.
+enum class SourceName { hardware, traced, software, simulated, gpu, energy };
+
 inline constexpr std::array<std::string_view, 6> source_names{"hardware",  "traced", "software",
                                                               "simulated", "gpu",    "energy"};
+
+constexpr std::string_view name_of(SourceName source) {
+  return source_names[static_cast<std::size_t>(source)];
+}
 
 /// An event name and where it was given, for the error if it is unknown.
 struct GivenEvent {
@@ -46,8 +52,9 @@ struct Suite {
 
 struct SuiteFile {
   std::filesystem::path path;
-  std::string source;    ///< the source that it is meant for, if not the PMU
-  std::string stand_in;  ///< the source that serves it best where there is no PMU, if not the tracer
+  std::optional<SourceName> source;  ///< the source that it is meant for, if not the PMU
+  std::optional<SourceName>
+      stand_in;  ///< the source that serves it best where there is no PMU, if not the tracer
   std::vector<GivenEvent> events;  ///< the only candidates, if any are named
 };
 

@@ -31,23 +31,9 @@ void forget_this_thread() {
   this_thread.generation = 0;
 }
 
-/// A thread_local's destructor would run too soon: programs stop counting in exit handlers, in the
-/// destructors of global objects and in those of their own keys. So this is a key's destructor, and waits for
-/// their round.
-pthread_key_t exit_key;
-void close_thread(void* round) {
-  if (round == &exit_key) {
-    ::pthread_setspecific(exit_key, &this_thread);
-    return;
-  }
+void close_thread() {
   stop_rates();
   forget_this_thread();
-}
-
-void close_at_thread_exit() {
-  static const bool has_key = ::pthread_key_create(&exit_key, close_thread) == 0;
-  require(has_key, PAPI_ESYS, "the process has used up its thread-specific keys");
-  if (::pthread_getspecific(exit_key) == nullptr) ::pthread_setspecific(exit_key, &exit_key);
 }
 
 unsigned long kernel_thread_id() { return ::gettid(); }
@@ -90,7 +76,7 @@ std::uint64_t thread_serial() {
 void register_this_thread() {
   const CatalogLock lock;
   if (this_thread.generation == fork_generation) return;
-  close_at_thread_exit();
+  call_at_thread_end<close_thread>();
   known_threads().push_back(&this_thread);
   this_thread.id = current_thread_id();
   this_thread.generation = fork_generation;

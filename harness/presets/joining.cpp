@@ -51,14 +51,11 @@ PmuPresets joined_block(std::span<const PmuPresets* const> blocks, std::vector<s
 }
 
 PresetTable with_blocks_joined(const PresetTable& table, std::vector<std::string>& notes) {
-  const auto key = [](const PmuPresets& block, const std::string& name) {
-    return std::tuple(pmu_key(block, name), block.core_type, block.pfm_number);
-  };
   using Blocks = std::vector<const PmuPresets*>;
-  std::map<decltype(key({}, "")), Blocks> owners;
+  std::map<decltype(pmu_identity({}, "")), Blocks> owners;
   for (const auto& block : table.pmus) {
     for (const auto& name : names_of(block)) {
-      auto& blocks = owners[key(block, name)];
+      auto& blocks = owners[pmu_identity(block, name)];
       if (std::ranges::all_of(blocks, [&](const auto* other) { return may_share_cpu(*other, block); }))
         blocks.push_back(&block);
     }
@@ -69,7 +66,7 @@ PresetTable with_blocks_joined(const PresetTable& table, std::vector<std::string
     std::map<Blocks, std::vector<std::string>> shares;
     const auto names = names_of(block);
     for (const auto& name : names) {
-      const auto& blocks = owners.at(key(block, name));
+      const auto& blocks = owners.at(pmu_identity(block, name));
       if (blocks.front() == &block) shares[blocks].push_back(name);
       if (std::ranges::count(blocks, &block) == 0) shares[{&block}].push_back(name);
     }

@@ -10,6 +10,11 @@
 
 namespace catkit {
 
+/// Blocks are for one PMU if this is equal under a name of each, and they may share a CPU.
+inline auto pmu_identity(const PmuPresets& block, const std::string& name) {
+  return std::tuple(pmu_key(block, name), block.core_type, block.pfm_number);
+}
+
 /// False if each lists its CPUs, and they have none in common. A name alone can be a mere label.
 bool may_share_cpu(const PmuPresets& a, const PmuPresets& b);
 

@@ -17,18 +17,13 @@ std::vector<std::string> names_of(const PmuPresets& pmu) {
 }
 
 bool excludes_cpu(const PmuPresets& block, const std::string& cpu_id, const std::string& core_type) {
-  if (block.source == "traced" || block.source == "simulated" || !block.component.empty()) return true;
-  if (block.name == "generic" || block.source == "software") return false;
+  if (is_stand_in(block.source) || !block.component.empty()) return true;
+  if (block.name == "generic" || block.source == Origin::software) return false;
   if (block.cpus.empty()) return !block.core_type.empty() && block.core_type != core_type;
   // With its efficiency cores off, a hybrid Intel CPU has the one PMU "cpu". Arm's core types differ in id.
   const bool same_type = block.core_type == core_type ||
                          (block.core_type == "cpu_core" && core_type.empty()) || cpu_id.starts_with("arm");
   return !same_type || !cpu_matches(block.cpus, cpu_id);
-}
-
-bool is_raw_code(std::string_view text) {
-  return text.size() > 1 && text[0] == 'r' &&
-         text.find_first_not_of("0123456789abcdefABCDEF", 1) == std::string_view::npos;
 }
 
 std::string pmu_key(const PmuPresets& pmu, std::string_view name) {

@@ -12,6 +12,7 @@
 #include "catkit/base/error.hpp"
 #include "catkit/harness/presets/finding.hpp"
 #include "catkit/harness/presets/formula.hpp"
+#include "catkit/harness/presets/origin.hpp"
 
 namespace catkit {
 
@@ -47,13 +48,14 @@ struct PmuPresets {
   std::vector<std::string> aliases;  ///< libpfm4's names for the PMUs that share these definitions
   std::vector<std::string> cpus;     ///< fnmatch patterns over Cpu::id; none for a stand-in
   std::string core_type;             ///< the PMU's sysfs name on a hybrid CPU, else empty
-  std::string source;                ///< where measured entries' counts came from
+  Origin source = Origin::unstated;  ///< where measured entries' counts came from
   /// Per event, a name that opens with no event list: "r1c7", "cpu/config=0x1b7,config1=0x10001/".
   std::map<std::string, std::string> encodings;
   std::vector<Preset> presets;
   Location where;
   std::string component;          ///< for a GPU, the keyword that opens its block in PAPI's CSV; else empty
   std::optional<int> pfm_number;  ///< narrows a block of PAPI's CSV to the PMU with this number in libpfm4
+  std::string other_source;       ///< the table's own word, where `source` is Origin::other
 };
 
 struct PresetTable {
@@ -68,8 +70,6 @@ std::vector<std::string> names_of(const PmuPresets& pmu);
 /// Whether the block's source, CPUs or core type rule it out for counting on this CPU. `core_type` is empty
 /// unless the CPU is hybrid.
 bool excludes_cpu(const PmuPresets& block, const std::string& cpu_id, const std::string& core_type);
-/// Whether the text is a raw code, such as "r1c7".
-bool is_raw_code(std::string_view text);
 /// The key in an EventCatalogue for one of the block's names.
 std::string pmu_key(const PmuPresets& pmu, std::string_view name);
 

@@ -10,6 +10,7 @@
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/file.hpp"
+#include "catkit/base/text.hpp"
 #include "catkit/base/user_text.hpp"
 
 namespace catkit {
@@ -131,8 +132,29 @@ struct FieldReader {
   throw InputError({path}, simdjson::error_message(fault));
 }
 
+/// The numbers in an older recording's fact, such as "4:1.25 32:1.3" or "--I1=32768,8,64".
+std::vector<double> numbers_in_fact(const Machine& machine, const std::string& name) {
+  const auto fact = machine.facts.find(name);
+  auto text = fact == machine.facts.end() ? "" : fact->second;
+  std::ranges::replace_if(
+      text, [](char c) { return c == ':' || c == '=' || c == ','; }, ' ');
+  std::vector<double> numbers;
+  for (const auto word : words(text)) {
+    if (const auto number = parse_number(word)) numbers.push_back(*number);
+  }
+  return numbers;
+}
+
 /// Older recordings say these things only in words.
 void derive_annotations(Recording& recording) {
+  if (const auto n = numbers_in_fact(recording.machine, "callgrind_caches"); n.size() == 9)
+    recording.cache_model = {{n[0], n[1], n[2]}, {n[3], n[4], n[5]}, {n[6], n[7], n[8]}};
+  if (!recording.latency_curve) {
+    const auto points = numbers_in_fact(recording.machine, "latency_ns_by_kib");
+    if (!points.empty()) recording.latency_curve.emplace();
+    for (std::size_t i = 0; i + 1 < points.size(); i += 2)
+      recording.latency_curve->push_back({1024 * points[i], points[i + 1]});
+  }
   if (!recording.disturbed) {
     recording.disturbed = std::ranges::any_of(
         recording.caveats, [](const std::string& caveat) { return caveat.ends_with("in doubt"); });
@@ -169,6 +191,10 @@ static void to_json(StoredJson& json, Status status) { json = name_of(status); }
 static void load(const StoredValue& stored, Status& status) {
   status = stored_enum<Status>(stored, status_names);
 }
+static void to_json(StoredJson& json, Origin origin) { json = name_of(origin); }
+static void load(const StoredValue& stored, Origin& origin) {
+  origin = origin_named(stored.as<std::string_view>("text"));
+}
 static void to_json(StoredJson& json, KernelStatus status) { json = name_of(status); }
 static void load(const StoredValue& stored, KernelStatus& status) {
   status = stored_enum<KernelStatus>(stored, kernel_status_names);
@@ -187,10 +213,13 @@ CATKIT_STORED(Reading, value, spread, status)
 CATKIT_STORED(RecordedEvent, name, encoding, generic)
 CATKIT_STORED(DroppedEvent, name, status)
 CATKIT_STORED(RecordedKernel, name, family, parameters, edges, held_out, status, confirmed, reason, expect,
-              resolution, nanoseconds, readings, digest, not_reached)
+              resolution, nanoseconds, readings, digest, not_reached, lacks)
 CATKIT_STORED(Recount, quantity, terms, together, error, agrees)
 CATKIT_STORED(ShippedFormula, quantity, terms, caveats)
 CATKIT_STORED(TimedCache, level, bytes, latency_ns)
+CATKIT_STORED(TimedFootprint, bytes, latency_ns)
+CATKIT_STORED(ModelledCache, bytes, ways, line_bytes)
+CATKIT_STORED(CacheModel, l1i, l1d, last)
 CATKIT_STORED(Characteristic, title, row, column, value, role)
 CATKIT_STORED(CoreGroup, name, cores, max_mhz, cpus)
 CATKIT_STORED(CacheGroup, level, holds, bytes, line_bytes, ways, cores, count, cpus)
@@ -200,7 +229,7 @@ CATKIT_STORED(Topology, sockets, cores, core_types, caches, numa_nodes, gpus)
 CATKIT_STORED(Machine, cpu_id, cpu_name, arch, core_type, hypervisor, host, conditions, facts, topology)
 CATKIT_STORED(Recording, source, pmu, suite, started, interrupted, machine, versions, caveats, quantities,
               untested, events, dropped, groups, kernels, recounts, caches, characteristics, shipped,
-              search_finished, disturbed)
+              search_finished, disturbed, latency_curve, cache_model)
 
 #undef CATKIT_STORED
 #undef CATKIT_FIELD

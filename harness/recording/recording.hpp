@@ -11,6 +11,7 @@
 
 #include "catkit/base/status.hpp"
 #include "catkit/base/topology.hpp"
+#include "catkit/harness/presets/origin.hpp"
 #include "catkit/harness/presets/quantity.hpp"
 
 namespace catkit {
@@ -65,6 +66,8 @@ struct RecordedKernel {
   /// Of its machine code and memory, to tell whether it has changed. Older recordings have none.
   std::optional<std::string> digest;
   std::optional<bool> not_reached;  ///< it failed only because the run was interrupted
+  std::optional<std::vector<std::string>>
+      lacks;  ///< the processor's missing features, if it was skipped for those
 };
 
 /// A fitted formula's events, counted as one group on the held-out kernels.
@@ -88,6 +91,25 @@ struct TimedCache {
   int level = 0;
   double bytes = 0;
   double latency_ns = 0;
+};
+
+/// The time of a dependent load in a random chain of this size.
+struct TimedFootprint {
+  double bytes = 0;
+  double latency_ns = 0;
+};
+
+/// One cache of a simulator's model.
+struct ModelledCache {
+  double bytes = 0;
+  double ways = 0;
+  double line_bytes = 0;
+};
+
+struct CacheModel {
+  ModelledCache l1i;
+  ModelledCache l1d;
+  ModelledCache last;
 };
 
 /// What a table of characteristics means to a report.
@@ -123,23 +145,23 @@ struct Machine {
 
 /// Counts can be merged or compared only if they agree in this.
 struct PmuIdentity {
-  std::string source;
+  Origin source;
   std::string pmu;
   std::string core_type;
   std::string cpu_id;  ///< only for a stand-in, which has one name on every CPU
 
-  PmuIdentity(std::string source_name, std::string pmu_name, const Machine& machine)
-      : source(std::move(source_name)),
+  PmuIdentity(Origin origin, std::string pmu_name, const Machine& machine)
+      : source(origin),
         pmu(std::move(pmu_name)),
         core_type(machine.core_type),
-        cpu_id(source == "hardware" ? "" : machine.cpu_id) {}
+        cpu_id(source == Origin::hardware ? "" : machine.cpu_id) {}
 
   auto operator<=>(const PmuIdentity&) const = default;  // NOLINT(modernize-use-nullptr): the 0 is implicit
 };
 
 struct Recording {
-  std::string source;  ///< hardware, traced, simulated, software or imported
-  std::string pmu;     ///< libpfm4's name or else the CPU's id; a stand-in goes by its own name
+  Origin source = Origin::unstated;
+  std::string pmu;  ///< libpfm4's name or else the CPU's id; a stand-in goes by its own name
   std::string suite;
   std::string started;  ///< UTC, ISO 8601
   bool interrupted = false;
@@ -159,7 +181,13 @@ struct Recording {
   std::optional<std::vector<ShippedFormula>> shipped;  ///< unset for a stand-in, and in older recordings
   std::optional<bool> search_finished;  ///< if raw codes were searched, whether all of them were tried
   std::optional<bool> disturbed;  ///< other work shared the core, so its times and cache counts are in doubt
+  std::optional<std::vector<TimedFootprint>> latency_curve;  ///< if the caches were timed
+  std::optional<CacheModel> cache_model;                     ///< if callgrind made the counts
 };
+
+inline PmuIdentity pmu_identity(const Recording& recording) {
+  return {recording.source, recording.pmu, recording.machine};
+}
 
 /// Throws InputError.
 Recording read_recording(const std::filesystem::path& path);

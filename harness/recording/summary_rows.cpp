@@ -8,16 +8,16 @@
 namespace catkit {
 
 bool SummaryRows::matches(std::span<const double> values, const std::vector<Tally>& tallies, bool mean) {
-  bool telling = false;
+  bool any_nonzero = false;
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (std::isnan(values[i])) continue;
     const double wanted = tallies[i].sum / (mean ? std::max(tallies[i].count, 1.0) : 1);
     // A spreadsheet saves what it shows: six digits, or no decimals.
     const bool rounded = values[i] == std::round(wanted) && wanted >= 100;
     if (!rounded && std::abs(values[i] - wanted) > 1e-5 * std::abs(wanted)) return false;
-    telling = telling || wanted != 0;
+    any_nonzero = any_nonzero || wanted != 0;
   }
-  return telling;
+  return any_nonzero;
 }
 
 SummaryRows::Kind SummaryRows::classify(std::string_view name, std::span<const double> values) {

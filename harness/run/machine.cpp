@@ -14,28 +14,6 @@
 #include "catkit/harness/kernel/resources.hpp"
 
 namespace catkit {
-namespace {
-
-std::string pmu_name(const RunPlan& plan, const PmuProbe& probe) {
-  if (plan.source != "hardware") return plan.source;
-  if (!probe.libpfm_name.empty()) return probe.libpfm_name;
-  return probe.core_type.empty() ? probe.cpu.id : probe.cpu.id + "-" + probe.core_type;
-}
-
-/// A tree of files in place of /sys and /proc can hold any numbers, so it never passes for this machine.
-void name_true_source(Recording& recording) {
-  const bool copy = system_root() != "/";
-  if (copy && (recording.source == "energy" || recording.source == "software")) {
-    recording.caveats.push_back(
-        fmt::format("counters in files were read below {} (CATKIT_SYSROOT), not from this machine",
-                    system_root().string()));
-  }
-  if (recording.source != "energy") return;
-  recording.source = copy ? "simulated" : "hardware";
-  recording.pmu = copy ? "sysroot" : "rapl";
-}
-
-}  // namespace
 
 // Without SVE its kernels are skipped, but their formulas must still have a value.
 MachineValues machine_values() {
@@ -44,17 +22,16 @@ MachineValues machine_values() {
   return values;
 }
 
-Recording begin_recording(const RunPlan& plan, const RunOptions& options) {
+Recording begin_recording(Origin origin, const RunPlan& plan, const RunOptions& options) {
   const auto& probe = plan.probe;
   const auto cpu = host_cpu(plan.cpu);
   utsname system{};
   ::uname(&system);
-  Recording recording{.source = plan.source,
-                      .pmu = pmu_name(plan, probe),
+  Recording recording{.source = origin,
+                      .pmu = std::string(name_of(origin)),
                       .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
                       .machine = {cpu.id, cpu.name, std::string(host_arch), probe.core_type, probe.hypervisor,
                                   system.nodename}};
-  name_true_source(recording);
   auto& machine = recording.machine;
   machine.conditions = host_conditions();
   machine.facts = {{"cpu", std::to_string(plan.cpu)},
@@ -77,6 +54,13 @@ Recording begin_recording(const RunPlan& plan, const RunOptions& options) {
                         {"linux", system.release},
                         {"assembler", std::string(split(banner, '\n')[0])}};
   return recording;
+}
+
+// A tree of files in place of /sys and /proc can hold any numbers, so it never passes for this machine.
+std::vector<std::string> system_root_caveats() {
+  if (system_root() == "/") return {};
+  return {fmt::format("counters in files were read below {} (CATKIT_SYSROOT), not from this machine",
+                      system_root().string())};
 }
 
 }  // namespace catkit

@@ -7,13 +7,6 @@
 namespace catkit {
 namespace {
 
-/// 64-bit FNV-1a, since std::hash may differ from one build to the next.
-std::string digest_of(std::string_view bytes) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const unsigned char byte : bytes) hash = (hash ^ byte) * 0x100000001b3;
-  return fmt::format("{:016x}", hash);
-}
-
 /// All but the code that decides what a kernel does. The bindings stop compiling when a field is added.
 std::string surroundings_of(const Kernel& kernel, std::size_t other_cores) {
   const auto& [fill, bytes, pages, stride, order, block, stagger, hops, nops] = kernel.memory;
@@ -70,16 +63,16 @@ std::string machine_difference(const Recording& earlier, const Recording& now) {
              : "the recording was made under other conditions, such as the SVE length";
 }
 
-void note_digests(Run& run) {
-  for (const auto& kernel : run.runnable) {
-    run.recording.kernels[kernel.index].digest =
-        digest_of(kernel.code + surroundings_of(run.suite.kernels[kernel.index], run.other_cpus.size()));
-  }
+std::string digest_of(const Kernel& kernel, std::string_view code, std::size_t other_cores) {
+  std::uint64_t hash =
+      0xcbf29ce484222325;  // 64-bit FNV-1a, since std::hash may differ from one build to the next
+  for (const unsigned char byte : std::string(code) + surroundings_of(kernel, other_cores))
+    hash = (hash ^ byte) * 0x100000001b3;
+  return fmt::format("{:016x}", hash);
 }
 
-const Recording* run_to_resume(const Run& run) {
-  const auto& now = run.recording;
-  for (const auto& earlier : run.options.earlier) {
+const Recording* run_to_resume(std::span<const Recording> interrupted_runs, const Recording& now) {
+  for (const auto& earlier : interrupted_runs) {
     if (!is_same_job(earlier, now)) continue;
     refuse_resuming(machine_difference(earlier, now));
     if (value_at(earlier.machine.facts, "events") != value_at(now.machine.facts, "events"))

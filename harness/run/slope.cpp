@@ -9,9 +9,6 @@ namespace {
 constexpr int least_repeats = 3;
 constexpr int most_repeats = 9;
 constexpr int attempts_per_run = 6;
-// A reading is stable if it is good to this share of its value plus this many counts of a run.
-constexpr double stable_share = 0.01;
-constexpr double stable_counts = 25;
 
 double median(std::vector<double> values) {
   const auto middle = values.begin() + static_cast<long>(values.size() / 2);
@@ -31,7 +28,7 @@ bool run_with_retries(const CountedRun& run, std::uint64_t iterations, std::span
   return false;
 }
 
-Reading slope_of(const Repeats& repeats, const Lengths& lengths, double noise) {
+Reading slope_of(const Repeats& repeats, const Lengths& lengths, Stability needed) {
   std::array<double, 3> middles{};
   double scatter = 0;
   for (std::size_t length = 0; length < 3; ++length) {
@@ -45,11 +42,10 @@ Reading slope_of(const Repeats& repeats, const Lengths& lengths, double noise) {
   const double doubt = std::max(bend, 3 * scatter / std::sqrt(static_cast<double>(repeats[0].size())));
   // What is left to chance, as a misprediction is, scatters by the root of its count on a quiet machine too.
   // Larger counts than a run has mispredictions get no such allowance.
-  const double chance = 3 * std::sqrt(std::min(middles[2], 40'000.0));
+  const double chance = needed.discrete ? 3 * std::sqrt(std::min(middles[2], 40'000.0)) : 0;
   // More iterations cannot count less, so a fall beyond the noise is a disturbance too.
-  const bool stable =
-      doubt <= std::max(stable_share * rise + stable_counts + noise, std::min(chance, rise / 10)) &&
-      rise >= -stable_counts - noise;
+  const bool stable = doubt <= std::max(needed.share * rise + needed.counts, std::min(chance, rise / 10)) &&
+                      rise >= -needed.counts;
   const double resolution = resolution_of(lengths);
   return {rise * resolution, doubt * resolution, stable ? Status::counted : Status::unstable};
 }

@@ -24,8 +24,15 @@ inline double resolution_of(const Lengths& lengths) {
 
 using Repeats = std::array<std::vector<double>, 3>;  ///< one event's counts at each length
 
-/// `noise` is how many counts of a run may be in doubt, beyond the usual few, with the reading still stable.
-Reading slope_of(const Repeats& repeats, const Lengths& lengths, double noise = 0);
+/// A reading is stable if it is good to `share` of its value plus `counts` of a run.
+struct Stability {
+  double share = 0.01;
+  double counts = 25;
+  bool discrete = true;  ///< it counts events, which may also scatter as a Poisson variable does
+};
+
+/// The one rule for a count per iteration, and for whether it is stable.
+Reading slope_of(const Repeats& repeats, const Lengths& lengths, Stability needed = {});
 
 enum class RunOutcome {
   clean,

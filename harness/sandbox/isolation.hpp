@@ -9,6 +9,9 @@
 
 namespace catkit {
 
+/// Told how far a stage has come. `done` of 0 starts one.
+using Progress = std::function<void(std::string_view stage, std::size_t done, std::size_t total)>;
+
 struct Jobs {
   std::size_t count = 0;
   /// Runs in the child, which serves one job after another until one fails. Returns the job's result.

@@ -59,31 +59,16 @@ void move_thread_to(int cpu) {
   if (!confine_thread_to({&cpu, 1})) refuse_cpu(cpu);
 }
 
-Claims claims_about(int cpu) {
-  Claims claims;
-  const auto& topology = host_topology(GpuSearch::needless);
-  for (const auto& cache : caches_of(topology, cpu)) {
-    const auto bytes = static_cast<double>(cache.bytes);
-    if (cache.holds == "instructions") {
-      if (cache.level == 1) claims.instruction_bytes = bytes;
-      continue;
-    }
-    if (claims.data_bytes.empty() && cache.line_bytes > 64) claims.line_bytes = cache.line_bytes;
-    claims.data_bytes.push_back(bytes);
-    claims.cores_elsewhere = topology.cores.size() - std::max(1, cache.cores);
-  }
-  return claims;
-}
-
-Pinning::Pinning(int cpu) : before_(allowed_cpus()), siblings_(siblings_of(cpu)) {
+Pinning::Pinning(int cpu) : before_(allowed_cpus()) {
   if (!has_cpu(before_, cpu)) refuse_cpu(cpu);
   move_thread_to(cpu);
-  start_ = ticks_now(siblings_);
 }
 
 Pinning::~Pinning() { confine_thread_to(before_); }
 
-double Pinning::sibling_load() const {
+SiblingLoad::SiblingLoad(int cpu) : siblings_(siblings_of(cpu)), start_(ticks_now(siblings_)) {}
+
+double SiblingLoad::share() const {
   const auto now = ticks_now(siblings_);
   const double total = now.total - start_.total;
   return total > 0 ? (now.busy - start_.busy) / total : 0;

@@ -18,15 +18,6 @@ std::vector<int> other_cores(int cpu);
 /// For a thread that was started by a pinned one. Throws Unavailable.
 void move_thread_to(int cpu);
 
-/// What the system says of a processor's caches, which under a hypervisor need not be true.
-struct Claims {
-  std::vector<double> data_bytes;  ///< by level
-  double instruction_bytes = 0;
-  double line_bytes = 64;
-  std::size_t cores_elsewhere = SIZE_MAX;  ///< the machine's cores that do not share its last level
-};
-Claims claims_about(int cpu);
-
 /// Busy and total ticks of the given processors, from the text of /proc/stat.
 struct CpuTicks {
   double busy = 0;
@@ -42,11 +33,18 @@ class Pinning {
   Pinning& operator=(const Pinning&) = delete;
   ~Pinning();
 
-  /// The share of the time since pinning in which another thread of the same core was busy.
-  [[nodiscard]] double sibling_load() const;
-
  private:
   std::vector<int> before_;
+};
+
+class SiblingLoad {
+ public:
+  explicit SiblingLoad(int cpu);
+
+  /// The share of the time since construction in which another thread of the CPU's core was busy.
+  [[nodiscard]] double share() const;
+
+ private:
   std::vector<int> siblings_;
   CpuTicks start_;
 };

@@ -1,19 +1,27 @@
-// Chooses the source and the core for each suite.
+#include "catkit/harness/sources/factory.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
 #include "catkit/components/perf/catalog.hpp"
-#include "catkit/components/perf/probe.hpp"
-#include "catkit/harness/run/run.hpp"
 #include "catkit/harness/sandbox/pinning.hpp"
 #include "catkit/harness/sources/callgrind/callgrind.hpp"
 #include "catkit/harness/sources/counters/candidates.hpp"
 #include "catkit/harness/sources/energy/energy.hpp"
+#include "catkit/harness/sources/gpu/source.hpp"
 
 namespace catkit {
+
+using SourceMaker = std::unique_ptr<Source>(const RunPlan& plan, const RunOptions& options);
+SourceMaker pmu_source, traced_source, software_source, callgrind_source, energy_source;
+
 namespace {
+
+std::unique_ptr<Source> gpu_source(const RunPlan& plan, const RunOptions& options) {
+  return std::make_unique<gpu::GpuSource>(plan, options);
+}
 
 /// One allowed CPU of each core type.
 std::vector<int> cpus_to_measure(const RunOptions& options) {
@@ -31,57 +39,62 @@ std::vector<int> cpus_to_measure(const RunOptions& options) {
   return cpus;
 }
 
-/// The source that named events call for. `asked` may be empty.
-std::string source_of_events(std::span<const GivenEvent> events, const std::string& asked) {
-  if (!asked.empty() && asked != "hardware" && asked != "software") return asked;
-  for (const auto& source : source_names) {
-    if (asked.empty() && events.front().name.starts_with(std::string(source) + "."))
-      return std::string(source);
+/// The source that named events call for.
+SourceName source_of_events(std::span<const GivenEvent> events, std::optional<SourceName> asked) {
+  if (asked && asked != SourceName::hardware && asked != SourceName::software) return *asked;
+  for (const auto name : source_names) {
+    if (!asked && events.front().name.starts_with(std::string(name) + ".")) return source_named(name);
   }
-  bool hardware = false;
+  auto source = SourceName::software;
   for (const auto& event : events) {
     if (!needs_pmu(event)) continue;
-    if (asked == "software")
+    if (asked == SourceName::software)
       throw InputError(event.where, fmt::format("{} is not a software event", event.name));
-    hardware = true;
+    source = SourceName::hardware;
   }
-  return hardware ? "hardware" : "software";
+  return source;
 }
 
-std::string stand_in_for(const SuiteFile& suite) {
-  const bool lacks_callgrind = suite.stand_in == "simulated" && !why_no_callgrind().empty();
-  if (!suite.stand_in.empty() && !lacks_callgrind) return suite.stand_in;
-  return host_arch == "x86_64" ? "traced" : "software";
+SourceName stand_in_for(const SuiteFile& suite) {
+  const bool lacks_callgrind = suite.stand_in == SourceName::simulated && !why_no_callgrind().empty();
+  if (suite.stand_in && !lacks_callgrind) return *suite.stand_in;
+  return host_arch == "x86_64" ? SourceName::traced : SourceName::software;
 }
 
 RunPlan plan_one(const SuiteFile& suite, const RunOptions& options, int cpu, const PmuProbe& probe) {
   RunPlan plan{.suites = {suite},
-               .source = options.source.empty() ? suite.source : options.source,
                .cpu = cpu,
                .events = options.events.empty() ? suite.events : options.events,
                .probe = probe};
-  if (plan.source == "hardware" && (suite.source == "gpu" || suite.source == "energy"))
-    plan.source = suite.source;
-  const bool insists = plan.source == "hardware";
-  if (!plan.events.empty()) plan.source = source_of_events(plan.events, plan.source);
-  if (plan.source.empty() && probe.state == PmuState::absent) {
+  auto asked = options.source ? options.source : suite.source;
+  if (asked == SourceName::hardware &&
+      (suite.source == SourceName::gpu || suite.source == SourceName::energy))
+    asked = suite.source;
+  plan.source =
+      plan.events.empty() ? asked.value_or(SourceName::hardware) : source_of_events(plan.events, asked);
+  if (!asked && plan.events.empty() && probe.state == PmuState::absent) {
     plan.source = stand_in_for(suite);
     plan.why_stand_in = probe.reason;
   }
-  if (plan.source.empty()) plan.source = "hardware";
-  if ((insists || plan.source == "hardware") && probe.state != PmuState::counts) {
+  if ((asked == SourceName::hardware || plan.source == SourceName::hardware) &&
+      probe.state != PmuState::counts) {
     throw Unavailable(fmt::format("the hardware PMU is {} (layer: {}): {}.\nRemedy: {}",
                                   probe.state == PmuState::absent ? "missing" : "denied", probe.layer,
                                   probe.reason, probe.remedy));
   }
-  if (plan.source == "energy") energy_meters(plan);
-  if (plan.source == "traced" && host_arch != "x86_64") throw Unavailable("the tracer steps x86 only");
-  if (plan.source == "simulated" && !why_no_callgrind().empty())
+  if (plan.source == SourceName::energy) energy_meters(plan);
+  if (plan.source == SourceName::traced && host_arch != "x86_64")
+    throw Unavailable("the tracer steps x86 only");
+  if (plan.source == SourceName::simulated && !why_no_callgrind().empty())
     throw Unavailable("the source simulated needs callgrind, but " + why_no_callgrind());
   return plan;
 }
 
 }  // namespace
+
+SourceName source_named(std::string_view name) {
+  return static_cast<SourceName>(std::ranges::find(source_names, name) - source_names.begin());
+}
 
 std::vector<RunPlan> plan_runs(std::span<const std::string> suites, const RunOptions& options) {
   const auto files = list_suites(suites);
@@ -93,7 +106,8 @@ std::vector<RunPlan> plan_runs(std::span<const std::string> suites, const RunOpt
     for (const auto& file : files) {
       auto plan = plan_one(file, options, cpu, probe);
       plan.open_pmu = open_pmu;
-      if (plan.source != "hardware" && cpu != cpus.front()) continue;  // only a PMU differs by core type
+      if (plan.source != SourceName::hardware && cpu != cpus.front())
+        continue;  // only a PMU differs by core type
       // Suites share a run, and so serve as each other's controls, if they have the same candidates.
       const auto shared = std::ranges::find_if(plans, [&](const RunPlan& other) {
         return other.cpu == cpu && other.source == plan.source &&
@@ -107,6 +121,13 @@ std::vector<RunPlan> plan_runs(std::span<const std::string> suites, const RunOpt
     }
   }
   return plans;
+}
+
+std::unique_ptr<Source> make_source(const RunPlan& plan, const RunOptions& options) {
+  // In the order of SourceName.
+  constexpr std::array<SourceMaker*, source_names.size()> makers{
+      pmu_source, traced_source, software_source, callgrind_source, gpu_source, energy_source};
+  return makers[static_cast<std::size_t>(plan.source)](plan, options);
 }
 
 }  // namespace catkit

@@ -30,8 +30,8 @@ TEST(Samples, ThePresetTableOpensWhole) {
 
 TEST(Samples, TheSuiteAndItsQuantitiesOpenWhole) {
   const auto file = list_suites(std::vector{sample("suite.toml")}).at(0);
-  EXPECT_EQ(file.source, "traced");
-  EXPECT_EQ(file.stand_in, "simulated");
+  EXPECT_EQ(file.source, SourceName::traced);
+  EXPECT_EQ(file.stand_in, SourceName::simulated);
   EXPECT_EQ(file.events.at(0).name, "traced.instructions");
   const auto suite = sample_suite();
   EXPECT_EQ(suite.name, "sample");

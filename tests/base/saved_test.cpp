@@ -92,7 +92,7 @@ TEST(SavedFiles, SeveralNamesInOneStringAreSeveral) {
   here.write("t.toml", "[[pmu]]\nname = 'skx '\naliases = 'skx, clx'\nsource = 'Traced'\n");
   const auto block = read_table(here.path("t.toml")).pmus.at(0);
   EXPECT_THAT(names_of(block), testing::ElementsAre("skx", "clx"));
-  EXPECT_EQ(block.source, "traced");
+  EXPECT_EQ(block.source, Origin::traced);
   here.write_kernel("body = 'nop'\nrequires = 'AVX2, fma'");
   here.write("folder/.saved/k.toml", here.read("k.toml"));
   here.write("folder/k.toml", here.read("k.toml"));

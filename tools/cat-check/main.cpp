@@ -1,6 +1,8 @@
 // cat-check: finds the faults in a preset table, and judges its presets on measured counts.
 #include <nlohmann/json.hpp>
 
+#include <fmt/core.h>
+
 #include "catkit/base/file.hpp"
 #include "catkit/base/folder_lock.hpp"
 #include "catkit/base/toml.hpp"
@@ -39,13 +41,19 @@ void convert(const CheckOptions& options, const ParsedTable& parsed, const Event
   check.notes.insert(check.notes.end(), notes.begin(), notes.end());
 }
 
+void announce(const RunPlan& plan) {
+  print_message(
+      fmt::format("counting {} events on CPU {} ({})", plan.events.size(), plan.cpu, name_of(plan.source)));
+}
+
 int run_check(const CheckOptions& options, bool json) {
   validate_options(options);
   auto parsed = parse_table(options.table);
   if (!options.load.pmu.empty()) keep_pmu(parsed, options.load.pmu);
   CheckInput input{.catalogue = catalogue_for(parsed.table), .pmu_chosen = !options.load.pmu.empty()};
   if (!options.against.empty()) input.observations = load_observations(options.against, options.load);
-  if (options.measure) measure_table(parsed.table, options, input);
+  if (options.measure)
+    measure_table(parsed.table, {options.table, options.suites, options.load, announce}, input);
 
   auto check = check_table(options.table, parsed, input);
   if (!options.baseline.empty()) use_baseline(options, check);

@@ -84,11 +84,11 @@ std::vector<SurveyedEvent> events_in_libpfm_table(const SurveyRequest& request) 
   std::vector<SurveyedEvent> list;
   for (const auto& known : pfm_names(table->name)) {
     Event event{{.name = table->name + "::" + known.name, .description = known.description},
-                components().data()};
+                &find_component("perf")};
     if (!matches_search(event, request)) continue;
     const auto encoding = pfm_encode_offline(table->name, known.name);
     if (encoding.outcome == PfmOutcome::encoded && table->core)
-      event.encoding = core_encoding(encoding.config);
+      event.encoding = Encoding{encoding.config}.text();
     if (encoding.outcome == PfmOutcome::encoded || !known.needs_mask) list.push_back({std::move(event)});
   }
   return list;

@@ -52,7 +52,7 @@ std::vector<Observations> load_request(const FitRequest& request) {
 }
 
 std::string heading_of(const Observations& observations) {
-  std::vector<std::string> facts{"source " + observations.source};
+  std::vector<std::string> facts{fmt::format("source {}", name_of(observations.source))};
   const auto& machine = observations.machine;
   if (!machine.core_type.empty()) facts.push_back(machine.core_type);
   if (!machine.hypervisor.empty()) facts.push_back("under " + machine.hypervisor);
@@ -64,7 +64,7 @@ std::string heading_of(const Observations& observations) {
 /// Each item says where it is from, since one document can hold several PMUs.
 void add_items(nlohmann::ordered_json& list, nlohmann::ordered_json items, const Observations& observations) {
   for (auto& item : items) {
-    item["source"] = observations.source;
+    item["source"] = name_of(observations.source);
     item["pmu"] = observations.pmu;
     item["core_type"] = observations.machine.core_type;
     list.push_back(std::move(item));
@@ -76,7 +76,7 @@ int run_fit(const FitRequest& request, bool json) {
   const auto all = load_request(request);
   nlohmann::ordered_json document;
   const bool one_source = std::ranges::count(all, all[0].source, &Observations::source) == std::ssize(all);
-  document["source"] = one_source ? all[0].source : "mixed";
+  document["source"] = one_source ? name_of(all[0].source) : "mixed";
   document["fits"] = nlohmann::ordered_json::array();
   if (request.explain) document["events"] = nlohmann::ordered_json::array();
   std::vector<std::string> pages;

@@ -10,8 +10,9 @@
 #include "catkit/base/user_text.hpp"
 #include "catkit/harness/benchmark/request.hpp"
 #include "catkit/harness/benchmark/strict_json.hpp"
+#include "catkit/harness/caches/levels.hpp"
 #include "catkit/harness/run/machine.hpp"
-#include "catkit/harness/run/preparation.hpp"
+#include "catkit/harness/run/runner.hpp"
 #include "catkit/harness/sandbox/pinning.hpp"
 #include "catkit/tools/command/command.hpp"
 
@@ -21,13 +22,13 @@ namespace {
 /// Checks and loads a kernel only when the filter reaches it, and holds one kernel's memory at a time.
 class KernelBenchmarks {
  public:
-  KernelBenchmarks(Run run, std::string events)
-      : run_(std::move(run)), kernels_(std::move(run_.runnable)), events_(std::move(events)) {}
+  KernelBenchmarks(const KernelRunner& runner, Recording rows, std::string events)
+      : runner_(&runner), rows_(std::move(rows)), events_(std::move(events)) {}
 
   void register_all() {
-    for (std::size_t i = 0; i < run_.suite.kernels.size(); ++i) {
-      const auto& kernel = run_.suite.kernels[i];
-      if (run_.recording.kernels[i].status == KernelStatus::skipped) continue;
+    for (std::size_t i = 0; i < runner_->suite().kernels.size(); ++i) {
+      const auto& kernel = runner_->suite().kernels[i];
+      if (rows_.kernels[i].status == KernelStatus::skipped) continue;
       if (kernel.all_cores) {
         print_message(fmt::format("cat-run: left out {}, which needs all cores", kernel.name));
         continue;
@@ -45,22 +46,19 @@ class KernelBenchmarks {
     if (loaded_ == index) return;
     loaded_ = index;
     program_.reset();
-    const auto& row = run_.recording.kernels[index];
-    const auto kernel = std::ranges::find(kernels_, index, &Runnable::index);
+    const auto& row = rows_.kernels[index];
+    const auto kernel = runner_->working(rows_, [&](const RecordedKernel& each) { return &each == &row; });
     // A kernel that crashes, hangs or belies its declaration is found out in a child process.
-    if (row.status == KernelStatus::ok && !row.nanoseconds) {
-      run_.runnable = {*kernel};
-      time_and_trace(run_);
-    }
+    if (!kernel.empty() && !row.nanoseconds) runner_->time_and_trace(kernel, rows_);
     if (row.status != KernelStatus::ok) return;
-    program_.emplace(run_.suite.kernels[index], kernel->code);
+    program_.emplace(*kernel[0].kernel, kernel[0].code);
     program_->warm();
     program_->run(1);
   }
 
   void measure(benchmark::State& state, std::size_t index) {
     load(index);
-    const auto& row = run_.recording.kernels[index];
+    const auto& row = rows_.kernels[index];
     if (!program_) {
       any_failed_ = true;
       return state.SkipWithError(printable(row.reason).c_str());
@@ -75,8 +73,8 @@ class KernelBenchmarks {
     state.SetLabel(printable("declared: " + join(declared, " ")));
   }
 
-  Run run_;
-  std::vector<Runnable> kernels_;
+  const KernelRunner* runner_;
+  Recording rows_;
   std::string events_;
   std::optional<std::size_t> loaded_;
   std::optional<Program> program_;
@@ -124,12 +122,18 @@ int run_as_benchmarks(std::span<const std::string> suites, const RunOptions& opt
   for (const auto& event : events) describe_event(event);
 
   const int cpu = options.cpu ? *options.cpu : choose_cpu(allowed_cpus());
-  const RunPlan plan{.suites = list_suites(suites), .source = "software", .cpu = cpu};
-  Run run{plan, options, {}, {}, begin_recording(plan, options), other_cores(plan.cpu)};
-  const Pinning pinning(plan.cpu);
-  read_run_suite(run, machine_values());
-  assemble_kernels(run, host_cpu(plan.cpu));
-  KernelBenchmarks benchmarks(std::move(run), join(events, ","));
+  const auto other_cpus = other_cores(cpu);
+  const auto processor = host_cpu(cpu);
+  const Pinning pinning(cpu);
+  std::optional<Hierarchy> caches;
+  auto suite = read_suites(list_suites(suites), machine_values(), [&]() -> const Hierarchy& {
+    return caches ? *caches
+                  : caches.emplace(hierarchy_of(scan_latencies(cpu, options.assembler, options.progress),
+                                                other_cpus.size() + 1));
+  });
+  Recording rows{.kernels = kernel_rows(suite, processor)};
+  const KernelRunner runner(std::move(suite), processor, other_cpus, options, rows);
+  KernelBenchmarks benchmarks(runner, std::move(rows), join(events, ","));
   benchmarks.register_all();
   const auto matched = settings.json ? run_for_json() : benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "catkit/harness/run/run.hpp"
+#include "catkit/harness/run/plan.hpp"
 
 namespace catkit {
 

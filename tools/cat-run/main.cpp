@@ -2,8 +2,8 @@
 #include <nlohmann/json.hpp>
 
 #include "catkit/harness/run/resumption.hpp"
-#include "catkit/harness/sandbox/isolation.hpp"
 #include "catkit/harness/sources/counters/candidates.hpp"
+#include "catkit/harness/sources/factory.hpp"
 #include "catkit/tools/cat-run/benchmark.hpp"
 #include "catkit/tools/cat-run/progress.hpp"
 #include "catkit/tools/cat-run/summary.hpp"
@@ -17,6 +17,7 @@ struct RunArguments {
   std::vector<std::string> events;
   std::vector<std::string> event_lists;
   std::vector<std::string> resume;
+  std::string source;
   double time_limit = RunOptions{}.time_limit.count();
   RunOptions options;
   RunOutput output;
@@ -36,7 +37,7 @@ void declare(Command& command, RunArguments& arguments) {
   command.option("-e,--events", arguments.events, "Record these events, A,B, instead of the whole PMU");
   command.option("--events-from", arguments.event_lists, "The same from a plain, CAT or Spatter list");
   command.takes(Argument::file);
-  command.option("--source", options.source,
+  command.option("--source", arguments.source,
                  "Where counts come from (the PMU, or a stand-in if there is none)");
   command.one_of({source_names.begin(), source_names.end()});
   command.option("--group-size", options.group_size, "Count at most this many events at once");
@@ -66,27 +67,20 @@ void declare(Command& command, RunArguments& arguments) {
        {"130, 143", "SIGINT or SIGTERM ended the run; the recording holds what was measured"}});
 }
 
-/// Such a run has no preset to decide.
-bool measured_energy(const FittedRun& run) {
-  return run.plan.source == "energy" && std::ranges::any_of(run.recording.kernels, [](const auto& kernel) {
-           return std::ranges::count(kernel.readings, Status::counted, &Reading::status) > 0;
-         });
-}
-
 int exit_status(std::span<const FittedRun> runs) {
   if (interrupted() != 0) return 128 + interrupted();
   bool decided = false;
   for (const auto& run : runs) {
     if (std::ranges::count(run.recording.kernels, KernelStatus::failed, &RecordedKernel::status) > 0)
       return exit_wrong;
-    decided = decided || decides_any(run.fits) || measured_energy(run);
+    decided = decided || run.decided;
   }
   return decided ? exit_ok : exit_undecided;
 }
 
 int benchmark_command(RunArguments& arguments, bool json) {
   const auto& options = arguments.options;
-  if (!arguments.output.folder.empty() || arguments.output.csv || !options.source.empty() ||
+  if (!arguments.output.folder.empty() || arguments.output.csv || options.source ||
       !arguments.resume.empty() || options.raw)
     throw InputError("--benchmark makes no recording, so it takes no -o, --csv, --source, --resume or --raw");
   arguments.benchmark.json = json;
@@ -97,6 +91,7 @@ int run_command(RunArguments& arguments, bool json) {
   auto& options = arguments.options;
   ProgressBar bar;
   options.time_limit = std::chrono::duration<double>(arguments.time_limit);
+  if (!arguments.source.empty()) options.source = source_named(arguments.source);
   options.events = named_events(arguments.events, arguments.event_lists);
   if (arguments.as_benchmarks) return benchmark_command(arguments, json);
   if (!arguments.benchmark.flags.empty())
@@ -108,15 +103,17 @@ int run_command(RunArguments& arguments, bool json) {
   catch_interrupts();
   std::vector<FittedRun> runs;
   for (const auto& plan : plans) {
+    const auto source = make_source(plan, options);
+    const auto line = "Source: " + source->description();
     if (json) {
-      print_message(source_line(plan));
+      print_message(line);
     } else {
-      print_text((runs.empty() ? "" : "\n") + source_line(plan) + "\n");
+      print_text((runs.empty() ? "" : "\n") + line + "\n");
       std::fflush(stdout);
     }
-    if (options.raw && (plan.source != "hardware" || !plan.events.empty()))
+    if (options.raw && (plan.source != SourceName::hardware || !plan.events.empty()))
       print_message("--raw searches nothing here: it needs the CPU's own PMU, with no events named");
-    const auto& run = runs.emplace_back(measure_and_fit(plan, options, arguments.output));
+    const auto& run = runs.emplace_back(measure_and_fit(*source, arguments.output));
     bar.clear();
     if (!run.note.empty()) print_message(run.note);
     for (const auto& kernel : run.recording.kernels) {

@@ -9,7 +9,6 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/base/wording.hpp"
-#include "catkit/components/component.hpp"
 #include "catkit/validate/summary/fit_summary.hpp"
 
 namespace catkit {
@@ -19,23 +18,20 @@ using SummaryJson = nlohmann::ordered_json;
 
 /// The reasons, with all that name missing CPU flags as one.
 std::string skipped_tally(const Recording& recording) {
-  constexpr std::string_view lacks = "this CPU lacks ";
   std::map<std::string, int> counts;
   std::set<std::string> flags;
+  int lacking = 0;
   for (const auto& kernel : recording.kernels) {
-    if (kernel.status != KernelStatus::skipped) continue;
-    const bool lacking = kernel.reason.starts_with(lacks);
-    ++counts[lacking ? std::string(lacks) : kernel.reason];
-    if (!lacking) continue;
-    for (const auto flag : split(std::string_view(kernel.reason).substr(lacks.size()), ','))
-      flags.emplace(trim(flag));
+    if (kernel.status == KernelStatus::skipped) ++(kernel.lacks ? lacking : counts[kernel.reason]);
+    if (kernel.lacks) flags.insert(kernel.lacks->begin(), kernel.lacks->end());
   }
+  const auto* processor = recording.machine.arch == "ptx" ? "GPU" : "CPU";
+  if (lacking > 0)
+    counts[fmt::format("this {} lacks {}", processor, join(std::vector(flags.begin(), flags.end())))] =
+        lacking;
   std::vector<std::string> parts;
   parts.reserve(counts.size());
-  for (const auto& [reason, count] : counts) {
-    parts.push_back(fmt::format("{}{} ({})", reason,
-                                reason == lacks ? join(std::vector(flags.begin(), flags.end())) : "", count));
-  }
+  for (const auto& [reason, count] : counts) parts.push_back(fmt::format("{} ({})", reason, count));
   return parts.empty() ? "" : "Skipped: " + join(parts, "; ") + "\n";
 }
 
@@ -164,7 +160,7 @@ void add_once(SummaryJson& list, const SummaryJson& entry) {
 }
 
 SummaryJson files_json(const FittedRun& run) {
-  return {{"source", run.recording.source},
+  return {{"source", name_of(run.recording.source)},
           {"pmu", run.recording.pmu},
           {"recording", run.recording_file},
           {"table", run.table_file.empty() ? SummaryJson() : SummaryJson(run.table_file)},
@@ -173,21 +169,6 @@ SummaryJson files_json(const FittedRun& run) {
 }
 
 }  // namespace
-
-std::string source_line(const RunPlan& plan) {
-  if (plan.source == "gpu") return "Source: hardware, on a GPU";
-  if (plan.source == "energy") {
-    return system_root() == "/" ? fmt::format("Source: hardware, RAPL's energy counters, on CPU {}", plan.cpu)
-                                : "Source: simulated, a stand-in, because CATKIT_SYSROOT replaces RAPL";
-  }
-  if (plan.why_stand_in.empty()) {
-    const bool stands_in = plan.source == "traced" || plan.source == "simulated";
-    return fmt::format("Source: {}, {}on CPU {}", plan.source,
-                       stands_in ? "a stand-in that reads no hardware counter, " : "", plan.cpu);
-  }
-  return fmt::format("Source: {}, a stand-in, because there is no hardware PMU: {}", plan.source,
-                     plan.why_stand_in);
-}
 
 std::string summary_text(const FittedRun& run) {
   const auto& recording = run.recording;
@@ -222,7 +203,7 @@ SummaryJson summary_json(std::span<const FittedRun> runs) {
     const auto& recording = run.recording;
     document["runs"].push_back(files_json(run));
     for (auto& fit : fits_json(run.fits)) {
-      fit["source"] = recording.source;
+      fit["source"] = name_of(recording.source);
       fit["pmu"] = recording.pmu;
       document["fits"].push_back(fit);
     }

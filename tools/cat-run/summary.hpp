@@ -9,9 +9,6 @@
 
 namespace catkit {
 
-/// The first line of output: where the counts come from, and why if that is not the PMU.
-std::string source_line(const RunPlan& plan);
-
 std::string summary_text(const FittedRun& run);
 
 /// "source", "pmu" and "recording" are those of the first run; "runs" has them for each.

@@ -10,7 +10,7 @@
 #include "catkit/base/text.hpp"
 #include "catkit/components/component.hpp"
 #include "catkit/components/cuda/metrics.hpp"
-#include "catkit/components/perf/event.hpp"
+#include "catkit/components/perf/catalog.hpp"
 #include "catkit/components/perf/libpfm.hpp"
 
 namespace catkit {
@@ -40,15 +40,7 @@ std::string without_perf_modifiers(const std::string& name) {
 
 std::string encoding_text(const PfmEncoding& event) {
   if (event.type < PERF_TYPE_RAW) return "";
-  auto text = fmt::format("r{:x}", event.config[0]);
-  if (event.config[1] != 0 || event.config[2] != 0) {
-    text = fmt::format("cpu/config={:#x},config1={:#x}", event.config[0], event.config[1]);
-    text += event.config[2] != 0 ? fmt::format(",config2={:#x}/", event.config[2]) : "/";
-  }
-  return !event.mode ? text
-                     : text + (event.mode == Mode::user     ? ":u"
-                               : event.mode == Mode::kernel ? ":k"
-                                                            : ":u:k");
+  return Encoding{event.config}.text() + std::string(event.mode ? mode_suffix(*event.mode) : "");
 }
 
 /// libpfm4 fills its table of Intel's architectural events from this CPU's CPUID, so it cannot speak for

@@ -7,10 +7,7 @@
 #include "catkit/base/file.hpp"
 #include "catkit/harness/formats/table_file.hpp"
 #include "catkit/harness/recording/csv_export.hpp"
-#include "catkit/harness/sandbox/isolation.hpp"
-#include "catkit/harness/sources/counters/candidates.hpp"
-#include "catkit/harness/sources/counters/sweep.hpp"
-#include "catkit/harness/sources/counters/unit_masks.hpp"
+#include "catkit/harness/run/run.hpp"
 #include "catkit/tools/workflow/destination.hpp"
 #include "catkit/validate/fit/fitted_table.hpp"
 #include "catkit/validate/observations/judgement.hpp"
@@ -18,24 +15,19 @@
 namespace catkit {
 namespace {
 
-/// Measures the merged masks as further events. The next fit then uses one only if it holds on every kernel.
-bool try_merged_masks(Run& run, std::span<const Fit> fits) {
-  Candidates merged;
+/// Measures merged unit masks as further events. The next fit then uses one only if it holds on every kernel.
+bool try_merged_masks(Source& source, Recording& recording, std::span<const Fit> fits) {
+  std::vector<std::vector<Term>> formulas;
   for (const auto& fit : fits) {
-    if (fit.verdict != Verdict::verified || (fit.shipped && fit.shipped->refuted_by.empty())) continue;
-    for (const auto& event : merged_unit_masks(fit.terms, run.recording.events)) {
-      if (std::ranges::count(merged.named, event.encoding, &RecordedEvent::encoding) == 0)
-        merged.named.push_back(with_valid_name(event));
-    }
+    if (fit.verdict == Verdict::verified && (!fit.shipped || !fit.shipped->refuted_by.empty()))
+      formulas.push_back(fit.terms);
   }
-  if (!merged.named.empty()) sweep(run, merged);
-  return !merged.named.empty();
+  return source.add_merged_events(formulas, recording);
 }
 
 /// Measures again each reading that decides between formulas, once, and fits until there are no more.
-std::vector<Fit> fit_on_firm_readings(Run& run, std::set<Cell>& repeated) {
+std::vector<Fit> fit_on_firm_readings(Source& source, Recording& recording, std::set<Cell>& repeated) {
   constexpr int most_rounds = 4;
-  const auto& recording = run.recording;
   for (int round = 1;; ++round) {
     auto fits = fit_recording(recording);
     std::set<Cell> cells;
@@ -47,8 +39,9 @@ std::vector<Fit> fit_on_firm_readings(Run& run, std::set<Cell>& repeated) {
         if (cell.second < recording.events.size() && repeated.insert(cell).second) cells.insert(cell);
       }
     }
-    if (cells.empty() || round == most_rounds || interrupted() != 0) return fits;
-    measure_again(run, cells);
+    if (cells.empty() || round == most_rounds || interrupted() != 0 ||
+        !source.measure_again(cells, recording))
+      return fits;
   }
 }
 
@@ -67,35 +60,37 @@ std::optional<Recount> recount_of(const Fit& fit, const std::optional<Recording>
 }
 
 /// Counts each verified formula as one group. A miss stands only if it comes twice.
-void recount(Run& run, std::vector<Fit> fits) {
+void recount(Source& source, Recording& recording, std::vector<Fit> fits) {
   std::erase_if(fits, [](const Fit& fit) { return fit.verdict != Verdict::verified; });
   for (const bool last : {false, true}) {
     std::vector<std::vector<std::string>> groups;
     groups.reserve(fits.size());
     for (const auto& fit : fits) groups.push_back(Formula::sum(fit.terms).names());
-    const auto counted = count_together(run, groups);
+    const auto counted = source.count_together(groups, recording);
     std::vector<Fit> missed;
     for (std::size_t i = 0; i < fits.size() && interrupted() == 0; ++i) {
       const auto result = recount_of(fits[i], counted[i]);
       if (!last && (!result || (result->together && !result->agrees))) {
         missed.push_back(fits[i]);
       } else if (result) {
-        run.recording.recounts.push_back(*result);
+        recording.recounts.push_back(*result);
       }
     }
     fits = std::move(missed);
   }
 }
 
-std::vector<Fit> fit_and_confirm(Run& run) {
-  if (run.recording.groups.empty() || interrupted() != 0) return fit_recording(run.recording);
+std::vector<Fit> fit_and_confirm(Source& source, Recording& recording) {
+  if (recording.groups.empty() || interrupted() != 0) return fit_recording(recording);
   std::set<Cell> repeated;
-  auto fits = run.plan.source == "gpu" ? fit_recording(run.recording) : fit_on_firm_readings(run, repeated);
-  // The bits that hold an x86 unit mask are part of the event number on Arm.
-  const bool has_masks = run.recording.machine.arch == "x86_64" && run.plan.events.empty();
-  if (has_masks && try_merged_masks(run, fits)) fits = fit_on_firm_readings(run, repeated);
-  recount(run, fits);
-  return run.recording.recounts.empty() ? fits : fit_recording(run.recording);
+  auto fits = fit_on_firm_readings(source, recording, repeated);
+  if (try_merged_masks(source, recording, fits)) fits = fit_on_firm_readings(source, recording, repeated);
+  recount(source, recording, fits);
+  return recording.recounts.empty() ? fits : fit_recording(recording);
+}
+
+bool has_counted_reading(const RecordedKernel& kernel) {
+  return std::ranges::count(kernel.readings, Status::counted, &Reading::status) > 0;
 }
 
 std::string file_name_part(std::string text) {
@@ -107,12 +102,13 @@ std::string file_name_part(std::string text) {
 
 }  // namespace
 
-FittedRun measure_and_fit(const RunPlan& plan, const RunOptions& options, const RunOutput& output) {
+FittedRun measure_and_fit(Source& source, const RunOutput& output) {
   make_output_folder(output.folder);  // fail before measuring
-  auto run = run_suite(plan, options);
-  auto fits = fit_and_confirm(run);
-  FittedRun result{plan, std::move(run.recording), std::move(fits)};
+  FittedRun result{run_suite(source)};
   const auto& recording = result.recording;
+  result.fits = fit_and_confirm(source, result.recording);
+  result.decided = source.fits_presets() ? decides_any(result.fits)
+                                         : std::ranges::any_of(recording.kernels, has_counted_reading);
 
   const auto [folder, note] = make_output_folder(output.folder, file_name_part(recording.pmu));
   result.note = note;

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "catkit/harness/run/run.hpp"
+#include "catkit/harness/run/source.hpp"
 #include "catkit/validate/fit/fit.hpp"
 
 namespace catkit {
@@ -15,14 +15,14 @@ struct RunOutput {
 };
 
 struct FittedRun {
-  RunPlan plan;
   Recording recording;
   std::vector<Fit> fits;
+  bool decided = false;  ///< a preset was decided or, by a source that fits none, something was measured
   std::filesystem::path recording_file;
   std::filesystem::path table_file;  ///< empty if nothing was verified
   std::string note;                  ///< why the files are not in the usual place
 };
 
-FittedRun measure_and_fit(const RunPlan& plan, const RunOptions& options, const RunOutput& output);
+FittedRun measure_and_fit(Source& source, const RunOutput& output);
 
 }  // namespace catkit

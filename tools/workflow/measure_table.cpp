@@ -15,6 +15,7 @@
 #include "catkit/harness/sandbox/pinning.hpp"
 #include "catkit/harness/sources/counters/candidates.hpp"
 #include "catkit/harness/sources/counters/counted_group.hpp"
+#include "catkit/harness/sources/factory.hpp"
 
 namespace catkit {
 namespace {
@@ -23,10 +24,10 @@ namespace {
 std::vector<RunPlan> empty_plans(const std::vector<std::string>& suites, std::vector<std::string>& notes) {
   std::vector<RunPlan> plans;
   try {
-    plans = plan_runs(suites, {.source = "hardware", .events = {{"instructions"}}});
+    plans = plan_runs(suites, {.source = SourceName::hardware, .events = {{"instructions"}}});
   } catch (const Unavailable& reason) {
     notes.emplace_back(reason.what());
-    plans = plan_runs(suites, {.source = "software", .events = {{"task-clock"}}});
+    plans = plan_runs(suites, {.source = SourceName::software, .events = {{"task-clock"}}});
   }
   for (auto& plan : plans) plan.events.clear();
   return plans;
@@ -111,11 +112,10 @@ void keep_needed_suites(RunPlan& plan, const std::set<std::string>& presets) {
   });
 }
 
-Observations measure_plan(RunPlan plan, const PresetTable& table, const CheckOptions& options,
+Observations measure_plan(RunPlan plan, const PresetTable& table, const TableMeasurement& options,
                           CheckInput& input) {
-  const RunOptions run_options{.source = plan.source};
-  auto observations = observe(begin_recording(plan, run_options));
-  LiveTerms terms(plan.source == "hardware");
+  auto observations = observe(make_source(plan, {})->target({}).header);
+  LiveTerms terms(plan.probe.state == PmuState::counts);
   std::set<std::string> countable;
   {
     const Pinning pinning(plan.cpu);
@@ -129,13 +129,12 @@ Observations measure_plan(RunPlan plan, const PresetTable& table, const CheckOpt
     }
   }
   if (options.suites.empty()) keep_needed_suites(plan, countable);
-  for (const auto& name : terms.needed()) plan.events.push_back({name, {options.table}});
+  for (const auto& name : terms.needed()) plan.events.push_back({name, {options.file}});
   if (!plan.events.empty() && !plan.suites.empty()) {
-    print_message(
-        fmt::format("counting {} events on CPU {} ({})", plan.events.size(), plan.cpu, plan.source));
+    options.announce(plan);
     // By way of a file, so that the options apply exactly as they do with --against.
     const ScratchFolder folder;
-    const std::string file = folder.write("run.json", json_text(run_suite(plan, run_options).recording));
+    const std::string file = folder.write("run.json", json_text(run_suite(*make_source(plan, {}))));
     observations = load_observations({&file, 1}, options.load).at(0);
   }
   terms.relabel(observations);
@@ -144,7 +143,7 @@ Observations measure_plan(RunPlan plan, const PresetTable& table, const CheckOpt
 
 }  // namespace
 
-void measure_table(const PresetTable& table, const CheckOptions& options, CheckInput& input) {
+void measure_table(const PresetTable& table, const TableMeasurement& options, CheckInput& input) {
   const auto suites = options.suites.empty() ? std::vector<std::string>{"all"} : options.suites;
   for (const auto& plan : empty_plans(suites, input.notes))
     input.observations.push_back(measure_plan(plan, table, options, input));

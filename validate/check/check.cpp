@@ -22,7 +22,7 @@ bool is_one_block(const PresetTable& table) {
 /// Whether the engine would pass the block over on the CPU that was measured. A GPU's goes by name alone.
 bool is_for_another_cpu(const PmuPresets& block, const Observations& observations) {
   const auto& machine = observations.machine;
-  return observations.source == "hardware" && block.component.empty() && !machine.cpu_id.empty() &&
+  return observations.source == Origin::hardware && block.component.empty() && !machine.cpu_id.empty() &&
          excludes_cpu(block, machine.cpu_id, machine.core_type);
 }
 
@@ -51,7 +51,7 @@ void add_verdicts(const ParsedTable& parsed, const Observations& observations, c
   for (const auto& preset : pmu.block().presets) {
     auto& ahead = specialised[{&observations, preset.name}];
     auto verdict = judge_preset(observations, pmu, preset, fits, ahead);
-    if (ahead == nullptr && observations.source != "imported" && !preset.conditions.empty() &&
+    if (ahead == nullptr && observations.source != Origin::imported && !preset.conditions.empty() &&
         unmet_condition(observations, preset).empty())
       ahead = &preset;
     withhold_if_misread(parsed.findings, verdict);
@@ -129,7 +129,7 @@ std::vector<PmuView> blocks_for(const PresetTable& table, const Observations& ob
     const auto match =
         std::ranges::find_if(names, [&](auto& name) { return equal_ignoring_case(name, observations.pmu); });
     if (match != names.end()) by_name.emplace_back(block, *match, catalogue);
-    if (observations.source == "hardware" && cpu_matches(block.cpus, observations.machine.cpu_id))
+    if (observations.source == Origin::hardware && cpu_matches(block.cpus, observations.machine.cpu_id))
       by_cpu.push_back(views_of(block, catalogue)[0]);
   }
   if (!by_name.empty()) return by_name;
@@ -137,9 +137,9 @@ std::vector<PmuView> blocks_for(const PresetTable& table, const Observations& ob
   if (by_cpu.empty() && input.pmu_chosen && observations.machine.core_type.empty())
     return {views_of(table.pmus[0], catalogue)[0]};
   // Another CPU's events can share names with these, but a stand-in's or a column's are what the user meant.
-  if (observations.source == "hardware" || table.pmus.empty()) return by_cpu;
+  if (observations.source == Origin::hardware || table.pmus.empty()) return by_cpu;
   if (is_one_block(table)) return {views_of(table.pmus[0], catalogue)[0]};
-  if (observations.source != "imported") return {};
+  if (observations.source != Origin::imported) return {};
   throw InputError({join(observations.files)},
                    fmt::format("names no PMU, and the table has {}; pick one with --pmu", table.pmus.size()));
 }
@@ -157,16 +157,16 @@ Check check_table(const std::string& file, const ParsedTable& parsed, const Chec
             fmt::format("catkit would not count with {} on {}: its cpus, core_type or source rule that out",
                         block.name, observations.machine.cpu_id));
     }
-    if (observations.source == "hardware" && !blocks.empty() &&
+    if (observations.source == Origin::hardware && !blocks.empty() &&
         !equal_ignoring_case(blocks[0].name(), observations.pmu))
       check.notes.push_back(
           fmt::format("{} is judged on counts from {}", blocks[0].name(), observations.pmu));
-    if (blocks.empty() && (observations.source == "hardware" || !observations.kernels.empty()))
+    if (blocks.empty() && (observations.source == Origin::hardware || !observations.kernels.empty()))
       check.notes.push_back(
           fmt::format("the table has no block for {}; name one with --pmu", observations.pmu));
     for (auto& block : blocks) pairs.emplace_back(&observations, std::move(block));
     check.notes.insert(check.notes.end(), observations.caveats.begin(), observations.caveats.end());
-    if (observations.source == "hardware" && !observations.machine.hypervisor.empty())
+    if (observations.source == Origin::hardware && !observations.machine.hypervisor.empty())
       check.notes.push_back("the counts were taken under " + observations.machine.hypervisor);
   }
   const bool one_block = is_one_block(parsed.table);
@@ -174,7 +174,7 @@ Check check_table(const std::string& file, const ParsedTable& parsed, const Chec
       lint_table(parsed.table, input.catalogue, [&](const PmuPresets& block, const std::string& term) {
         return std::ranges::any_of(pairs, [&](const auto& pair) {
           const bool theirs =
-              &pair.second.block() == &block || (one_block && pair.first->source != "hardware");
+              &pair.second.block() == &block || (one_block && pair.first->source != Origin::hardware);
           return theirs && find_event(*pair.first, term) != nullptr;
         });
       });

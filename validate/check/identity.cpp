@@ -28,7 +28,7 @@ std::string PmuView::identity(const std::string& term) const {
   const auto& text = given != block_->encodings.end()               ? given->second
                      : known != nullptr && !known->encoding.empty() ? known->encoding
                                                                     : term;
-  return plain_encoding(text, block_->core_type).value_or(lower(text));
+  return canonical_encoding(text, block_->core_type);
 }
 
 std::optional<std::map<std::string, double>> PmuView::weights(const Formula& formula) const {

@@ -45,14 +45,14 @@ void check_listed_term(const PmuView& pmu, const Preset& preset, const std::stri
                                    rules[static_cast<std::size_t>(entry.outcome)], preset, message, term));
     return;
   }
-  const auto theirs = plain_encoding(entry.encoding);
+  const auto theirs = Encoding::parse(entry.encoding);
   const auto ours = pmu.identity(term);
-  if (!encoded || !theirs || ours == theirs || equal_ignoring_case(ours, term)) return;
-  const bool provable = plain_encoding(ours).has_value();
+  if (!encoded || !theirs || ours == theirs->text() || equal_ignoring_case(ours, term)) return;
+  const bool provable = Encoding::parse(ours).has_value();
   findings.push_back(pmu.finding(
       provable ? Severity::error : Severity::warning, "encoding-mismatch", preset,
       fmt::format("the table encodes {} as {}, {} {}", term, ours,
-                  provable ? "but libpfm4 as" : "which cannot be compared with libpfm4's", *theirs),
+                  provable ? "but libpfm4 as" : "which cannot be compared with libpfm4's", theirs->text()),
       term));
 }
 
@@ -148,9 +148,8 @@ void check_presets(const PmuView& pmu, const SeenEvents& seen, Lint& lint) {
 /// Equal for the blocks that the engine serves together.
 std::string machine_key(const PmuView& pmu) {
   const auto& block = pmu.block();
-  const bool real = block.source == "hardware" || block.source == "imported";
   return fmt::format("{}\n{}\n{}\n{}", pmu_key(block, pmu.name()), block.pfm_number.value_or(-1),
-                     block.core_type, real ? "" : block.source);
+                     block.core_type, name_of(may_be_pmu(block.source) ? Origin::unstated : block.source));
 }
 
 /// The relations among the entries of several blocks that hold under no conditions.

@@ -20,7 +20,7 @@ namespace {
 /// The observed event that a term stands for, by name or else by encoding. Null if there is none.
 const ObservedEvent* observed_event(const Observations& observations, const PmuView& pmu,
                                     const std::string& term) {
-  const auto encoding = plain_encoding(pmu.identity(term));
+  const auto encoding = Encoding::parse(pmu.identity(term));
   const auto* named = find_event(observations, term);
   if (const auto prefix = term.find("::"); named == nullptr && prefix != std::string::npos &&
                                            equal_ignoring_case(term.substr(0, prefix), pmu.name())) {
@@ -31,8 +31,8 @@ const ObservedEvent* observed_event(const Observations& observations, const PmuV
     named = find_event(observations, pmu.identity(term));
   // A namesake with another encoding is not the event that this table would count.
   const auto plain = [&](const ObservedEvent& event) {
-    return plain_encoding(event.encoding.empty() ? event.name : event.encoding,
-                          observations.machine.core_type);
+    return Encoding::parse(event.encoding.empty() ? event.name : event.encoding,
+                           observations.machine.core_type);
   };
   const bool encoded = pmu.block().encodings.contains(term);
   if (named != nullptr && (!encoded || named->encoding.empty() ||
@@ -122,7 +122,7 @@ std::string doubt_about(const Observations& observations, const ObservedQuantity
   if (const auto terms = formula.terms(); terms && recounted(observations, quantity, *terms).missed)
     return fmt::format("it was {}", Recounted::miss);
   if (auto few = too_few_kernels(observations, formula, judgement); !few.empty()) return few;
-  if (auto faint = faintness(observations, quantity, judgement); !faint.empty()) return faint;
+  if (auto faint = low_signal(observations, quantity, judgement); !faint.empty()) return faint;
   if (!quantity.untested.empty())
     return "it is right so far, but its meaning needs kernels that did not run: " +
            first_few(quantity.untested);
@@ -135,7 +135,7 @@ void add_limits(const Observations& observations, const ObservedQuantity& quanti
     verdict.caveats.push_back("it misses kernels on which vendors disagree: " + first_few(edges));
   std::ranges::move(untested_term_caveats(observations, formula, judgement),
                     std::back_inserter(verdict.caveats));
-  if (observations.source == "imported" && !quantity.tested_by.empty()) {
+  if (observations.source == Origin::imported && !quantity.tested_by.empty()) {
     if (const auto silent = never_fired(observations, quantity, formula); !silent.empty())
       verdict.caveats.push_back("the kernels may not span its meaning, as these never fired: " +
                                 first_few(silent));
@@ -155,7 +155,7 @@ std::string unmet_condition(const Observations& observations, const Preset& pres
   for (const auto& [name, value] : preset.conditions) {
     const auto found = here.find(name);
     // A CSV table says nothing of its machine.
-    if (found == here.end() ? observations.source == "imported" : found->second == value) continue;
+    if (found == here.end() ? observations.source == Origin::imported : found->second == value) continue;
     return fmt::format("it holds only where {} is {}, and here {}", name, value,
                        found == here.end() ? "there was none" : "that was " + found->second);
   }

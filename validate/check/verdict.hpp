@@ -31,7 +31,7 @@ struct PresetVerdict {
   Location where;
   std::string formula;
   Evidence evidence = Evidence::unstated;  ///< what the table claims
-  std::string source;                      ///< of the counts that it was judged on
+  Origin source = Origin::unstated;        ///< of the counts that it was judged on
   Ruling ruling = Ruling::not_measured;
   std::string reason;
   std::optional<double> error;  ///< the largest relative error on a core kernel

@@ -17,9 +17,10 @@ using GroupList = std::vector<const NodeGroup*>;
 
 std::string counters_text(const NodeGroup& group) {
   const auto& header = group.typical->header;
-  if (header.source == "hardware") return "the PMU " + header.pmu;
-  return fmt::format("the source \"{}\"{} on {}", header.source,
-                     header.pmu == header.source ? "" : " as " + header.pmu, header.machine.cpu_id);
+  if (header.source == Origin::hardware) return "the PMU " + header.pmu;
+  const auto source = name_of(header.source);
+  return fmt::format("the source \"{}\"{} on {}", source, header.pmu == source ? "" : " as " + header.pmu,
+                     header.machine.cpu_id);
 }
 
 using GroupVotes = std::map<const NodeGroup*, std::size_t>;
@@ -45,9 +46,8 @@ const NodeGroup* home_of(const NodeGroup* group, const GroupList& suite, const G
   std::erase_if(kind, [&](const NodeGroup* other) {
     return other->typical->header.machine.cpu_id != header.machine.cpu_id;
   });
-  const auto counting = std::ranges::find(kind, "hardware", [](const NodeGroup* other) {
-    return std::string_view(other->typical->header.source);
-  });
+  const auto counting = std::ranges::find(
+      kind, Origin::hardware, [](const NodeGroup* other) { return other->typical->header.source; });
   const auto* home = counting != kind.end() ? *counting : kind[0];
   return kind.size() == 1 && votes.at(group) == 1 && votes.at(suite[0]) > 1 ? suite[0] : home;
 }
@@ -62,12 +62,12 @@ void find_strays(GroupList suite, std::vector<Difference>& differences) {
     const auto* home = home_of(group, suite, votes);
     const auto& header = group->typical->header;
     const auto& usual = home->typical->header;
-    if (home == group || header.source == "imported") continue;
+    if (home == group || header.source == Origin::imported) continue;
     const bool same_source = header.source == usual.source;
     if (same_source && header.machine.cpu_id == usual.machine.cpu_id &&
         header.machine.core_type != usual.machine.core_type)
       continue;
-    const bool lost = !same_source && usual.source == "hardware";
+    const bool lost = !same_source && usual.source == Origin::hardware;
     const bool outnumbered = votes.at(home) > votes.at(group);
     // One host may well have been measured in both ways.
     std::set<std::string_view> hosts;
@@ -162,7 +162,7 @@ std::vector<Difference> compare_groups(std::span<const NodeGroup> groups) {
   for (const auto& group : groups) {
     const auto& header = group.typical->header;
     suites[header.suite].push_back(&group);
-    auto& peers = presets[header.source == "hardware" || header.source == "imported" ? "" : header.suite];
+    auto& peers = presets[may_be_pmu(header.source) ? "" : header.suite];
     for (const auto& fit : group.fits) peers[label_of(fit)].emplace_back(&group, outcome_text(fit));
   }
   std::vector<Difference> differences;

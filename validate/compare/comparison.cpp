@@ -25,8 +25,8 @@ struct GroupKey {
 
 GroupKey group_key(const Node& node, const LoadOptions& options) {
   const auto& header = node.header;
-  GroupKey key{header.suite, {header.source, header.pmu, header.machine}};
-  if (header.source != "imported" || !options.pmu.empty()) return key;
+  GroupKey key{header.suite, pmu_identity(header)};
+  if (header.source != Origin::imported || !options.pmu.empty()) return key;
   for (const auto& event : node.events) key.events.push_back(event.name);
   return key;
 }
@@ -59,14 +59,14 @@ std::vector<NodeGroup> group_nodes(std::vector<Node>& nodes, const LoadOptions& 
   TableSuites suites;
   for (auto& node : nodes) {
     auto key = group_key(node, options);
-    if (node.header.source == "imported") key.table_suite = suite_of_table(node, suites);
+    if (node.header.source == Origin::imported) key.table_suite = suite_of_table(node, suites);
     members[std::move(key)].push_back(&node);
   }
   std::vector<NodeGroup> groups;
   for (auto& [key, list] : members) {
     name_nodes(list);
     std::ranges::sort(list, {}, &Node::name);
-    if (list[0]->header.source == "imported") match_run_lengths(list);
+    if (list[0]->header.source == Origin::imported) match_run_lengths(list);
     groups.push_back({{list.begin(), list.end()}});
   }
   return groups;
@@ -91,9 +91,9 @@ std::vector<const Node*> most_typical(const NodeGroup& group, std::span<const Ev
       auto& own = faults[group.nodes[gap.node]];
       ++(gap.if_noisy ? own.certain : survey.scattered ? own.amid_scatter : own.possible);
     }
-    for (const auto& lapse : survey.lapses) {
-      auto& own = faults[group.nodes[lapse.node]];
-      ++(lapse.lost ? own.certain : own.possible);
+    for (const auto& dropout : survey.dropouts) {
+      auto& own = faults[group.nodes[dropout.node]];
+      ++(dropout.lost ? own.certain : own.possible);
     }
   }
   auto nodes = group.nodes;
@@ -160,7 +160,7 @@ std::vector<NodeGroup> parties_of(const NodeGroup& group, bool singly) {
 void add_studied(Comparison& comparison, NodeGroup group, const LoadOptions& options, int partings = 0) {
   constexpr int most_partings = 2;
   study(group, options);
-  const bool unnamed = group.typical->header.source == "imported" && options.pmu.empty();
+  const bool unnamed = group.typical->header.source == Origin::imported && options.pmu.empty();
   auto parties = unnamed ? parties_of(group, partings == most_partings) : std::vector<NodeGroup>();
   if (parties.empty()) return comparison.groups.push_back(std::move(group));
   comparison.tables_parted = true;
@@ -197,12 +197,13 @@ std::vector<OddNode> odd_nodes(const Comparison& comparison) {
 
 std::string title_of(const NodeGroup& group) {
   const auto& header = group.typical->header;
-  if (header.source == "imported")
+  if (header.source == Origin::imported)
     return group.nodes.size() == 1 ? group.typical->name : "tables like " + group.typical->name;
   const auto& core_type = header.machine.core_type;
-  return fmt::format("{} on {}{}", header.suite,
-                     header.source == "hardware" ? header.pmu : header.pmu + " " + header.machine.cpu_id,
-                     core_type.empty() ? "" : " (" + core_type + ")");
+  return fmt::format(
+      "{} on {}{}", header.suite,
+      header.source == Origin::hardware ? header.pmu : header.pmu + " " + header.machine.cpu_id,
+      core_type.empty() ? "" : " (" + core_type + ")");
 }
 
 std::vector<const Difference*> Comparison::differences(Difference::Standing standing) const {

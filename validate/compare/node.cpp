@@ -1,5 +1,7 @@
 #include "catkit/validate/compare/node.hpp"
 
+#include <fmt/core.h>
+
 #include <mutex>
 #include <unordered_map>
 
@@ -51,21 +53,20 @@ bool has_steady_counts(const Observations& observations, std::size_t row, double
 }
 
 /// Footprints follow the caches that timing found, so a name alone does not say what a kernel did.
-std::vector<NodeKernel> kernels_of(const Observations& observations, double floor) {
-  const auto& facts = observations.machine.facts;
-  const auto model = facts.find("callgrind_caches");
+std::vector<NodeKernel> kernels_of(const Observations& observations, const CacheModel& model, double floor) {
+  const auto caches = fmt::format("\n{} {} {}", model.l1i.bytes, model.l1d.bytes, model.last.bytes);
   std::unordered_map<std::string, int> repeats;
   std::vector<NodeKernel> kernels;
   for (std::size_t row = 0; row < observations.kernels.size(); ++row) {
     const auto& kernel = observations.kernels[row];
-    auto work = kernel.name + '\n' + (model == facts.end() ? "" : model->second);
+    auto work = kernel.name + caches;
     if (const auto bytes = kernel.parameters.find("memory.bytes"); bytes != kernel.parameters.end())
       work += '\n' + bytes->second;
     std::vector<double> expected;
     for (const auto& quantity : observations.quantities) {
       if (quantity.expected[row] > 0) expected.push_back(quantity.expected[row]);
     }
-    const bool table = observations.source == "imported";
+    const bool table = observations.source == Origin::imported;
     if (!table) work.append(reinterpret_cast<const char*>(expected.data()), expected.size() * sizeof(double));
     const auto repeat = repeats[work]++;
     kernels.push_back({kernel.name, std::hash<std::string>{}(work) + repeat, kernel.resolution,
@@ -96,7 +97,7 @@ Node node_of(const std::string& file, LoadedFile loaded) {
   const auto& observations = loaded.observations;
   Node node{.file = file, .header = std::move(loaded.recording)};
   node.floor = event_floor(observations);
-  node.kernels = kernels_of(observations, node.floor);
+  node.kernels = kernels_of(observations, node.header.cache_model.value_or(CacheModel{}), node.floor);
   for (const auto& quantity : observations.quantities) {
     if (quantity.requested) node.presets.push_back(quantity.preset.empty() ? quantity.name : quantity.preset);
   }
@@ -145,7 +146,7 @@ const DroppedEvent* Node::dropped(std::string_view event_name) const {
   return found == header.dropped.end() ? nullptr : &*found;
 }
 
-bool Node::exact() const { return header.source == "traced" || header.source == "simulated"; }
+bool Node::exact() const { return is_stand_in(header.source); }
 
 bool Node::disturbed() const { return header.disturbed == true; }
 

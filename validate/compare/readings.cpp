@@ -15,7 +15,7 @@ namespace catkit {
 namespace {
 
 /// How far the nodes' own scatter excuses a gap. Without a limit, a second faulty node would hide the first.
-enum class Excuse {
+enum class ScatterAllowance {
   close,     ///< up to `close_scatter`
   repeats,   ///< as far as the repeats within one run bear it out
   moderate,  ///< that, or any up to a third of the count: the group is large enough to show it
@@ -26,7 +26,7 @@ constexpr double close_scatter = 0.005;
 struct Strictness {
   double factor;
   double floor;  ///< in counts of a whole run
-  Excuse excuse;
+  ScatterAllowance allowance;
 };
 constexpr double exact_factor = 1.03;       // with twice the floor that explains events
 constexpr double repeatable_factor = 1.25;  // such as cycles, where the nodes otherwise agree closely
@@ -35,9 +35,11 @@ constexpr double guest_factor = 3;
 constexpr double noisy_floor = 800;
 constexpr double beyond_any_scatter = 10;
 
-Consensus with_scatter_limited(Consensus consensus, Excuse excuse, double spread) {
-  if (excuse == Excuse::moderate && 3 * consensus.deviation <= consensus.centre) return consensus;
-  const double limit = close_scatter * consensus.centre + (excuse == Excuse::close ? 0 : 10 * spread);
+Consensus with_scatter_limited(Consensus consensus, ScatterAllowance allowance, double spread) {
+  if (allowance == ScatterAllowance::moderate && 3 * consensus.deviation <= consensus.centre)
+    return consensus;
+  const double limit =
+      close_scatter * consensus.centre + (allowance == ScatterAllowance::close ? 0 : 10 * spread);
   consensus.deviation = std::min<double>(consensus.deviation, limit);
   return consensus;
 }
@@ -83,7 +85,7 @@ class GapTally {
     if (high + floor < strictness_.factor * (low + floor)) return;
     const double spread = reading.spread.get();
     if (high + floor >= beyond_any_scatter * (low + floor)) consensus.deviation = 0;
-    if (!with_scatter_limited(consensus, strictness_.excuse, spread).excludes(value, 4 * spread)) return;
+    if (!with_scatter_limited(consensus, strictness_.allowance, spread).excludes(value, 4 * spread)) return;
     if (high + floor >= repeatable_factor * (low + floor)) ++wide_;
     auto& far = value > consensus.centre ? above_ : below_;
     // A noisy event is far from exact on most kernels of every node.
@@ -179,31 +181,32 @@ bool differ_only_in_scale(NodeList nodes, std::span<const NodeEvent* const> colu
 
 Strictness strictness_of_unknown(NodeList nodes, const Voters& voters, bool repeatable) {
   const bool guests = !nodes[0]->header.machine.hypervisor.empty();
-  if (!guests && voters.count() > 2 && repeatable) return {repeatable_factor, noisy_floor, Excuse::close};
+  if (!guests && voters.count() > 2 && repeatable)
+    return {repeatable_factor, noisy_floor, ScatterAllowance::close};
   return {guests ? guest_factor : noisy_factor, noisy_floor,
-          voters.show_scatter() ? Excuse::moderate : Excuse::repeats};
+          voters.show_scatter() ? ScatterAllowance::moderate : ScatterAllowance::repeats};
 }
 
 /// Many events are often unstable on every node, and then some node is bound to be the worst.
-std::vector<EventSurvey::Lapse> lapses_among(std::span<const NodeEvent* const> columns,
-                                             std::span<const Steadiness> nodes) {
+std::vector<EventSurvey::Dropout> dropouts_among(std::span<const NodeEvent* const> columns,
+                                                 std::span<const Steadiness> nodes) {
   Steadiness rest;
   for (const auto& each : nodes) {
     if (each.poor()) continue;
     rest.kernels += each.kernels;
     rest.unsteady += each.unsteady;
   }
-  std::vector<EventSurvey::Lapse> lapses;
+  std::vector<EventSurvey::Dropout> dropouts;
   for (std::size_t i = 0; rest.kernels > 0 && i < nodes.size(); ++i) {
     if (!(rest.good() ? nodes[i].poor() : nodes[i].lost())) continue;
     const auto failure = columns[i]->failure;
-    lapses.push_back(
+    dropouts.push_back(
         {i,
          fmt::format("{} on {} of {}", failure == Status::counted ? "not measured" : name_of(failure),
                      nodes[i].unsteady, count_of(nodes[i].kernels, "kernel")),
          rest.good() && nodes[i].lost()});
   }
-  return lapses;
+  return dropouts;
 }
 
 EventSurvey survey_event(NodeList nodes, const Voters& voters, const Alignment& alignment,
@@ -226,7 +229,7 @@ EventSurvey survey_event(NodeList nodes, const Voters& voters, const Alignment& 
   std::vector<Steadiness> steadiness(nodes.size());
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     if (columns[i] == nullptr) continue;
-    GapTally exact({exact_factor, 2 * nodes[i]->floor, Excuse::close}, floor);
+    GapTally exact({exact_factor, 2 * nodes[i]->floor, ScatterAllowance::close}, floor);
     GapTally noisy(loose, floor);
     Steadiness all;
     Steadiness firing;
@@ -251,7 +254,7 @@ EventSurvey survey_event(NodeList nodes, const Voters& voters, const Alignment& 
         EventSurvey::Gap{.node = i, .if_exact = exact.example(), .slight = exact.slight()});
     if (noisy.most_far() && !nodes[i]->disturbed()) gap.if_noisy = noisy.example();
   }
-  survey.lapses = lapses_among(columns, steadiness);
+  survey.dropouts = dropouts_among(columns, steadiness);
   return survey;
 }
 
@@ -263,7 +266,7 @@ bool counts_exactly(const Explanation& explanation, const Observations& typical,
   const auto& values = find_event(typical, explanation.event)->values;
   const double counts = event_floor(typical);
   // The operating system's counts have no noise for a weight to explain, and its runs are short.
-  const double margin = typical.source == "software" ? 2 : 16;
+  const double margin = typical.source == Origin::software ? 2 : 16;
   bool strong = false;
   for (std::size_t row = 0; row < values.size(); ++row)
     strong |= values[row] > margin * floor.value_or(counts * typical.kernels[row].resolution);
@@ -307,14 +310,14 @@ void vote_on_gaps(NodeList nodes, const EventSurvey& survey, bool exact, bool ti
 }
 
 /// Other work can unsettle a noisy event for a whole run, but nothing should unsettle an exact count.
-void vote_on_lapses(NodeList nodes, const EventSurvey& survey, bool exact,
-                    std::vector<Difference>& differences) {
+void vote_on_dropouts(NodeList nodes, const EventSurvey& survey, bool exact,
+                      std::vector<Difference>& differences) {
   Ballot firm{.kind = Difference::Kind::event, .subject = survey.name, .sound = "steady"};
   for (const auto* node : nodes)
     firm.answers.push_back(node->event(survey.name) != nullptr ? firm.sound : "");
   auto weak = firm;
   weak.harmless = true;
-  for (const auto& [node, text, lost] : survey.lapses) {
+  for (const auto& [node, text, lost] : survey.dropouts) {
     const bool fault = exact && lost && !nodes[node]->disturbed();
     firm.answers[node] = fault ? text : "";
     weak.answers[node] = fault ? "" : text;
@@ -371,10 +374,10 @@ void compare_readings(NodeList nodes, std::span<const EventSurvey> surveys, cons
     const bool everywhere = sum != nullptr && sum->kind == Explanation::Kind::explained;
     vote_on_gaps(nodes, survey, noiseless || everywhere, !noiseless && everywhere && could_be_time(*sum),
                  differences);
-    if (!survey.lapses.empty())
-      vote_on_lapses(nodes, survey,
-                     noiseless || sum != nullptr || in_exact_formula(survey.name, fits, typical),
-                     differences);
+    if (!survey.dropouts.empty())
+      vote_on_dropouts(nodes, survey,
+                       noiseless || sum != nullptr || in_exact_formula(survey.name, fits, typical),
+                       differences);
   }
 }
 

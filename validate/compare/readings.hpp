@@ -27,7 +27,7 @@ struct EventSurvey {
     bool slight = false;              ///< no wider than between the clocks of healthy nodes
   };
   /// A node that has far fewer steady readings than others have.
-  struct Lapse {
+  struct Dropout {
     std::size_t node = 0;
     std::string text;
     bool lost = false;  ///< it has next to none, and the others next to all
@@ -36,7 +36,7 @@ struct EventSurvey {
   std::string name;
   std::vector<bool> compared;  ///< per node
   std::vector<Gap> gaps;
-  std::vector<Lapse> lapses;
+  std::vector<Dropout> dropouts;
   bool scattered = false;  ///< no majority of the nodes agrees closely
 };
 

@@ -38,14 +38,13 @@ RowTally tally_replayed(const Node& node, const Fit& fit, std::span<const NodeEv
       doubt += std::abs(fit.terms[i].weight) * spread.get();
     }
     const auto& expectation = known->second;
-    const double error = std::abs(sum - expectation.expected) - rounding;
-    const double excess = (error - doubt) / expectation.allowed;
-    // A reading that is off, but within its own wide spread, neither agrees nor misses.
-    const bool steady = error <= expectation.allowed || excess > 1;
+    const double difference = sum - expectation.expected;
+    const auto outcome = outcome_of(difference, expectation.allowed + rounding, doubt);
+    const bool steady = outcome == Outcome::agrees || outcome == Outcome::misses;
     tally.all.add(steady);
     if (expectation.exercised()) tally.exercised.add(steady);
-    if (excess > 1) tally.missed.push_back(node.kernels[row].name);
-    if (excess > 2) ++tally.gross;
+    if (outcome == Outcome::misses) tally.missed.push_back(node.kernels[row].name);
+    if (outcome_of(difference, 2 * expectation.allowed + rounding, doubt) == Outcome::misses) ++tally.gross;
   }
   return tally;
 }

@@ -49,7 +49,7 @@ ComparisonJson node_json(const Node& node) {
 ComparisonJson group_json(const NodeGroup& group) {
   const auto& header = group.typical->header;
   ComparisonJson json;
-  json["source"] = header.source;
+  json["source"] = name_of(header.source);
   json["pmu"] = header.pmu;
   json["core_type"] = header.machine.core_type;
   json["hypervisor"] = header.machine.hypervisor;
@@ -69,25 +69,24 @@ ComparisonJson group_json(const NodeGroup& group) {
 SourceNote source_note(const Recording& recording) {
   const auto& source = recording.source;
   const auto& hypervisor = recording.machine.hypervisor;
-  if (source == "hardware" && is_emulator(hypervisor)) {
+  if (source == Origin::hardware && is_emulator(hypervisor)) {
     return {false, "Counters under QEMU, which may be emulated",
             "An emulator's counts and timings say nothing about any real CPU."};
   }
-  if (source == "hardware") {
+  if (source == Origin::hardware) {
     return {true, "Hardware counters",
             fmt::format("Read from the PMU {}{}.", recording.pmu,
                         hypervisor.empty() ? "" : ", through " + hypervisor)};
   }
-  if (source == "imported")
+  if (source == Origin::imported)
     return {false, "Imported counts", "Another tool measured them, and the table does not say on what."};
-  if (source == "software")
+  if (source == Origin::software)
     return {false, "Software counts, not a PMU's",
             "The operating system counted these. They say nothing about the CPU's events."};
-  const auto* what = source == "traced" ? "A tracer made them, by decoding each instruction. "
-                     : recording.machine.facts.contains("callgrind_caches")
-                         ? "Callgrind's cache and branch models made them. "
-                         : "";
-  return {false, fmt::format("Stand-in counts ({}), not hardware", source),
+  const auto* what = source == Origin::traced ? "A tracer made them, by decoding each instruction. "
+                     : recording.cache_model  ? "Callgrind's cache and branch models made them. "
+                                              : "";
+  return {false, fmt::format("Stand-in counts ({}), not hardware", name_of(source)),
           fmt::format("{}They say nothing about the CPU's events.", what)};
 }
 
@@ -172,7 +171,7 @@ ComparisonJson comparison_json(const Comparison& comparison) {
   ComparisonJson document;
   const auto& source = comparison.nodes[0].header.source;
   const auto same_source = [&](const Node& node) { return node.header.source == source; };
-  document["source"] = std::ranges::all_of(comparison.nodes, same_source) ? source : "mixed";
+  document["source"] = std::ranges::all_of(comparison.nodes, same_source) ? name_of(source) : "mixed";
   document["differs"] = comparison.differs();
   const auto given = [](std::optional<double> value) {
     return value ? ComparisonJson(*value) : ComparisonJson();

@@ -49,7 +49,7 @@ std::map<std::string, TimedRow> timed_rows(NodeList nodes) {
 }
 
 /// How one node's figures in a cell, row, column or table lie.
-struct Leaning {
+struct Deviation {
   int known = 0;
   int above = 0;
   int below = 0;
@@ -58,9 +58,9 @@ struct Leaning {
   [[nodiscard]] bool far() const { return 2 * std::max(above, below) > known; }
 };
 /// Per node.
-using Leanings = std::vector<Leaning>;
+using Deviations = std::vector<Deviation>;
 
-void add_leanings(Leanings& sums, const Leanings& cell) {
+void add_deviations(Deviations& sums, const Deviations& cell) {
   sums.resize(cell.size());
   for (std::size_t i = 0; i < cell.size(); ++i) {
     sums[i].known += cell[i].known;
@@ -70,35 +70,35 @@ void add_leanings(Leanings& sums, const Leanings& cell) {
   }
 }
 
-Leanings leanings_in(const Voters& voters, const std::string& cell, std::span<const double> values,
-                     double factor) {
+Deviations deviations_in(const Voters& voters, const std::string& cell, std::span<const double> values,
+                         double factor) {
   const auto known = [&](std::size_t i) { return values[i] > 1e-30; };
   const auto consensus = voters.consensus(1, [&](std::size_t i, auto add) {
     if (known(i)) add(0, values[i]);
   })[0];
-  Leanings leanings(values.size());
+  Deviations deviations(values.size());
   for (std::size_t i = 0; consensus.voters > 1 && i < values.size(); ++i) {
     if (!known(i)) continue;
-    leanings[i].known = 1;
+    deviations[i].known = 1;
     const double ratio = values[i] / consensus.centre;
     const double gap = std::max(ratio, 1 / ratio);
     const bool wide = gap >= coarse_factor;
     const bool far = (gap >= factor && consensus.excludes(values[i])) || (wide && !voters.show_scatter());
-    if (far) ++(ratio > 1 ? leanings[i].above : leanings[i].below);
+    if (far) ++(ratio > 1 ? deviations[i].above : deviations[i].below);
     if (far || wide)
-      leanings[i].example = fmt::format("{:.2f} times {} ({}: {:.5g} against {:.5g})", ratio,
-                                        voters.baseline(), cell, values[i], consensus.centre);
+      deviations[i].example = fmt::format("{:.2f} times {} ({}: {:.5g} against {:.5g})", ratio,
+                                          voters.baseline(), cell, values[i], consensus.centre);
   }
-  return leanings;
+  return deviations;
 }
 
 struct TimedTable {
-  Leanings whole;
-  std::map<std::string, Leanings> rows;     ///< by subject
-  std::map<std::string, Leanings> columns;  ///< by subject; only a table of rates has them
+  Deviations whole;
+  std::map<std::string, Deviations> rows;     ///< by subject
+  std::map<std::string, Deviations> columns;  ///< by subject; only a table of rates has them
 
   /// A slow vector unit shows in a column. Where most of the table is far, its rows say so already.
-  [[nodiscard]] bool far_column(const Leanings& column, std::size_t node) const {
+  [[nodiscard]] bool far_column(const Deviations& column, std::size_t node) const {
     return column[node].known > 1 && column[node].far() && !whole[node].far();
   }
 };
@@ -110,11 +110,11 @@ std::map<std::string, TimedTable> timed_tables(const Voters& voters,
     auto& table = tables[row.table];
     const bool rates = row.kind == Difference::Kind::rate;
     for (const auto& [column, values] : row.columns) {
-      const auto cell = leanings_in(voters, rates ? row.name + ", " + column : column, values,
-                                    row.coarse ? coarse_factor : factor);
-      add_leanings(table.whole, cell);
-      add_leanings(table.rows[subject], cell);
-      if (rates) add_leanings(table.columns[row.table + ": " + column], cell);
+      const auto cell = deviations_in(voters, rates ? row.name + ", " + column : column, values,
+                                      row.coarse ? coarse_factor : factor);
+      add_deviations(table.whole, cell);
+      add_deviations(table.rows[subject], cell);
+      if (rates) add_deviations(table.columns[row.table + ": " + column], cell);
     }
   }
   return tables;
@@ -123,14 +123,14 @@ std::map<std::string, TimedTable> timed_tables(const Voters& voters,
 enum class Pace { usual, stray, excused, far };
 
 template <typename PaceOf>
-void vote_on_timings(NodeList nodes, const Voters& voters, Ballot firm, const Leanings& leanings,
+void vote_on_timings(NodeList nodes, const Voters& voters, Ballot firm, const Deviations& deviations,
                      PaceOf pace_of, std::vector<Difference>& differences) {
   auto weak = firm;
   weak.harmless = true;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     const auto pace = pace_of(i);
-    const auto& example = leanings[i].example;
-    const auto usual = leanings[i].known > 0 ? voters.baseline() : "";
+    const auto& example = deviations[i].example;
+    const auto usual = deviations[i].known > 0 ? voters.baseline() : "";
     firm.answers.push_back(pace == Pace::far ? example : usual);
     weak.answers.push_back(pace == Pace::usual     ? usual
                            : pace == Pace::stray   ? example

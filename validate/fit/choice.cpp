@@ -181,7 +181,8 @@ class Chooser {
   /// rows to a twentieth of that tolerance, it is the true one, even if it is longer.
   void sharpen() {
     // A loose tolerance means that a core need not do just what the kernels declare, so closer is not truer.
-    if (observations_.source == "hardware" && quantity_.tolerance.relative > Tolerance().relative) return;
+    if (observations_.source == Origin::hardware && quantity_.tolerance.relative > Tolerance().relative)
+      return;
     const auto best = leader();
     if (best.formula.doubt != Candidate::Doubt::none || 4 * best.faults.size() > core_.size()) return;
     auto sharp = quantity_;

@@ -294,7 +294,8 @@ class Explainer {
       for (const auto& [name, weight] : result.terms)
         sum += weight * std::ranges::find(columns_, name, &ObservedEvent::name)->values[row];
       const double excess = target_.expected[row] - sum;
-      if (!(std::abs(excess) > allowed_[row]) || (!fires(row) && !result.only.empty())) continue;
+      if (outcome_of(excess, allowed_[row]) != Outcome::misses || (!fires(row) && !result.only.empty()))
+        continue;
       const std::string verb = !fires(row) ? "misses " : sum == 0 ? "also counts " : "counts otherwise on ";
       remarks.insert(verb + *edge_of(observations_.kernels[row].edges, target_));
     }

@@ -185,7 +185,7 @@ void adopt(Fit& fit, const Observations& observations, const ObservedQuantity& q
                        : "too few distinct kernels to prove " + count_of(best.terms.size(), "term"));
     fit.verdict = Verdict::undetermined;
   }
-  if (auto faint = faintness(observations, quantity, judgement); !faint.empty()) {
+  if (auto faint = low_signal(observations, quantity, judgement); !faint.empty()) {
     reasons.push_back(std::move(faint));
     fit.verdict = Verdict::undetermined;
   }
@@ -227,7 +227,7 @@ std::string gap_in(const Observations& observations, const ObservedQuantity& qua
   // few families with no controls suggest that some parts never ran.
   const bool narrow =
       !quantity.tested_by.empty() && coverage.families < enough_kernels && coverage.controls < 3;
-  if (observations.source != "imported" || !narrow || fit.undetermined.empty()) return "";
+  if (observations.source != Origin::imported || !narrow || fit.undetermined.empty()) return "";
   return fmt::format("{} families of kernels may not span its meaning, as some events never fired",
                      coverage.families);
 }
@@ -328,7 +328,7 @@ Fit fit_quantity(const Observations& observations, const ObservedQuantity& quant
     refuse(fit, observations, quantity, choice, coverage);
     if (fit.verdict == Verdict::not_expressible) allow_for_overhead(fit, observations, quantity);
   }
-  if (observations.source == "imported")
+  if (observations.source == Origin::imported)
     fit.undetermined = never_fired(observations, quantity, Formula::sum(fit.terms));
   auto gap = gap_in(observations, quantity, coverage, fit);
   if (gap.empty() && keeps_shipped)

@@ -19,7 +19,7 @@ std::string basis_of(const Observations& observations) {
   for (const auto& file : observations.files) names.push_back(std::filesystem::path(file).filename());
   const auto& hypervisor = observations.machine.hypervisor;
   return join(names) +
-         (hypervisor.empty() || observations.source != "hardware" ? "" : ", under " + hypervisor);
+         (hypervisor.empty() || observations.source != Origin::hardware ? "" : ", under " + hypervisor);
 }
 
 bool has_name(const std::vector<std::string>& names, const std::string& name) {
@@ -28,7 +28,7 @@ bool has_name(const std::vector<std::string>& names, const std::string& name) {
 
 /// PAPI's CSV has nothing but names to tell its blocks apart.
 bool is_only_named(const PmuPresets& block) {
-  return block.cpus.empty() && block.source.empty() && block.core_type.empty();
+  return block.cpus.empty() && block.source == Origin::unstated && block.core_type.empty();
 }
 
 /// A stand-in's counts never enter a block that describes the hardware, nor the reverse.
@@ -37,7 +37,7 @@ bool same_block(const PmuPresets& old, const PmuPresets& fitted) {
   if (is_only_named(old)) return named;
   const bool same_cpu =
       std::ranges::any_of(fitted.cpus, [&](const auto& cpu) { return cpu_matches(old.cpus, cpu); });
-  const bool documented = old.source.empty() && (fitted.source == "hardware" || fitted.source == "imported");
+  const bool documented = old.source == Origin::unstated && may_be_pmu(fitted.source);
   // A block for every CPU is the generic one, which no single machine speaks for.
   return (named || (same_cpu && !cpu_matches(old.cpus, ""))) && old.core_type == fitted.core_type &&
          (old.source == fitted.source || documented);
@@ -102,14 +102,14 @@ PmuPresets& block_for(PresetTable& table, const PmuPresets& fitted, const Preset
 /// first. So a recording's entry, which names its CPU, takes a table's out. False if the fit must give way.
 bool displace_rival(PresetTable& table, const PmuPresets& fitted, const Preset& preset,
                     std::vector<std::string>& notes) {
-  if (fitted.source != "hardware" && fitted.source != "imported") return true;
+  if (!may_be_pmu(fitted.source)) return true;
   auto other = fitted;
-  other.source = fitted.source == "hardware" ? "imported" : "hardware";
+  other.source = fitted.source == Origin::hardware ? Origin::imported : Origin::hardware;
   for (auto block = table.pmus.begin(); block != table.pmus.end(); ++block) {
     if (block->source != other.source || !same_block(*block, other)) continue;
     const auto entry = entry_named(*block, preset.name);
     if (entry == block->presets.end() || entry->conditions != preset.conditions) continue;
-    if (fitted.source == "imported") {
+    if (fitted.source == Origin::imported) {
       notes.push_back(
           fmt::format("{} {}: kept the entry from a recording, {}; delete it to let a CSV table's in",
                       block->name, entry->name, entry->formula.text()));
@@ -119,8 +119,8 @@ bool displace_rival(PresetTable& table, const PmuPresets& fitted, const Preset& 
       notes.push_back(held_back(*block, *entry));
       return false;
     }
-    notes.push_back(fmt::format("{} {}: replaced the {} entry {}", block->name, entry->name, block->source,
-                                entry->formula.text()));
+    notes.push_back(fmt::format("{} {}: replaced the {} entry {}", block->name, entry->name,
+                                name_of(block->source), entry->formula.text()));
     block->presets.erase(entry);
     if (block->presets.empty()) table.pmus.erase(block);
     break;
@@ -148,7 +148,7 @@ PresetTable fitted_table(const Observations& observations, std::span<const Fit> 
       .name = observations.pmu, .core_type = observations.machine.core_type, .source = observations.source};
   if (observations.machine.arch == "ptx") {
     block.component = "cuda";
-  } else if (observations.source == "hardware") {
+  } else if (observations.source == Origin::hardware) {
     block.cpus = observations.cpus;
     if (!has_name(block.cpus, block.name)) block.aliases = {block.name};
   }

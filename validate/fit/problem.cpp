@@ -5,7 +5,7 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "catkit/base/text.hpp"
+#include "catkit/base/encoding.hpp"
 #include "catkit/validate/fit/fraction.hpp"
 #include "catkit/validate/observations/judgement.hpp"
 
@@ -54,7 +54,7 @@ TermSupport support_of(const Problem& problem, const WeightedEvent& term, std::s
   const Problem::Row* first = nullptr;
   for (std::size_t i = 0; i < excess.size(); ++i) {
     const auto& row = problem.rows[i];
-    if (!(std::abs(excess[i]) <= row.allowed)) continue;
+    if (outcome_of(excess[i], row.allowed) != Outcome::agrees) continue;
     const double part = term.weight * event.values[row.index];
     support.spread += std::abs(term.weight) * event.spread(row.index) / row.allowed;
     if (std::max(std::abs(part), event.values[row.index]) > row.allowed) ++support.fired;
@@ -82,18 +82,17 @@ bool is_patch(double weight, std::span<const WeightedEvent> terms, const TermSup
 }
 
 struct Agreement {
-  double kernels = 0;  ///< distinct ones that agree
-  double telling = 0;  ///< those of them on which something is counted
-  double worst = 0;    ///< the largest difference on them, in tolerances
+  double kernels = 0;       ///< distinct ones that agree
+  double nonzero_rows = 0;  ///< those of them on which something is counted
+  double worst = 0;         ///< the largest difference on them, in tolerances
   double squares = 0;
   double room = 0;  ///< the bits that it takes to write their counts to within the tolerance
 };
 
 /// Of two events that read the same, the one with a further unit mask also counts work that no kernel does.
 int unit_mask_count(const RecordedEvent& event) {
-  const auto config =
-      event.encoding.starts_with('r') ? parse_unsigned(event.encoding.substr(1), 16) : std::nullopt;
-  return std::popcount(config.value_or(0) & 0xff00);
+  return std::popcount(Encoding::parse(event.encoding).value_or(Encoding{}).config[0] &
+                       Encoding::unit_mask_bits);
 }
 
 bool is_intricate(const WeightedEvent& term) { return height_of(term.weight) > 16; }
@@ -108,14 +107,14 @@ bool has_small_weights(std::span<const WeightedEvent> terms) {
 bool has_few_kernels(std::span<const WeightedEvent> terms, const Agreement& agreement) {
   const auto size = static_cast<double>(terms.size());
   const double kernels = std::round(agreement.kernels);
-  const double telling = std::round(agreement.telling);
-  if (telling > 2 * size) return false;
+  const double nonzero_rows = std::round(agreement.nonzero_rows);
+  if (nonzero_rows > 2 * size) return false;
 
   if (!has_small_weights(terms)) return true;
-  if (telling >= std::max(size, 2.0) && kernels >= 2 * size + many_controls) return false;
+  if (nonzero_rows >= std::max(size, 2.0) && kernels >= 2 * size + many_controls) return false;
   if (agreement.worst > close_share) return true;
   const bool direct = terms.size() == 1 && terms[0].weight == 1;
-  return telling <= size || (!direct && kernels < size + 2);
+  return nonzero_rows <= size || (!direct && kernels < size + 2);
 }
 
 /// The more events and weights there are to choose from, the more formulas fit by luck. So the agreement must
@@ -125,8 +124,8 @@ bool could_be_luck(const Problem& problem, std::span<const WeightedEvent> terms,
   double choice = spare_bits;
   for (const auto& term : terms)
     choice += std::log2(problem.events.size()) + 2 * std::log2(std::min(height_of(term.weight), 100.0));
-  const double controls = agreement.kernels - agreement.telling;
-  return agreement.room - agreement.telling * std::log2(agreement.worst) + controls < choice;
+  const double controls = agreement.kernels - agreement.nonzero_rows;
+  return agreement.room - agreement.nonzero_rows * std::log2(agreement.worst) + controls < choice;
 }
 
 Agreement tally_rows(const Problem& problem, std::span<const double> excess, Candidate& candidate) {
@@ -135,9 +134,10 @@ Agreement tally_rows(const Problem& problem, std::span<const double> excess, Can
   for (std::size_t i = 0; i < excess.size(); ++i) {
     const auto& row = problem.rows[i];
     const double off = std::abs(excess[i]) / row.allowed;
-    if (std::isnan(off)) {
+    const auto outcome = outcome_of(excess[i], row.allowed);
+    if (outcome == Outcome::missing) {
       unusable.push_back(i);
-    } else if (off > 1) {
+    } else if (outcome == Outcome::misses) {
       candidate.misses.push_back(i);
       candidate.cost += row.share * (miss_bits + std::min(2.0, std::log2(off) / 4));
     } else {
@@ -147,7 +147,7 @@ Agreement tally_rows(const Problem& problem, std::span<const double> excess, Can
       agreement.kernels += row.share;
       agreement.squares += off * off;
       if (largest <= row.allowed) continue;
-      agreement.telling += row.share;
+      agreement.nonzero_rows += row.share;
       agreement.room += row.share * std::max(1.0, std::log2(largest / (2 * row.allowed)));
       agreement.worst = std::max(agreement.worst, off);
     }
@@ -224,7 +224,7 @@ Candidate assess(const Problem& problem, std::vector<WeightedEvent> terms) {
   if (has_few_kernels(candidate.terms, agreement) || could_be_luck(problem, candidate.terms, agreement)) {
     const bool plain = has_small_weights(candidate.terms);
     doubt(plain ? Candidate::Doubt::few_kernels : Candidate::Doubt::chance,
-          plain ? 0 : miss_bits * agreement.telling);
+          plain ? 0 : miss_bits * agreement.nonzero_rows);
   }
   // An event that fires on fewer rows is the more specific: a part wins over a sum that contains it.
   candidate.ties = {-generic, fired, heights + 4 * negative, spread, agreement.squares, masks};

@@ -33,15 +33,15 @@ struct WeightedRows {
   }
 };
 
-/// Iterates towards rows in units of their tolerance, where a row that is far off has lost its say.
+/// Iterates towards rows in units of their tolerance, where a row that is far off has lost its row_weight.
 WeightedRows robust_rows(const Problem& problem, const Proposal& proposal, std::span<const double> scales) {
   constexpr int rounds = 4;
   const auto count = std::ssize(problem.rows);
   WeightedRows raw{Eigen::MatrixXd::Zero(count, std::ssize(proposal.events)), Eigen::VectorXd::Zero(count)};
-  Eigen::VectorXd say(count);
+  Eigen::VectorXd row_weight(count);
   for (Eigen::Index i = 0; i < count; ++i) {
     const auto& row = problem.rows[i];
-    say[i] = 1 / scales[i];
+    row_weight[i] = 1 / scales[i];
     const auto usable = [&](std::size_t event) { return is_usable(*problem.events[event], row.index); };
     if (!std::ranges::all_of(proposal.events, usable)) continue;
     raw.target[i] = row.target;
@@ -49,13 +49,13 @@ WeightedRows robust_rows(const Problem& problem, const Proposal& proposal, std::
       raw.events(i, j) = problem.events[proposal.events[j]]->values[row.index];
     }
   }
-  for (const auto row : proposal.aside) say[static_cast<Eigen::Index>(row)] = 0;
+  for (const auto row : proposal.aside) row_weight[static_cast<Eigen::Index>(row)] = 0;
 
   auto rows = raw;
   for (int round = 0;; ++round) {
-    rows.target = raw.target.cwiseProduct(say);
+    rows.target = raw.target.cwiseProduct(row_weight);
     for (Eigen::Index j = 0; j < raw.events.cols(); ++j)
-      rows.events.col(j) = raw.events.col(j).cwiseProduct(say);
+      rows.events.col(j) = raw.events.col(j).cwiseProduct(row_weight);
     if (round == rounds) return rows;
     const Eigen::VectorXd weights = rows.solve().weights();
     const Eigen::VectorXd excess = raw.sum(weights) - raw.target;
@@ -68,7 +68,7 @@ WeightedRows robust_rows(const Problem& problem, const Proposal& proposal, std::
       const auto& row = problem.rows[i];
       const double scale =
           std::max(row.allowed + 1e-3 * cancelled, row.target > row.allowed ? 0 : 1e-3 * scales[i]);
-      say[i] = 1 / std::sqrt(scale * scale + excess[i] * excess[i]);  // Cauchy's weights
+      row_weight[i] = 1 / std::sqrt(scale * scale + excess[i] * excess[i]);  // Cauchy's weights
     }
   }
 }

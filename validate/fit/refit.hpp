@@ -1,4 +1,4 @@
-// From a set of events to a formula: a fit that resists wild rows, with its weights snapped to fractions.
+// From a set of events to a formula: IRLS with Cauchy weights, and then weights rounded to fractions.
 #pragma once
 
 #include <optional>

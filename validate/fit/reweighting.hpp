@@ -1,5 +1,5 @@
-// Narrowing down from all events at once, which finds large counts that cancel where forward selection
-// cannot.
+// FOCUSS: iteratively reweighted minimum-norm solutions over all events at once. It finds large counts that
+// cancel, where forward selection cannot.
 #pragma once
 
 #include <Eigen/Core>

@@ -1,4 +1,4 @@
-// Choosing which events a formula might use, by least squares on their Gram matrix.
+// Choosing which events a formula might use, by forward-backward beam selection on their Gram matrix.
 #pragma once
 
 #include <memory>

@@ -24,15 +24,17 @@ void judge_row(JudgedRow& row, const Formula& formula, std::span<const ObservedE
   if (!std::isfinite(measured)) return;
   row.measured = measured;
   row.outcome = doubt;
-  double excess = std::abs(measured - row.expected) - row.allowed;
-  if (doubt != Outcome::agrees || excess <= 0) return;
+  if (doubt != Outcome::agrees) return;
+  const double difference = measured - row.expected;
+  if (outcome_of(difference, row.allowed) == Outcome::agrees) return;
+  double spread = 0;
   for (std::size_t i = 0; i < events.size(); ++i) {
     const double value = values[i];
     values[i] += events[i]->spread(row.row);
-    excess -= std::abs(formula.evaluate(values) - measured);
+    spread += std::abs(formula.evaluate(values) - measured);
     values[i] = value;
   }
-  row.outcome = excess <= 0 ? Outcome::unstable : Outcome::misses;
+  row.outcome = outcome_of(difference, row.allowed, spread);
 }
 
 bool is_settled(const JudgedRow& row) {
@@ -62,7 +64,7 @@ void expose_wrong_weight(const ObservedEvent& event, double weight, std::vector<
 /// A recording's runs are sized for the floor, and its slopes leave out the cost of measuring. A table's are
 /// not.
 bool has_assumed_floor(const Observations& observations, const ObservedQuantity& quantity) {
-  return observations.source == "imported" && !quantity.absolute;
+  return observations.source == Origin::imported && !quantity.absolute;
 }
 
 }  // namespace
@@ -196,8 +198,8 @@ std::string too_few_kernels(const Observations& observations, const Formula& for
                                   : "";
 }
 
-std::string faintness(const Observations& observations, const ObservedQuantity& quantity,
-                      const Judgement& judgement) {
+std::string low_signal(const Observations& observations, const ObservedQuantity& quantity,
+                       const Judgement& judgement) {
   if (!has_assumed_floor(observations, quantity)) return "";
   // Both are in noise floors.
   double signal = 0;

@@ -2,6 +2,7 @@
 // disagree.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -18,6 +19,13 @@ enum class Outcome : std::uint8_t {
   scaled,    ///< a reading was multiplexed
   missing,   ///< an event has no reading here
 };
+
+/// The rule for one row. `spread` is how far the formula's value could be off, judged by repeats.
+inline Outcome outcome_of(double difference, double allowed, double spread = 0) {
+  if (std::isnan(difference)) return Outcome::missing;
+  const double excess = std::abs(difference) - allowed;
+  return excess <= 0 ? Outcome::agrees : excess <= spread ? Outcome::unstable : Outcome::misses;
+}
 
 struct JudgedRow {
   std::size_t row = 0;  ///< an index into Observations::kernels
@@ -60,8 +68,8 @@ std::string too_few_kernels(const Observations& observations, const Formula& for
 
 /// Why agreeing with a table proves little: its counts are small, and the formula needs the noise floor.
 /// Empty if it is not so, or if the user gave the floor.
-std::string faintness(const Observations& observations, const ObservedQuantity& quantity,
-                      const Judgement& judgement);
+std::string low_signal(const Observations& observations, const ObservedQuantity& quantity,
+                       const Judgement& judgement);
 
 /// A table of whole runs includes what measuring them cost. This is the most that could pass for that cost:
 /// the tolerated share of the smallest count. Nothing if the floor is higher, or the user gave it.

@@ -18,7 +18,7 @@ void mark_repeats(Observations& observations) {
   for (std::size_t row = 0; row < observations.kernels.size(); ++row) {
     auto& kernel = observations.kernels[row];
     auto key =
-        observations.source == "imported" ? kernel.name.substr(0, kernel.name.rfind('/')) : kernel.name;
+        observations.source == Origin::imported ? kernel.name.substr(0, kernel.name.rfind('/')) : kernel.name;
     for (const auto& quantity : observations.quantities) {
       const double value = std::isnan(quantity.expected[row]) ? not_known : quantity.expected[row] + 0.0;
       key.append(reinterpret_cast<const char*>(&value), sizeof value);
@@ -105,7 +105,7 @@ Observations observe(const Recording& recording) {
 }
 
 Observations observe(MeasurementTable table) {
-  Observations result{.source = "imported", .pmu = "imported"};
+  Observations result{.source = Origin::imported, .pmu = "imported"};
   result.kernels.reserve(table.kernels.size());
   for (const auto& name : table.kernels) result.kernels.push_back({name, name.substr(0, name.find('/'))});
   for (auto& column : table.events)
@@ -122,7 +122,7 @@ Observations observe(MeasurementTable table) {
 
 std::map<std::string, std::string> conditions_of(const Observations& observations) {
   auto conditions = observations.machine.conditions;
-  if (observations.source == "hardware" && is_emulator(observations.machine.hypervisor))
+  if (observations.source == Origin::hardware && is_emulator(observations.machine.hypervisor))
     conditions[emulator_condition] = observations.machine.hypervisor;
   return conditions;
 }

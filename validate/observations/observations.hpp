@@ -50,7 +50,7 @@ struct ObservedQuantity : Quantity {
 };
 
 struct Observations {
-  std::string source;
+  Origin source = Origin::unstated;
   std::string pmu;
   Machine machine;                 ///< of the first recording
   std::vector<std::string> cpus;   ///< Machine::cpu_id of every recording

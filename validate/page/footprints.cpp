@@ -12,12 +12,6 @@
 namespace catkit {
 namespace {
 
-/// Points into the recording. Empty if it has no such fact.
-std::string_view fact_of(const Recording& recording, const std::string& name) {
-  const auto fact = recording.machine.facts.find(name);
-  return fact == recording.machine.facts.end() ? std::string_view() : fact->second;
-}
-
 void mark_timed_caches(Plot& plot, const Recording& recording, int first_level = 1) {
   for (const auto& cache : recording.caches) {
     if (cache.level >= first_level)
@@ -31,22 +25,24 @@ struct MissKind {
   const char* access;
   const char* accesses;  ///< a quantity
   std::array<const char*, 3> misses;
-  const char* modelled;  ///< callgrind's name for its first level
+  ModelledCache CacheModel::*first_level;
 };
 constexpr std::array miss_kinds{
-    MissKind{"Data misses", "load", "loads", {"l1d_misses", "l2d_misses", "l3d_misses"}, "--D1"},
-    MissKind{"Instruction misses", "jump", "branches", {"l1i_misses", "l2i_misses", "l3i_misses"}, "--I1"}};
+    MissKind{"Data misses", "load", "loads", {"l1d_misses", "l2d_misses", "l3d_misses"}, &CacheModel::l1d},
+    MissKind{"Instruction misses",
+             "jump",
+             "branches",
+             {"l1i_misses", "l2i_misses", "l3i_misses"},
+             &CacheModel::l1i}};
 
 /// Simulated misses follow the model's caches, not the machine's.
 void mark_caches(Plot& plot, const Recording& recording, const MissKind& kind) {
-  for (const auto option : words(fact_of(recording, "callgrind_caches"))) {
-    const auto parts = split(split(option, ',')[0], '=');
-    const auto bytes = parse_number(parts.back());
-    if (bytes && (parts[0] == kind.modelled || parts[0] == "--LL"))
-      plot.boundary(*bytes,
-                    fmt::format("model's {} {}", parts[0] == "--LL" ? "L3" : "L1", bytes_text(*bytes)));
+  if (const auto& model = recording.cache_model) {
+    const double first = ((*model).*kind.first_level).bytes;
+    plot.boundary(first, "model's L1 " + bytes_text(first));
+    plot.boundary(model->last.bytes, "model's L3 " + bytes_text(model->last.bytes));
   }
-  if (recording.source == "simulated") return;
+  if (recording.source == Origin::simulated) return;
   const bool data = &kind == miss_kinds.data();
   mark_timed_caches(plot, recording, data ? 1 : 2);
   if (data || !recording.machine.topology) return;
@@ -179,11 +175,8 @@ Html miss_rate_figure(const NodeGroup& group, const MissKind& kind) {
 
 Html latency_figure(const Recording& recording) {
   std::vector<PlotPoint> curve;
-  for (const auto pair : words(fact_of(recording, "latency_ns_by_kib"))) {
-    const auto parts = split(pair, ':');
-    const auto kib = parse_number(parts[0]).value_or(0);
-    const auto nanoseconds = parse_number(parts.back()).value_or(0);
-    if (parts.size() == 2 && kib > 0 && nanoseconds > 0) curve.push_back({1024 * kib, nanoseconds});
+  for (const auto [bytes, latency] : recording.latency_curve.value_or(std::vector<TimedFootprint>{})) {
+    if (bytes > 0 && latency > 0) curve.push_back({bytes, latency});
   }
   if (curve.size() < 2) return {};
   std::ranges::sort(curve, {}, &PlotPoint::x);

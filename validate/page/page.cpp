@@ -23,7 +23,7 @@ bool same_machine(const Node& one, const Node& other) {
 std::vector<ShownMachine> shown_machines(const Comparison& comparison) {
   std::vector<ShownMachine> machines;
   for (const auto& group : comparison.groups) {
-    if (group.typical->header.source == "imported") continue;
+    if (group.typical->header.source == Origin::imported) continue;
     auto machine = std::ranges::find_if(
         machines, [&](const auto& each) { return same_machine(*each.nodes[0], *group.typical); });
     if (machine == machines.end()) machine = machines.emplace(machine);

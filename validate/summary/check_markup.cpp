@@ -122,7 +122,7 @@ std::string check_markdown(const Check& check) {
   for (const auto& verdict : check.verdicts) {
     auto details = verdict_details(verdict);
     details.insert(details.begin(), verdict.reason);
-    rows += markdown_row({verdict.pmu, verdict.preset, name_of(verdict.ruling), verdict.source,
+    rows += markdown_row({verdict.pmu, verdict.preset, name_of(verdict.ruling), name_of(verdict.source),
                           name_of(verdict.evidence), join(details, "; ")});
   }
   text += markdown_table("Verdicts", {"PMU", "Preset", "Verdict", "Counts", "Listed as", "Details"},

@@ -29,7 +29,8 @@ std::string verdict_lines(const Check& check) {
   std::string text;
   std::string heading;
   for (const auto& verdict : check.verdicts) {
-    if (auto next = fmt::format("\n{}, on {} counts:\n", verdict.pmu, verdict.source); next != heading)
+    if (auto next = fmt::format("\n{}, on {} counts:\n", verdict.pmu, name_of(verdict.source));
+        next != heading)
       text += heading = std::move(next);
     const auto claim = verdict.evidence == Evidence::unstated
                            ? ""
@@ -62,7 +63,7 @@ CheckJson verdict_json(const PresetVerdict& verdict) {
   json["line"] = verdict.where.line;
   json["formula"] = verdict.formula;
   json["evidence"] = name_of(verdict.evidence);
-  json["source"] = verdict.source;
+  json["source"] = name_of(verdict.source);
   json["reason"] = verdict.reason;
   json["error"] = verdict.error ? CheckJson(*verdict.error) : CheckJson();
   json["caveats"] = verdict.caveats;

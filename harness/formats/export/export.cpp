@@ -18,10 +18,10 @@ namespace {
 
 PmuPresets only_pmu(const PresetTable& table, std::string_view format, std::vector<std::string>& notes) {
   std::vector<const PmuPresets*> blocks;
-  std::set<std::pair<std::string, std::string>> pmus;
+  std::set<decltype(pmu_identity({}, ""))> pmus;
   for (const auto& block : table.pmus) {
     blocks.push_back(&block);
-    pmus.emplace(pmu_key(block, block.name), block.core_type);
+    pmus.insert(pmu_identity(block, block.name));
   }
   if (pmus.size() != 1) {
     throw InputError(

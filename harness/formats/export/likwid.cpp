@@ -29,7 +29,7 @@ std::string likwid_name(const std::string& term) {
   auto name = upper(prefix == std::string::npos ? term : term.substr(prefix + 2));
   const bool plain = std::ranges::all_of(
       name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == ':' || c == '.'; });
-  if (!plain || is_raw_code(term) || has_modifier(term) || std::ranges::count(name, ':') > 1 ||
+  if (!plain || parse_raw_code(term) || has_modifier(term) || std::ranges::count(name, ':') > 1 ||
       name.size() > longest_likwid_line)
     throw InputError(
         fmt::format("LIKWID names an event with one unit mask and no modifier, unlike {}", term));

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "catkit/base/encoding.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/user_text.hpp"
 #include "catkit/harness/formats/export/exporters.hpp"
@@ -60,7 +61,7 @@ class PapiTerms {
     const bool doubtful = lacking || !is_papi_word(term) || (consulted_ && lists_.empty());
     const auto encoding = pmu_.encodings.find(term);
     if (doubtful && encoding != pmu_.encodings.end() && encoding->second != term &&
-        is_raw_code(encoding->second)) {
+        parse_raw_code(encoding->second)) {
       raw_.insert(fmt::format("{} as {}", term, encoding->second));
       return encoding->second;
     }
@@ -118,9 +119,9 @@ std::string definition_lines(const PmuPresets& pmu, const std::optional<EventCat
         fmt::format("{}: PAPI has no such presets, and finds these only through PAPI_USER_EVENTS_FILE: {}",
                     pmu.name, join(own)));
   }
-  if (pmu.source == "traced" || pmu.source == "simulated") {
-    notes.push_back(
-        fmt::format("{}: PAPI could not resolve any term, since the events are {}", pmu.name, pmu.source));
+  if (is_stand_in(pmu.source)) {
+    notes.push_back(fmt::format("{}: PAPI could not resolve any term, since the events are {}", pmu.name,
+                                name_of(pmu.source)));
   }
   return text;
 }

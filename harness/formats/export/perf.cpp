@@ -25,9 +25,9 @@ std::string known_encoding(const PmuPresets& pmu, const std::string& term, const
 
 /// perf labels each event of a metric with its own text, and its parser refuses a raw code as a label.
 std::string with_pmu(const PmuPresets& pmu, const std::string& encoding) {
-  if (!is_raw_code(encoding)) return encoding;
-  const auto name = !pmu.core_type.empty() ? pmu.core_type : is_arm(pmu) ? "armv8_pmuv3" : "cpu";
-  return fmt::format("{}/config=0x{}/", name, encoding.substr(1));
+  const auto raw = parse_raw_code(encoding);
+  if (!raw) return encoding;
+  return Encoding{{*raw}}.text(!pmu.core_type.empty() ? pmu.core_type : is_arm(pmu) ? "armv8_pmuv3" : "cpu");
 }
 
 /// In a metric, "@" stands for an event's slash, and "-", "," and "=" need a backslash.
@@ -51,7 +51,7 @@ ExportedTable export_perf_metrics(const PmuPresets& pmu, const EventCatalogue& c
   ExportedTable exported;
   std::set<std::string> by_name;
   const auto spell = [&](const std::string& term) {
-    auto event = is_raw_code(term) ? term : known_encoding(pmu, term, catalogue);
+    auto event = parse_raw_code(term) ? term : known_encoding(pmu, term, catalogue);
     // An Arm PMU's name in sysfs depends on the firmware, while its events go by Arm's names everywhere.
     if (is_arm(pmu) && event != term) event.clear();
     if (!event.empty()) return metric_operand(with_pmu(pmu, event));

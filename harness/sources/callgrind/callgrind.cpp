@@ -16,8 +16,7 @@
 #include "catkit/base/text.hpp"
 #include "catkit/harness/kernel/assembler.hpp"
 #include "catkit/harness/kernel/resources.hpp"
-#include "catkit/harness/run/preparation.hpp"
-#include "catkit/harness/sandbox/isolation.hpp"
+#include "catkit/harness/run/cpu_source.hpp"
 #include "catkit/harness/sources/callgrind/batch.hpp"
 
 namespace catkit {
@@ -33,12 +32,29 @@ std::string valgrind_version() { return std::string(trim(run_program({"valgrind"
 /// Valgrind runs neither AVX-512 nor SVE.
 bool beyond_valgrind(std::string_view flag) { return flag.starts_with("avx512") || flag.starts_with("sve"); }
 
-/// "size,ways,line", with a number of sets that is a power of two, as callgrind demands.
-std::string geometry(double bytes, double line) {
-  const auto lines = static_cast<std::size_t>(std::max(bytes / line, 16.0));
+/// Sizes for a run whose kernels asked for none.
+constexpr Hierarchy plain_model{.l1d = {32768, 32768}, .l1i = {32768, 32768}, .l3 = {1 << 23, 1 << 23}};
+
+/// Its number of sets is a power of two, as callgrind demands.
+ModelledCache modelled_cache(const Capacity& level, double line) {
+  const auto lines = static_cast<std::size_t>(std::max(level.least / line, 16.0));
   const auto sets = std::bit_floor(lines / 8);
   const auto ways = lines / sets;
-  return fmt::format("{},{},{}", static_cast<double>(sets * ways) * line, ways, line);
+  return {static_cast<double>(sets * ways) * line, static_cast<double>(ways), line};
+}
+
+std::vector<std::string> callgrind_command(const CacheModel& model) {
+  const auto option = [](const char* name, const ModelledCache& cache) {
+    return fmt::format("--{}={},{},{}", name, cache.bytes, cache.ways, cache.line_bytes);
+  };
+  // Without the register updates, a load whose result is overwritten goes uncounted.
+  const auto fixed = words(
+      "valgrind --command-line-only=yes -q --tool=callgrind --vgdb=no --collect-atstart=no --cache-sim=yes "
+      "--branch-sim=yes --smc-check=none --px-default=allregs-at-each-insn "
+      "--px-file-backed=allregs-at-each-insn");
+  std::vector<std::string> command(fixed.begin(), fixed.end());
+  command.insert(command.end(), {option("I1", model.l1i), option("D1", model.l1d), option("LL", model.last)});
+  return command;
 }
 
 std::size_t image_part(std::size_t bytes) {
@@ -165,27 +181,24 @@ std::vector<Reading> simulated_readings(const std::array<std::vector<double>, 3>
                                         const Lengths& lengths) {
   std::vector<Reading> readings;
   for (std::size_t event = 0; event < counts[0].size(); ++event) {
-    const double rise = counts[2][event] - counts[0][event];
-    const double bend = std::abs(counts[0][event] + counts[2][event] - 2 * counts[1][event]);
     // Random outcomes bend the line a little, and so do the frame's own few misses.
-    const bool straight = bend <= 0.1 * rise + 25;
-    const double resolution = resolution_of(lengths);
-    readings.push_back(
-        {std::max(rise, 0.0) * resolution, bend * resolution, straight ? Status::counted : Status::unstable});
+    auto& reading = readings.emplace_back(
+        slope_of({{{counts[0][event]}, {counts[1][event]}, {counts[2][event]}}}, lengths, {.share = 0.1}));
+    reading.value = std::max(reading.value.value_or(0), 0.0);
   }
   return readings;
 }
 
 /// Only an instruction that valgrind lacks puts a kernel beyond the simulated CPU. After any other stop, such
 /// as at the time limit, the verdicts still need it.
-void leave_unsimulated(Run& run, std::size_t index, int signal) {
+void leave_unsimulated(Recording& recording, std::size_t index, int signal) {
   const auto cause = fmt::format("it stops callgrind ({})", ::strsignal(signal));
-  (signal == SIGILL ? skip_kernel : forgo_kernel)(run, index, cause);
+  signal == SIGILL ? skip_kernel(recording.kernels[index], cause) : forgo_kernel(recording, index, cause);
 }
 
 /// Runs the batch that holds `kernels`, and returns how many are dealt with. One that stops callgrind is the
 /// last.
-std::size_t run_batch(Run& run, std::vector<std::string> command, int descriptor,
+std::size_t run_batch(Recording& recording, std::vector<std::string> command, int descriptor,
                       std::span<const Simulated> kernels) {
   const ScratchFolder folder;
   const auto dumps = (folder.path() / "dump").string();
@@ -203,12 +216,10 @@ std::size_t run_batch(Run& run, std::vector<std::string> command, int descriptor
         if (result.err.find(sign) != std::string::npos) throw std::bad_alloc();
       }
       if (result.status < 128) throw Unavailable(fmt::format("callgrind failed: {:.300}", trim(result.err)));
-      leave_unsimulated(run, kernels[i].index, result.status - 128);
+      leave_unsimulated(recording, kernels[i].index, result.status - 128);
       return i + 1;
     }
-    const auto counts = [&](std::size_t length) {
-      return dumped_counts(dump(i, length), run.recording.events);
-    };
+    const auto counts = [&](std::size_t length) { return dumped_counts(dump(i, length), recording.events); };
     kernels[i].row->readings = simulated_readings({counts(0), counts(1), counts(2)}, kernels[i].lengths());
     kernels[i].row->resolution =
         resolution_of(kernels[i].lengths()) / static_cast<double>(kernels[i].shortening());
@@ -217,26 +228,68 @@ std::size_t run_batch(Run& run, std::vector<std::string> command, int descriptor
 }
 
 /// Assembled anew, since the native frame sets registers that valgrind may lack.
-std::vector<Simulated> kernels_to_simulate(Run& run, const Cpu& cpu) {
+std::vector<Simulated> kernels_to_simulate(const KernelRunner& runner, std::vector<std::string> flags,
+                                           Recording& recording) {
   std::vector<Simulated> chosen;
   std::vector<const Kernel*> kernels;
-  for (const auto* runnable : working_kernels(run)) {
-    const auto& kernel = run.suite.kernels[runnable->index];
-    auto& row = run.recording.kernels[runnable->index];
-    const auto lacking = std::ranges::find_if(kernel.features, beyond_valgrind);
-    if (lacking != kernel.features.end()) {
-      skip_kernel(run, runnable->index, "callgrind lacks " + *lacking);
+  for (const auto& each : runner.working(recording)) {
+    auto& row = recording.kernels[each.index];
+    const auto lacking = std::ranges::find_if(each.kernel->features, beyond_valgrind);
+    if (lacking != each.kernel->features.end()) {
+      skip_kernel(row, "callgrind lacks " + *lacking);
     } else {
-      chosen.push_back({runnable->index, &kernel, &row});
-      kernels.push_back(&kernel);
+      chosen.push_back({each.index, each.kernel, &row});
+      kernels.push_back(each.kernel);
     }
   }
-  auto assembled = assemble(kernels, run.options.assembler, simulated_cpu(cpu).flags);
+  std::erase_if(flags, beyond_valgrind);
+  auto assembled = assemble(kernels, runner.options().assembler, flags);
   for (std::size_t i = 0; i < chosen.size(); ++i) chosen[i].code = std::move(assembled[i].code);
   // The small ones then share batches, each of which costs a start of valgrind.
   std::ranges::stable_sort(chosen, {}, &Simulated::bytes);
   return chosen;
 }
+
+class CallgrindSource : public CpuSource {
+ public:
+  CallgrindSource(const RunPlan& plan, const RunOptions& options)
+      : CpuSource(Origin::simulated, plan, options) {
+    const auto names = words("Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw Bc Bcm Bi Bim");
+    header_.events = chosen_events(std::vector<std::string>(names.begin(), names.end()));
+    header_.versions["valgrind"] = valgrind_version();
+  }
+
+  [[nodiscard]] bool can_count(const Kernel& kernel) const override {
+    return std::ranges::none_of(kernel.features, beyond_valgrind);
+  }
+
+ private:
+  /// No neighbour shares the model's last level. It is small enough for the widest code to miss it, and large
+  /// enough to hold what misses L2.
+  [[nodiscard]] Hierarchy counted_caches(const Hierarchy& machine) const override {
+    auto model = machine;
+    const double most = std::min(machine.memory_bytes / 8, static_cast<double>(widest_jumps) / 4);
+    model.l3.least = model.l3.most = std::min(std::max(machine.l3.most, 32 * machine.l2.most), most);
+    return model;
+  }
+
+  Recording count(Recording recording) override {
+    const auto sizes = hierarchy_.value_or(plain_model);
+    const auto cache = [&](const Capacity& level) { return modelled_cache(level, sizes.line_bytes); };
+    const CacheModel model{cache(sizes.l1i), cache(sizes.l1d), cache(sizes.l3.found ? sizes.l3 : sizes.l2)};
+    recording.cache_model = model;
+    const auto kernels = kernels_to_simulate(runner(), host_cpu(plan().cpu).flags, recording);
+    if (kernels.empty()) return recording;
+    BatchImage image(std::max(kernels.back().bytes(), 8 * mebibyte));
+    for (std::size_t done = 0; done < kernels.size() && interrupted() == 0;) {
+      options().progress("simulating", done, kernels.size());
+      const auto rest = std::span(kernels).subspan(done);
+      const auto batch = image.fill(rest, callgrind_slowdown * options().time_limit.count());
+      done += run_batch(recording, callgrind_command(model), image.descriptor(), rest.first(batch));
+    }
+    return recording;
+  }
+};
 
 }  // namespace
 
@@ -253,54 +306,8 @@ std::string why_no_callgrind() {
                                                  : "catkit was built without valgrind's header callgrind.h";
 }
 
-std::vector<RecordedEvent> simulated_events() {
-  std::vector<RecordedEvent> events;
-  for (const auto name : words("Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw Bc Bcm Bi Bim"))
-    events.push_back({std::string(name)});
-  return events;
-}
-
-Cpu simulated_cpu(Cpu cpu) {
-  std::erase_if(cpu.flags, beyond_valgrind);
-  return cpu;
-}
-
-Hierarchy simulated_hierarchy(Hierarchy machine) {
-  // Small enough for the widest code to miss it, and large enough to hold what misses L2.
-  const double most = std::min(machine.memory_bytes / 8, static_cast<double>(widest_jumps) / 4);
-  machine.l3.least = machine.l3.most = std::min(std::max(machine.l3.most, 32 * machine.l2.most), most);
-  return machine;
-}
-
-void simulate(Run& run, const Cpu& cpu, const Hierarchy& hierarchy) {
-  const auto model = [&](const Capacity& level) { return geometry(level.least, hierarchy.line_bytes); };
-  const std::vector<std::string> caches{"--I1=" + model(hierarchy.l1i), "--D1=" + model(hierarchy.l1d),
-                                        "--LL=" + model(hierarchy.l3.found ? hierarchy.l3 : hierarchy.l2)};
-  // Without the register updates, a load whose result is overwritten goes uncounted.
-  std::vector<std::string> command{"valgrind",
-                                   "--command-line-only=yes",
-                                   "-q",
-                                   "--tool=callgrind",
-                                   "--vgdb=no",
-                                   "--collect-atstart=no",
-                                   "--cache-sim=yes",
-                                   "--branch-sim=yes",
-                                   "--smc-check=none",
-                                   "--px-default=allregs-at-each-insn",
-                                   "--px-file-backed=allregs-at-each-insn"};
-  command.insert(command.end(), caches.begin(), caches.end());
-  run.recording.machine.facts["callgrind_caches"] = join(caches, " ");
-  run.recording.versions["valgrind"] = valgrind_version();
-
-  const auto kernels = kernels_to_simulate(run, cpu);
-  if (kernels.empty()) return;
-  BatchImage image(std::max(kernels.back().bytes(), 8 * mebibyte));
-  for (std::size_t done = 0; done < kernels.size() && interrupted() == 0;) {
-    run.options.progress("simulating", done, kernels.size());
-    const auto rest = std::span(kernels).subspan(done);
-    const auto count = image.fill(rest, callgrind_slowdown * run.options.time_limit.count());
-    done += run_batch(run, command, image.descriptor(), rest.first(count));
-  }
+std::unique_ptr<Source> callgrind_source(const RunPlan& plan, const RunOptions& options) {
+  return std::make_unique<CallgrindSource>(plan, options);
 }
 
 }  // namespace catkit

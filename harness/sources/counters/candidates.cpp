@@ -11,7 +11,6 @@
 #include "catkit/harness/engine/presets.hpp"
 #include "catkit/harness/engine/selection.hpp"
 #include "catkit/harness/sources/counters/event_list.hpp"
-#include "catkit/harness/sources/counters/raw_probes.hpp"
 
 namespace catkit {
 namespace {
@@ -66,45 +65,34 @@ std::vector<GivenEvent> mask_combinations(const ListedEvent& listed) {
 }
 
 /// Adds the event once, or records why it cannot be counted.
-void add_given(const GivenEvent& given, std::vector<RecordedEvent>& events, Recording& recording) {
+void add_given(const GivenEvent& given, std::vector<RecordedEvent>& events,
+               std::vector<DroppedEvent>& refused) {
   try {
     const auto event = recorded(at_location(given, [&] { return describe_event(given.name); }));
     if (std::ranges::count(events, event.name, &RecordedEvent::name) == 0) events.push_back(event);
   } catch (const Refused& refusal) {
-    recording.dropped.push_back({given.name, refusal.status()});
+    refused.push_back({given.name, refusal.status()});
   }
 }
 
 /// `*/cmask=1/` stands for each core event with those terms, and `PMU/*/` for each event of that PMU.
 void add_extra(const GivenEvent& given, const SysfsPmu* core, std::span<const RecordedEvent> plain,
-               std::vector<RecordedEvent>& events, Recording& recording) {
+               std::vector<RecordedEvent>& events, std::vector<DroppedEvent>& refused) {
   auto& catalog = host_catalog();
   if (given.name.starts_with("*/") && core != nullptr) {
     for (const auto& event : plain) {
-      const auto config = catalog.find(event.encoding).value().config;
-      const auto more = config[1] == 0 ? "" : fmt::format("config1={:#x},", config[1]);
-      add_given({fmt::format("{}/config={:#x},{}{}", core->name, config[0], more, given.name.substr(2)),
-                 given.where},
-                events, recording);
+      auto name = Encoding{catalog.find(event.encoding).value().config}.text(core->name);
+      name.back() = ',';
+      add_given({name + given.name.substr(2), given.where}, events, refused);
     }
   } else if (given.name.ends_with("/*/")) {
     const auto pmu =
         std::ranges::find(catalog.pmus(), given.name.substr(0, given.name.size() - 3), &SysfsPmu::name);
-    if (pmu == catalog.pmus().end()) return recording.dropped.push_back({given.name, Status::unsupported});
+    if (pmu == catalog.pmus().end()) return refused.push_back({given.name, Status::unsupported});
     std::ranges::transform(catalog.events_of(*pmu), std::back_inserter(events), recorded);
   } else {
-    add_given(given, events, recording);
+    add_given(given, events, refused);
   }
-}
-
-std::vector<RecordedEvent> core_events(Run& run, const SysfsPmu* core) {
-  auto& catalog = host_catalog();
-  std::vector<RecordedEvent> events;
-  if (core == nullptr) throw Unavailable("sysfs does not describe the PMU; name the events with --events");
-  std::ranges::transform(catalog.events_of(*core), std::back_inserter(events), recorded);
-  const bool listed = !catalog.libpfm_name(core).empty() || !catalog.listed_events(*core).empty();
-  if (!listed || run.options.raw) std::ranges::move(search_raw_codes(run, *core), std::back_inserter(events));
-  return events;
 }
 
 /// As the table spells them, in the order of its formula. None if one is unknown to this kernel.
@@ -139,8 +127,7 @@ bool needs_pmu(const GivenEvent& event) {
   try {
     const auto selection = at_location(event, [&] { return Selection({&event.name, 1}); });
     return std::ranges::any_of(selection.natives(), [](const Event& native) {
-      const auto found =
-          native.component == components().data() ? host_catalog().find(native.name) : std::nullopt;
+      const auto found = native.is_perf() ? host_catalog().find(native.name) : std::nullopt;
       return found && (found->core || (found->pmu != nullptr && found->pmu->uncore));
     });
   } catch (const Refused&) {
@@ -148,27 +135,36 @@ bool needs_pmu(const GivenEvent& event) {
   }
 }
 
-Candidates choose_candidates(Run& run) {
+Candidates named_candidates(std::span<const GivenEvent> events) {
   Candidates candidates;
-  for (const auto& event : run.plan.events) add_given(event, candidates.named, run.recording);
-  if (!run.plan.events.empty()) return candidates;
+  for (const auto& event : events) add_given(event, candidates.named, candidates.refused);
+  return candidates;
+}
 
-  const auto* core = run.plan.source == "hardware" ? host_catalog().core_pmu_of(run.plan.cpu) : nullptr;
-  auto& events = candidates.screened;
-  if (run.plan.source == "hardware") {
-    for (const auto& entry : shipped_presets(run.plan.probe.core_type)) {
-      const bool wanted = find_quantity(run.suite.wanted, entry.preset.name) != nullptr;
-      std::ranges::move(events_in(entry), std::back_inserter(wanted ? candidates.named : events));
-    }
-    std::ranges::move(core_events(run, core), std::back_inserter(events));
-  }
+Candidates software_candidates() {
+  Candidates candidates;
   for (const auto& event : generic_events()) {
-    if (run.plan.source == "software" && event.type == PERF_TYPE_SOFTWARE)
-      events.push_back(recorded(event.info));
+    if (event.type == PERF_TYPE_SOFTWARE) candidates.screened.push_back(recorded(event.info));
   }
+  return candidates;
+}
+
+Candidates pmu_candidates(const SysfsPmu& core, const std::string& core_type,
+                          std::span<const Quantity> wanted) {
+  Candidates candidates;
+  for (const auto& entry : shipped_presets(core_type)) {
+    const bool needed = find_quantity(wanted, entry.preset.name) != nullptr;
+    std::ranges::move(events_in(entry), std::back_inserter(needed ? candidates.named : candidates.screened));
+  }
+  std::ranges::transform(host_catalog().events_of(core), std::back_inserter(candidates.screened), recorded);
+  return candidates;
+}
+
+Candidates with_extra_events(Candidates candidates, std::span<const GivenEvent> extra, const SysfsPmu* core) {
+  auto& events = candidates.screened;
   auto plain = candidates.named;
   plain.insert(plain.end(), events.begin(), events.end());
-  for (const auto& extra : run.suite.extra_events) add_extra(extra, core, plain, events, run.recording);
+  for (const auto& given : extra) add_extra(given, core, plain, events, candidates.refused);
   std::set<std::string> names;
   std::set<std::string> encodings;
   for (auto* list : {&candidates.named, &events}) {
@@ -180,11 +176,11 @@ Candidates choose_candidates(Run& run) {
   return candidates;
 }
 
-void note_shipped_formulas(Run& run) {
-  const auto& recorded_events = run.recording.events;
-  auto& formulas = run.recording.shipped.emplace();
-  for (const auto& entry : shipped_presets(run.plan.probe.core_type)) {
-    const auto* quantity = find_quantity(run.suite.wanted, entry.preset.name);
+std::vector<ShippedFormula> shipped_formulas(const Recording& recording) {
+  const auto& recorded_events = recording.events;
+  std::vector<ShippedFormula> formulas;
+  for (const auto& entry : shipped_presets(recording.machine.core_type)) {
+    const auto* quantity = find_quantity(recording.quantities, entry.preset.name);
     const auto events = events_in(entry);
     auto terms = entry.preset.formula.terms().value_or(std::vector<Term>{});
     const auto rename = [&](Term& term) {
@@ -197,6 +193,7 @@ void note_shipped_formulas(Run& run) {
     if (quantity != nullptr && !terms.empty() && std::ranges::all_of(terms, rename))
       formulas.push_back({quantity->name, terms, entry.preset.caveats});
   }
+  return formulas;
 }
 
 RecordedEvent with_valid_name(RecordedEvent event) {

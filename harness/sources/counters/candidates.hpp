@@ -1,13 +1,16 @@
 // Which events a run measures.
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
-#include "catkit/harness/sources/counters/sweep.hpp"
+#include "catkit/components/perf/sysfs_pmu.hpp"
+#include "catkit/harness/kernel/suite.hpp"
 
 namespace catkit {
+
+struct Candidates {
+  std::vector<RecordedEvent> named;     ///< always recorded
+  std::vector<RecordedEvent> screened;  ///< recorded if they count on any kernel
+  std::vector<DroppedEvent> refused;    ///< asked for, but this machine lacks or denies them
+};
 
 /// The events in comma-separated `lists` and in list files. Throws InputError.
 std::vector<GivenEvent> named_events(std::span<const std::string> lists, std::span<const std::string> files);
@@ -15,13 +18,20 @@ std::vector<GivenEvent> named_events(std::span<const std::string> lists, std::sp
 /// Whether counting it takes a hardware PMU. Throws InputError, at the event's location, for an unknown name.
 bool needs_pmu(const GivenEvent& event);
 
-/// The events that were named, or else all of the source's and the suite's extra ones.
-/// Where the PMU's events have no list, this searches its raw codes. The events of this CPU's shipped table
-/// go by its names, and those that the suite's presets need are always recorded.
-Candidates choose_candidates(Run& run);
+Candidates named_candidates(std::span<const GivenEvent> events);
 
-/// Stores each shipped formula whose events were all recorded, as the fit's first hypothesis.
-void note_shipped_formulas(Run& run);
+Candidates software_candidates();
+
+/// All named events of a core PMU. Those of this CPU's shipped table go by its names, and are always recorded
+/// if a `wanted` quantity needs them.
+Candidates pmu_candidates(const SysfsPmu& core, const std::string& core_type,
+                          std::span<const Quantity> wanted);
+
+/// With a suite's extra events, and each event only once. `core` may be null.
+Candidates with_extra_events(Candidates candidates, std::span<const GivenEvent> extra, const SysfsPmu* core);
+
+/// Each shipped formula whose events were all recorded, as the fit's first hypothesis.
+std::vector<ShippedFormula> shipped_formulas(const Recording& recording);
 
 /// The event under its own name if that means its encoding here, and else named by the encoding.
 RecordedEvent with_valid_name(RecordedEvent event);

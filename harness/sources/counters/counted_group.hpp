@@ -27,6 +27,11 @@ class CountedGroup {
 /// A GroupTrial on the real counters. The events must fit with `spare` beside them.
 Status try_group(EventGroup events, const EventGroup& spare = {});
 
+struct GroupLimits {
+  std::size_t size = 0;  ///< at most
+  EventGroup spare;      ///< events that every group must leave room for
+};
+
 /// Each event's encoding where it has one, which opens without a search of the event lists.
 EventGroup names_to_open(const EventGroup& group, std::span<const RecordedEvent> events);
 

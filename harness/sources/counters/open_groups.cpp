@@ -2,16 +2,15 @@
 
 namespace catkit {
 
-std::vector<EventGroup> plan_events(Run& run, std::span<const RecordedEvent> events, bool tightly) {
+Plan plan_events(std::span<const RecordedEvent> events, const GroupLimits& limits, bool tightly) {
   std::vector<std::string> names;
   for (const auto& event : events) names.push_back(event.name);
   const GroupTrial trial = [&](const EventGroup& group) {
-    return try_group(names_to_open(group, events), run.spare);
+    return try_group(names_to_open(group, events), limits.spare);
   };
-  auto found = plan_groups(names, run.options.group_size, trial);
-  if (tightly) found.groups = repack(std::move(found.groups), run.options.group_size, trial);
-  std::ranges::move(found.refused, std::back_inserter(run.recording.dropped));
-  return std::move(found.groups);
+  auto found = plan_groups(names, limits.size, trial);
+  if (tightly) found.groups = repack(std::move(found.groups), limits.size, trial);
+  return found;
 }
 
 std::vector<RecordedEvent> in_group_order(std::span<const EventGroup> groups,

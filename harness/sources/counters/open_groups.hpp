@@ -6,16 +6,13 @@
 #include <span>
 #include <vector>
 
-#include "catkit/harness/run/run.hpp"
 #include "catkit/harness/sandbox/isolation.hpp"
 #include "catkit/harness/sources/counters/counted_group.hpp"
 
 namespace catkit {
 
-/// Groups that really schedule. An event that does not count even alone goes among the recording's dropped
-/// ones.
-/// Packing them `tightly` takes twice the trials.
-std::vector<EventGroup> plan_events(Run& run, std::span<const RecordedEvent> events, bool tightly = false);
+/// Groups that really schedule. Packing them `tightly` takes twice the trials.
+Plan plan_events(std::span<const RecordedEvent> events, const GroupLimits& limits, bool tightly = false);
 
 std::vector<RecordedEvent> in_group_order(std::span<const EventGroup> groups,
                                           std::span<const RecordedEvent> events);

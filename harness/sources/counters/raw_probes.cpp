@@ -9,11 +9,7 @@
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/components/perf/catalog.hpp"
-#include "catkit/harness/run/preparation.hpp"
-#include "catkit/harness/sandbox/isolation.hpp"
 #include "catkit/harness/sandbox/packing.hpp"
-#include "catkit/harness/sandbox/pinning.hpp"
-#include "catkit/harness/sources/counters/counted_group.hpp"
 #include "catkit/harness/sources/counters/raw_search.hpp"
 
 namespace catkit {
@@ -22,17 +18,17 @@ namespace {
 /// Each probe runs every kernel briefly, in its own proportions.
 class Probes {
  public:
-  explicit Probes(Run& run) {
+  explicit Probes(std::span<const Runnable> kernels) {
     std::mt19937 random(1);
     std::size_t taken = 0;
-    for (const auto* kernel : working_kernels(run)) {
+    for (const auto& each : kernels) {
       // All are loaded at once. Together the smaller footprints already miss every cache and the TLB.
-      const auto& memory = run.suite.kernels[kernel->index].memory;
+      const auto& memory = each.kernel->memory;
       const auto bytes = std::max(memory.bytes, memory.pages == PageSize::huge ? 2 * mebibyte : 0);
       if (bytes > 8 * mebibyte || (bytes > mebibyte && (taken += bytes) > 192 * mebibyte)) continue;
-      auto& member = members_.emplace_back(run.suite.kernels[kernel->index], kernel->code);
+      auto& member = members_.emplace_back(*each.kernel, each.code);
       // From a fiftieth to a tenth of its shortest run.
-      for (auto& count : member.iterations) count = 1 + kernel->lengths[0] * (1 + random() % 5) / 50;
+      for (auto& count : member.iterations) count = 1 + each.lengths[0] * (1 + random() % 5) / 50;
       member.iterations.back() = member.iterations.front();
     }
   }
@@ -65,14 +61,15 @@ EventInfo raw_info(const SysfsPmu& pmu, RawCode code) {
 }
 
 /// Adds to `unread` the codes that opened, but did not stay on the PMU.
-std::vector<Signature> count_codes(const SysfsPmu& pmu, std::span<const RawCode> codes, const Run& settings,
-                                   Probes& mixes, std::size_t probes, std::size_t& unread) {
+std::vector<Signature> count_codes(const SysfsPmu& pmu, std::span<const RawCode> codes,
+                                   const GroupLimits& limits, Probes& mixes, std::size_t probes,
+                                   std::size_t& unread) {
   still_alive();
   std::vector<std::string> names;
   for (const auto code : codes) names.push_back(raw_info(pmu, code).name);
   std::map<std::string, Signature> counted;
-  const auto plan = plan_groups(names, settings.options.group_size,
-                                [&](const EventGroup& group) { return try_group(group, settings.spare); });
+  const auto plan = plan_groups(names, limits.size,
+                                [&](const EventGroup& group) { return try_group(group, limits.spare); });
   unread += std::ranges::count(plan.refused, Status::not_scheduled, &DroppedEvent::status);
   for (const auto& events : plan.groups) {
     CountedGroup group(events);
@@ -98,17 +95,14 @@ std::vector<Signature> count_codes(const SysfsPmu& pmu, std::span<const RawCode>
 
 }  // namespace
 
-std::vector<RecordedEvent> search_raw_codes(Run& run, const SysfsPmu& pmu) {
-  std::vector<RecordedEvent> events;
-  auto& caveats = run.recording.caveats;
-  run.recording.search_finished = false;
-  if (field_width(pmu, "event") == 0) {
-    caveats.emplace_back("no raw codes were tried: sysfs does not say how this PMU encodes events");
-    return events;
-  }
+RawEvents find_raw_events(const SysfsPmu& pmu, std::span<const Runnable> kernels, const GroupLimits& limits,
+                          const RunOptions& options) {
+  if (field_width(pmu, "event") == 0)
+    return {.caveats = {"no raw codes were tried: sysfs does not say how this PMU encodes events"}};
+  RawEvents result;
   const auto work = [&](std::size_t) {
     std::optional<Untimed> building(std::in_place);
-    Probes mixes(run);
+    Probes mixes(kernels);
     building.reset();
     std::size_t unread = 0;
     const auto start = std::chrono::steady_clock::now();
@@ -116,12 +110,12 @@ std::vector<RecordedEvent> search_raw_codes(Run& run, const SysfsPmu& pmu) {
       return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     };
     const auto count = [&](std::span<const RawCode> codes, std::size_t probes) {
-      run.options.progress("searching raw codes", static_cast<std::size_t>(seconds()),
-                           1 + static_cast<std::size_t>(run.options.raw_seconds));
-      return count_codes(pmu, codes, run, mixes, probes, unread);
+      options.progress("searching raw codes", static_cast<std::size_t>(seconds()),
+                       1 + static_cast<std::size_t>(options.raw_seconds));
+      return count_codes(pmu, codes, limits, mixes, probes, unread);
     };
-    auto found = sweep_raw_codes({field_width(pmu, "event"), field_width(pmu, "umask"), count, seconds},
-                                 run.options.raw_seconds);
+    auto found = search_raw_codes({field_width(pmu, "event"), field_width(pmu, "umask"), count, seconds},
+                                  options.raw_seconds);
     if (unread > 0) {
       found.not_reached.push_back(
           fmt::format("the raw sweep has no count for {} codes, whose counters were in other use", unread));
@@ -132,19 +126,18 @@ std::vector<RecordedEvent> search_raw_codes(Run& run, const SysfsPmu& pmu) {
   const auto done = [&](std::size_t, std::string_view bytes) {
     for (const auto code : unpack<RawCode>(bytes)) {
       const auto info = raw_info(pmu, code);
-      events.push_back({info.name, info.encoding, info.generic});
+      result.events.push_back({info.name, info.encoding, info.generic});
     }
-    run.recording.search_finished = unpack<char>(bytes)[0] != 0;
+    result.finished = unpack<char>(bytes)[0] != 0;
     for (const auto line : split(bytes, '\n')) {
-      if (!line.empty()) caveats.emplace_back(line);
+      if (!line.empty()) result.caveats.emplace_back(line);
     }
   };
   const auto failed = [](std::size_t, const std::string& cause) {
     throw Unavailable("the raw sweep failed: " + cause);
   };
-  const Pinning pinning(run.plan.cpu);
-  run_isolated({1, work, done, failed}, run.options.time_limit);
-  return events;
+  run_isolated({1, work, done, failed}, options.time_limit);
+  return result;
 }
 
 }  // namespace catkit

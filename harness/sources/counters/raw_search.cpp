@@ -65,7 +65,7 @@ double noise_of(const std::vector<Signature>& by_mask, std::span<const std::uint
 
 /// A mask can hold flags whose counts add, and fields that select. Which is which shows in the sums: worth
 /// keeping are the masks that are no sum of others, and the totals that are part of no larger sum.
-std::vector<std::uint32_t> telling_masks(const std::vector<Signature>& by_mask, bool& too_many) {
+std::vector<std::uint32_t> informative_masks(const std::vector<Signature>& by_mask, bool& too_many) {
   std::vector<std::uint32_t> masks;
   for (std::uint32_t mask = 0; mask < by_mask.size(); ++mask) {
     if (responds(by_mask[mask])) masks.push_back(mask);
@@ -133,14 +133,14 @@ std::vector<std::uint32_t> responding_codes(const RawPmu& pmu, std::vector<std::
 
 }  // namespace
 
-RawSweep sweep_raw_codes(const RawPmu& pmu, double seconds) {
+RawSearch search_raw_codes(const RawPmu& pmu, double seconds) {
   auto untried = codes_in_order(pmu.event_bits);
   std::vector<std::uint32_t> unexplored;
   std::vector<std::uint32_t> cut_short;
-  RawSweep sweep;
+  RawSearch search;
   for (const auto event : responding_codes(pmu, untried, pmu.mask_bits == 0 ? seconds : seconds / 2)) {
     if (pmu.mask_bits == 0) {
-      sweep.candidates.push_back({event, 0});
+      search.candidates.push_back({event, 0});
     } else if (pmu.seconds() >= seconds) {
       unexplored.push_back(event);
     } else {
@@ -148,22 +148,22 @@ RawSweep sweep_raw_codes(const RawPmu& pmu, double seconds) {
       for (std::uint32_t mask = 0; mask < 1U << std::min(pmu.mask_bits, 8); ++mask)
         tries.push_back({event, mask});
       bool too_many = false;
-      for (const auto mask : telling_masks(pmu.count(tries, raw_probes), too_many))
-        sweep.candidates.push_back({event, mask});
+      for (const auto mask : informative_masks(pmu.count(tries, raw_probes), too_many))
+        search.candidates.push_back({event, mask});
       if (too_many) cut_short.push_back(event);
     }
   }
   const auto report = [&](std::string_view what, const std::vector<std::uint32_t>& codes) {
     if (!codes.empty())
-      sweep.not_reached.push_back(fmt::format("the raw sweep {} {}", what, code_ranges(codes)));
+      search.not_reached.push_back(fmt::format("the raw sweep {} {}", what, code_ranges(codes)));
   };
-  sweep.in_time = untried.empty() && unexplored.empty();
+  search.in_time = untried.empty() && unexplored.empty();
   report("ran out of time before the codes", untried);
   report("ran out of time before the unit masks of", unexplored);
   report("kept only some of the many unit masks of", cut_short);
   if (pmu.mask_bits > 8)
-    sweep.not_reached.emplace_back("the raw sweep tried the low 8 bits of the unit mask only");
-  return sweep;
+    search.not_reached.emplace_back("the raw sweep tried the low 8 bits of the unit mask only");
+  return search;
 }
 
 }  // namespace catkit

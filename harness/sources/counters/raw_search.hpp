@@ -30,12 +30,12 @@ struct RawPmu {
   std::function<double()> seconds;  ///< since the sweep began
 };
 
-struct RawSweep {
+struct RawSearch {
   std::vector<RawCode> candidates;
   std::vector<std::string> not_reached;  ///< sentences for the user
   bool in_time = false;
 };
 
-RawSweep sweep_raw_codes(const RawPmu& pmu, double seconds);
+RawSearch search_raw_codes(const RawPmu& pmu, double seconds);
 
 }  // namespace catkit

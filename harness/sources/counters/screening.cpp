@@ -3,7 +3,6 @@
 #include <list>
 #include <set>
 
-#include "catkit/harness/run/preparation.hpp"
 #include "catkit/harness/sandbox/packing.hpp"
 #include "catkit/harness/sources/counters/open_groups.hpp"
 
@@ -20,34 +19,38 @@ bool needs_no_preparation(const Kernel& kernel) {
 }  // namespace
 
 // One run per group shows whether an event counts. Kernels that need no preparation share it.
-std::vector<RecordedEvent> screen_out_silent(Run& run, std::span<const RecordedEvent> candidates) {
-  const auto groups = plan_events(run, candidates);
+std::vector<RecordedEvent> screen_out_silent(std::span<const RecordedEvent> candidates,
+                                             const KernelRunner& runner, const GroupLimits& limits,
+                                             Recording& recording) {
+  const auto plan = plan_events(candidates, limits);
+  const auto& groups = plan.groups;
+  std::ranges::copy(plan.refused, std::back_inserter(recording.dropped));
   const auto events = in_group_order(groups, candidates);
   if (events.empty()) return {};
   OpenGroups open(groups, events);
-  std::set<std::string> heard;
-  const auto has_unheard = [&](std::size_t group) {
-    return !std::ranges::all_of(groups[group], [&](const auto& name) { return heard.contains(name); });
+  std::set<std::string> fired;
+  const auto has_silent = [&](std::size_t group) {
+    return !std::ranges::all_of(groups[group], [&](const auto& name) { return fired.contains(name); });
   };
   const auto note = [&](std::string_view bytes) {
     const auto readings = unpack<Reading>(bytes);
     for (std::size_t i = 0; i < events.size(); ++i) {
-      if (readings[i].value != 0.0) heard.insert(events[i].name);
+      if (readings[i].value != 0.0) fired.insert(events[i].name);
     }
   };
 
-  auto alone = working_kernels(run);
+  auto alone = runner.working(recording);
   const auto shared = std::ranges::stable_partition(
-      alone, [&](const Runnable* kernel) { return !needs_no_preparation(run.suite.kernels[kernel->index]); });
+      alone, [](const Runnable& each) { return !needs_no_preparation(*each.kernel); });
   const auto screen_shared = [&](std::size_t) {
     std::list<Program> programs;
-    for (const auto* kernel : shared) programs.emplace_back(run.suite.kernels[kernel->index], kernel->code);
+    for (const auto& each : shared) programs.emplace_back(*each.kernel, each.code);
     const std::uint64_t divisor = std::clamp<std::size_t>(shared.size(), 1, 5);
     const auto run_all = [&](std::uint64_t) {
       auto kernel = shared.begin();
-      for (auto& program : programs) program.run(2 + (*kernel++)->lengths[0] / divisor);
+      for (auto& program : programs) program.run(2 + (kernel++)->lengths[0] / divisor);
     };
-    return pack(open.counts(run_all, 0, has_unheard));
+    return pack(open.counts(run_all, 0, has_silent));
   };
   // If that fails, each kernel runs alone, and the one at fault is found.
   run_isolated({.count = 1,
@@ -58,21 +61,21 @@ std::vector<RecordedEvent> screen_out_silent(Run& run, std::span<const RecordedE
                       alone.erase(shared.begin(), alone.end());
                     },
                 .failed = [](std::size_t, const std::string&) {}},
-               run.options.time_limit);
+               runner.options().time_limit);
   const auto screen_alone = [&](const Runnable& kernel, Program& program) {
     program.run(kernel.lengths[2]);  // the warm-up
     return pack(open.counts([&](std::uint64_t iterations) { program.run(iterations); }, kernel.lengths[0],
-                            has_unheard));
+                            has_silent));
   };
-  for_each_isolated(run, "screening events", alone, screen_alone,
-                    [&](Runnable&, std::string_view bytes) { note(bytes); });
+  runner.for_each("screening events", alone, recording, screen_alone,
+                  [&](const Runnable&, std::string_view bytes) { note(bytes); });
 
   std::vector<RecordedEvent> kept;
   for (std::size_t i = 0; i < events.size() && interrupted() == 0; ++i) {
-    if (heard.contains(events[i].name)) {
+    if (fired.contains(events[i].name)) {
       kept.push_back(events[i]);
     } else {
-      run.recording.dropped.push_back({events[i].name, Status::counted});
+      recording.dropped.push_back({events[i].name, Status::counted});
     }
   }
   return kept;

@@ -1,14 +1,14 @@
 // The first pass of a sweep, which drops the events that count nothing on any kernel.
 #pragma once
 
-#include <span>
-#include <vector>
-
-#include "catkit/harness/run/run.hpp"
+#include "catkit/harness/run/runner.hpp"
+#include "catkit/harness/sources/counters/counted_group.hpp"
 
 namespace catkit {
 
 /// Gives the candidates that count, and adds the others to the recording's dropped events.
-std::vector<RecordedEvent> screen_out_silent(Run& run, std::span<const RecordedEvent> candidates);
+std::vector<RecordedEvent> screen_out_silent(std::span<const RecordedEvent> candidates,
+                                             const KernelRunner& runner, const GroupLimits& limits,
+                                             Recording& recording);
 
 }  // namespace catkit

@@ -3,50 +3,17 @@
 #include <algorithm>
 #include <map>
 
-#include "catkit/harness/run/preparation.hpp"
-#include "catkit/harness/sandbox/isolation.hpp"
 #include "catkit/harness/sandbox/packing.hpp"
-#include "catkit/harness/sandbox/pinning.hpp"
-#include "catkit/harness/sources/counters/counted_group.hpp"
 #include "catkit/harness/sources/counters/loopback.hpp"
 #include "catkit/harness/sources/counters/open_groups.hpp"
 #include "catkit/harness/sources/counters/screening.hpp"
-#include "catkit/harness/sources/gpu/source.hpp"
 
 namespace catkit {
 namespace {
 
-bool fits(const Run& run, const EventGroup& group) {
-  return try_group(names_to_open(group, run.recording.events), run.spare) == Status::counted;
-}
-
-/// Appends the groups' readings to `rows`, which stand for the suite's kernels.
-void measure(Run& run, std::string_view stage, std::span<const EventGroup> groups,
-             const std::vector<Runnable*>& kernels, std::vector<RecordedKernel>& rows,
-             const std::function<bool(std::size_t kernel, std::size_t group)>& wanted = {}) {
-  const auto is_exact = [](const Quantity& quantity) {
-    return quantity.tolerance.relative <= Tolerance().relative;
-  };
-  OpenGroups open(groups, run.recording.events,
-                  run.plan.events.empty() && std::ranges::all_of(run.suite.wanted, is_exact));
-  const auto work = [&](const Runnable& kernel, Program& program) {
-    const double run_ns = static_cast<double>(kernel.lengths[2]) * rows[kernel.index].nanoseconds.value_or(0);
-    return pack(read_undisturbed(run, groups, run_ns, [&] {
-      program.run(kernel.lengths[2]);  // the warm-up
-      return open.slopes([&](std::uint64_t iterations) { program.run(iterations); }, kernel.lengths,
-                         [&](std::size_t group) { return !wanted || wanted(kernel.index, group); });
-    }));
-  };
-  for_each_isolated(run, stage, kernels, work, [&](Runnable& kernel, std::string_view bytes) {
-    auto& row = rows[kernel.index];
-    row.resolution = resolution_of(kernel.lengths);
-    std::ranges::copy(unpack<Reading>(bytes), std::back_inserter(row.readings));
-  });
-}
-
 /// The recording's rows without their readings.
-std::vector<RecordedKernel> empty_rows(const Run& run) {
-  auto rows = run.recording.kernels;
+std::vector<RecordedKernel> empty_rows(const Recording& recording) {
+  auto rows = recording.kernels;
   for (auto& row : rows) row.readings.clear();
   return rows;
 }
@@ -70,21 +37,44 @@ std::set<Cell> rare_unstable_readings(const Recording& recording, std::size_t fi
 
 }  // namespace
 
-void measure_again(Run& run, const std::set<Cell>& cells) {
+bool Sweep::fits(const EventGroup& group, const Recording& recording) const {
+  return try_group(names_to_open(group, recording.events), settings_.limits.spare) == Status::counted;
+}
+
+void Sweep::measure(std::string_view stage, std::span<const EventGroup> groups,
+                    std::span<const Runnable> kernels, std::vector<RecordedKernel>& rows,
+                    Recording& recording,
+                    const std::function<bool(std::size_t kernel, std::size_t group)>& wanted) const {
+  OpenGroups open(groups, recording.events, settings_.exact_only);
+  const auto work = [&](const Runnable& kernel, Program& program) {
+    const auto read = [&] {
+      program.run(kernel.lengths[2]);  // the warm-up
+      return open.slopes([&](std::uint64_t iterations) { program.run(iterations); }, kernel.lengths,
+                         [&](std::size_t group) { return !wanted || wanted(kernel.index, group); });
+    };
+    const double run_ns = static_cast<double>(kernel.lengths[2]) * rows[kernel.index].nanoseconds.value_or(0);
+    return pack(settings_.shares_loopback ? read_undisturbed(groups, run_ns, read) : read());
+  };
+  runner_->for_each(stage, kernels, recording, work, [&](const Runnable& kernel, std::string_view bytes) {
+    auto& row = rows[kernel.index];
+    row.resolution = resolution_of(kernel.lengths);
+    std::ranges::copy(unpack<Reading>(bytes), std::back_inserter(row.readings));
+  });
+}
+
+void Sweep::measure_again(const std::set<Cell>& cells, Recording& recording) const {
   if (cells.empty()) return;
-  const Pinning pinning(run.plan.cpu);
-  auto& recording = run.recording;
   std::vector<std::size_t> group_of;
   for (std::size_t group = 0; group < recording.groups.size(); ++group)
     group_of.insert(group_of.end(), recording.groups[group].size(), group);
   std::map<std::size_t, std::set<std::size_t>> groups;  // by kernel
   for (const auto& [kernel, event] : cells) groups[kernel].insert(group_of[event]);
 
-  std::array rounds{recording.kernels, empty_rows(run), empty_rows(run)};
+  std::array rounds{recording.kernels, empty_rows(recording), empty_rows(recording)};
   for (auto& rows : std::span(rounds).subspan(1)) {
-    auto kernels = working_kernels(run);
-    std::erase_if(kernels, [&](const Runnable* kernel) { return !groups.contains(kernel->index); });
-    measure(run, "counting again", recording.groups, kernels, rows,
+    auto kernels = runner_->working(recording);
+    std::erase_if(kernels, [&](const Runnable& kernel) { return !groups.contains(kernel.index); });
+    measure("counting again", recording.groups, kernels, rows, recording,
             [&](std::size_t kernel, std::size_t group) { return groups[kernel].contains(group); });
   }
   for (const auto& [kernel, event] : cells) {
@@ -100,30 +90,29 @@ void measure_again(Run& run, const std::set<Cell>& cells) {
   }
 }
 
-void sweep(Run& run, const Candidates& candidates) {
-  const Pinning pinning(run.plan.cpu);
+void Sweep::add(const Candidates& candidates, Recording& recording) const {
+  std::ranges::copy(candidates.refused, std::back_inserter(recording.dropped));
   auto events = candidates.named;
-  std::ranges::move(screen_out_silent(run, candidates.screened), std::back_inserter(events));
+  std::ranges::move(screen_out_silent(candidates.screened, *runner_, settings_.limits, recording),
+                    std::back_inserter(events));
   if (interrupted() != 0) return;
-  const auto groups = plan_events(run, events, true);
-  auto& recording = run.recording;
+  const auto [groups, refused] = plan_events(events, settings_.limits, true);
+  std::ranges::copy(refused, std::back_inserter(recording.dropped));
   const auto first = recording.events.size();
   std::ranges::move(in_group_order(groups, events), std::back_inserter(recording.events));
   std::ranges::copy(groups, std::back_inserter(recording.groups));
-  if (!groups.empty()) measure(run, "counting", groups, working_kernels(run), recording.kernels);
+  if (!groups.empty()) measure("counting", groups, runner_->working(recording), recording.kernels, recording);
   // After an interrupt, a kernel may have the readings of an earlier sweep only.
   for (auto& row : recording.kernels) {
     if (!row.readings.empty()) row.readings.resize(recording.events.size());
   }
-  measure_again(run, rare_unstable_readings(recording, first));
+  measure_again(rare_unstable_readings(recording, first), recording);
 }
 
-void resume_sweep(Run& run, const Recording& earlier) {
-  const Pinning pinning(run.plan.cpu);
-  auto& recording = run.recording;
+void Sweep::resume(const Recording& earlier, Recording& recording) const {
   recording.events = earlier.events;
-  if (!run.spare.empty() &&
-      !std::ranges::all_of(earlier.groups, [&](const auto& group) { return fits(run, group); }))
+  if (!settings_.limits.spare.empty() &&
+      !std::ranges::all_of(earlier.groups, [&](const auto& group) { return fits(group, recording); }))
     throw Unavailable("--resume: fewer counters work now than the recording's groups need");
   recording.search_finished = earlier.search_finished;
   recording.groups = earlier.groups;
@@ -136,38 +125,31 @@ void resume_sweep(Run& run, const Recording& earlier) {
     recording.kernels[i].readings = earlier.kernels[i].readings;
     recording.kernels[i].resolution = earlier.kernels[i].resolution;
   }
-  const auto missing = working_kernels(run, [](const RecordedKernel& row) { return row.readings.empty(); });
-  measure(run, "counting", recording.groups, missing, recording.kernels);
-  measure_again(run, rare_unstable_readings(recording, 0));
+  const auto missing =
+      runner_->working(recording, [](const RecordedKernel& row) { return row.readings.empty(); });
+  measure("counting", recording.groups, missing, recording.kernels, recording);
+  measure_again(rare_unstable_readings(recording, 0), recording);
 }
 
-std::vector<std::optional<Recording>> count_together(Run& run,
-                                                     std::span<const std::vector<std::string>> groups) {
+std::vector<std::optional<Recording>> Sweep::count_together(std::span<const EventGroup> groups,
+                                                            Recording& recording) const {
   std::vector<std::optional<Recording>> results(groups.size());
-  if (run.plan.source == "gpu") {
-    std::ranges::transform(groups, results.begin(),
-                           [&](const auto& events) { return gpu::count_together(run, events); });
-    return results;
-  }
-  const Pinning pinning(run.plan.cpu);
   std::vector<EventGroup> fitting;
   for (const auto& events : groups) {
-    if (std::ranges::count(fitting, events) == 0 && fits(run, events)) fitting.push_back(events);
+    if (std::ranges::count(fitting, events) == 0 && fits(events, recording)) fitting.push_back(events);
   }
   if (fitting.empty()) return results;
-  auto kernels = working_kernels(run, [](const RecordedKernel& row) { return row.held_out; });
-  if (kernels.empty()) kernels = working_kernels(run);
-  auto rows = empty_rows(run);
-  measure(run, "counting formulas", fitting, kernels, rows);
+  auto kernels = runner_->working(recording, [](const RecordedKernel& row) { return row.held_out; });
+  if (kernels.empty()) kernels = runner_->working(recording);
+  auto rows = empty_rows(recording);
+  measure("counting formulas", fitting, kernels, rows, recording);
   std::erase_if(rows, [](const RecordedKernel& row) { return row.readings.empty(); });
 
   long first = 0;
   for (const auto& events : fitting) {
-    Recording together{.source = run.recording.source,
-                       .quantities = run.recording.quantities,
-                       .groups = {events},
-                       .kernels = rows};
-    together.events = in_group_order(together.groups, run.recording.events);
+    Recording together{
+        .source = recording.source, .quantities = recording.quantities, .groups = {events}, .kernels = rows};
+    together.events = in_group_order(together.groups, recording.events);
     for (auto& row : together.kernels) {
       row.readings.erase(row.readings.begin(), row.readings.begin() + first);
       row.readings.resize(events.size());

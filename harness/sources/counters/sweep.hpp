@@ -1,35 +1,45 @@
 // Reads live counters around every kernel, group after group.
 #pragma once
 
-#include <optional>
-#include <set>
-#include <vector>
-
-#include "catkit/harness/run/run.hpp"
+#include "catkit/harness/run/runner.hpp"
+#include "catkit/harness/run/source.hpp"
+#include "catkit/harness/sources/counters/candidates.hpp"
+#include "catkit/harness/sources/counters/counted_group.hpp"
 
 namespace catkit {
 
-struct Candidates {
-  std::vector<RecordedEvent> named;     ///< always recorded
-  std::vector<RecordedEvent> screened;  ///< recorded if they count on any kernel
+class Sweep {
+ public:
+  struct Settings {
+    GroupLimits limits;
+    bool exact_only = false;  ///< as for SlopeMeter
+    bool shares_loopback = false;
+  };
+
+  Sweep(const KernelRunner& runner, Settings settings) : runner_(&runner), settings_(std::move(settings)) {}
+
+  /// Adds the candidates to the recording, with their readings on every kernel. A reading that is unstable,
+  /// though its event seldom is, is measured again.
+  void add(const Candidates& candidates, Recording& recording) const;
+
+  /// Measures the kernels that `earlier`, an interrupted run of the same kernels, did not reach.
+  void resume(const Recording& earlier, Recording& recording) const;
+
+  /// These are as in Source. A kernel's memory is built once for all groups.
+  void measure_again(const std::set<Cell>& cells, Recording& recording) const;
+  std::vector<std::optional<Recording>> count_together(std::span<const EventGroup> groups,
+                                                       Recording& recording) const;
+
+ private:
+  [[nodiscard]] bool fits(const EventGroup& group, const Recording& recording) const;
+
+  /// Appends the groups' readings to `rows`, which stand for the suite's kernels.
+  void measure(std::string_view stage, std::span<const EventGroup> groups, std::span<const Runnable> kernels,
+               std::vector<RecordedKernel>& rows, Recording& recording,
+               const std::function<bool(std::size_t kernel, std::size_t group)>& wanted = {}) const;
+
+  const KernelRunner* runner_;
+  Settings settings_;
 };
-
-/// One reading: indices into the recording's kernels and events.
-using Cell = std::pair<std::size_t, std::size_t>;
-
-/// Measures each twice more, and keeps the median of the steady readings.
-void measure_again(Run& run, const std::set<Cell>& cells);
-
-/// Adds the candidates to the recording, with their readings on every kernel. A reading that is unstable,
-/// though its event seldom is, is measured again.
-void sweep(Run& run, const Candidates& candidates);
-
-/// Measures the kernels that `earlier`, an interrupted run of the same kernels, did not reach.
-void resume_sweep(Run& run, const Recording& earlier);
-
-/// Each group of events counted on the held-out kernels, or on all if none is held out.
-/// Nothing for one that does not fit on the PMU. A kernel's memory is built once for all of them.
-std::vector<std::optional<Recording>> count_together(Run& run,
-                                                     std::span<const std::vector<std::string>> groups);
 
 }  // namespace catkit

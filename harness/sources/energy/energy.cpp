@@ -10,9 +10,9 @@
 #include "catkit/base/text.hpp"
 #include "catkit/components/files/file_event.hpp"
 #include "catkit/harness/engine/event_set.hpp"
-#include "catkit/harness/run/preparation.hpp"
+#include "catkit/harness/run/cpu_source.hpp"
+#include "catkit/harness/run/machine.hpp"
 #include "catkit/harness/run/rates.hpp"
-#include "catkit/harness/sandbox/isolation.hpp"
 #include "catkit/harness/sandbox/packing.hpp"
 #include "catkit/harness/sources/counters/counted_group.hpp"
 
@@ -90,10 +90,9 @@ std::vector<Reading> energy_slopes(CountedGroup& meters, Program& program, const
     }
     if (repeat < 3 || repeat % 2 == 0) continue;
     for (std::size_t i = 0; i < readings.size(); ++i) {
-      // Joules are too few for slope_of's floor, which is in counts. A meter that stands still tells nothing.
-      auto& reading = readings[i] = slope_of(repeats[i], lengths);
-      const bool steady = reading.value > 0 && reading.spread <= steady_power * *reading.value;
-      reading.status = steady ? Status::counted : Status::unstable;
+      readings[i] = slope_of(repeats[i], lengths, {.share = steady_power, .counts = 0, .discrete = false});
+      if (!(readings[i].value > 0))
+        readings[i].status = Status::unstable;  // a meter that stands still tells nothing
     }
     if (std::ranges::none_of(
             readings, [](const Reading& each) { return each.status == Status::unstable && each.value > 0; }))
@@ -122,12 +121,13 @@ bool is_fastest_in_a_cell(const RecordedKernel& kernel, const RateTable& table,
   });
 }
 
-std::vector<Runnable*> kernels_to_meter(Run& run) {
-  const auto& tables = run.suite.costs;
+/// The fastest kernel in each cell of the suite's costs, or all if it has none.
+std::vector<Runnable> kernels_to_meter(const KernelRunner& runner, const Recording& recording) {
+  const auto& tables = runner.suite().costs;
   std::vector<std::vector<Characteristic>> best;
   best.reserve(tables.size());
-  for (const auto& table : tables) best.push_back(best_rates(table, run.recording.kernels));
-  return working_kernels(run, [&](const RecordedKernel& row) {
+  for (const auto& table : tables) best.push_back(best_rates(table, recording.kernels));
+  return runner.working(recording, [&](const RecordedKernel& row) {
     for (std::size_t i = 0; i < tables.size(); ++i) {
       if (is_fastest_in_a_cell(row, tables[i], best[i])) return true;
     }
@@ -135,25 +135,77 @@ std::vector<Runnable*> kernels_to_meter(Run& run) {
   });
 }
 
-void meter_kernels(Run& run) {
-  const auto kernels = kernels_to_meter(run);
-  for (auto* kernel : kernels) {
-    const double each = run.recording.kernels[kernel->index].nanoseconds.value_or(1);
+void meter_kernels(const KernelRunner& runner, Recording& recording) {
+  auto kernels = kernels_to_meter(runner, recording);
+  for (auto& kernel : kernels) {
+    const double each = recording.kernels[kernel.index].nanoseconds.value_or(1);
     const auto step = static_cast<std::uint64_t>(std::ceil(energy_run_ns / each));
-    kernel->lengths = {step, 3 * step, 5 * step};
+    kernel.lengths = {step, 3 * step, 5 * step};
   }
   const auto work = [&](const Runnable& kernel, Program& program) {
-    CountedGroup meters(names_of_meters(run.recording));
+    CountedGroup meters(names_of_meters(recording));
     return pack(energy_slopes(meters, program, kernel.lengths));
   };
-  for_each_isolated(run, "measuring energy", kernels, work, [&](Runnable& kernel, std::string_view bytes) {
-    auto& row = run.recording.kernels[kernel.index];
-    row.readings = unpack<Reading>(bytes);
-    row.nanoseconds = row.readings.back().value;  // sustained, which can be slower than in a short run
-    row.readings.pop_back();
-    row.resolution = resolution_of(kernel.lengths);
-  });
+  runner.for_each(
+      "measuring energy", kernels, recording, work, [&](const Runnable& kernel, std::string_view bytes) {
+        auto& row = recording.kernels[kernel.index];
+        row.readings = unpack<Reading>(bytes);
+        row.nanoseconds = row.readings.back().value;  // sustained, which can be slower than in a short run
+        row.readings.pop_back();
+        row.resolution = resolution_of(kernel.lengths);
+      });
 }
+
+/// `before` and `after` are each meter's idle watts.
+void note_costs(std::span<const RateTable> tables, std::span<const double> before,
+                std::span<const double> after, Recording& recording) {
+  recording.machine.facts["note_energy"] =
+      "a package is shared: its joules include whatever else ran on the machine";
+  for (std::size_t event = 0; event < recording.events.size(); ++event) {
+    const auto& name = recording.events[event].name;
+    const IdlePower idle{(before[event] + after[event]) / 2, std::abs(before[event] - after[event])};
+    if (idle.watts > 0) recording.characteristics.push_back({"Idle power", name, "W", idle.watts});
+    for (const auto& table : tables)
+      std::ranges::move(energy_costs(table, recording, event, idle),
+                        std::back_inserter(recording.characteristics));
+    const auto unsteady = std::ranges::count_if(recording.kernels, [&](const RecordedKernel& row) {
+      return !row.readings.empty() && row.readings[event].status != Status::counted;
+    });
+    if (unsteady > 0) {
+      recording.caveats.push_back(fmt::format(
+          "{} stood still or was unsteady on {} of the kernels, which have no cost", name, unsteady));
+    }
+  }
+}
+
+class EnergySource : public CpuSource {
+ public:
+  EnergySource(const RunPlan& plan, const RunOptions& options)
+      : CpuSource(is_real() ? Origin::hardware : Origin::simulated, plan, options) {
+    header_.pmu = is_real() ? "rapl" : "sysroot";
+    header_.caveats = system_root_caveats();
+  }
+
+  [[nodiscard]] std::string description() const override {
+    return is_real() ? fmt::format("hardware, RAPL's energy counters, on CPU {}", plan().cpu)
+                     : "simulated, a stand-in, because CATKIT_SYSROOT replaces RAPL";
+  }
+
+  [[nodiscard]] bool fits_presets() const override { return false; }  // no preset is a sum of joules
+
+ private:
+  static bool is_real() { return system_root() == "/"; }
+
+  Recording count(Recording recording) override {
+    if (interrupted() != 0) return recording;
+    recording.events = energy_meters(plan());
+    recording.groups = {names_of_meters(recording)};
+    const auto before = idle_watts(recording);
+    meter_kernels(runner(), recording);
+    note_costs(runner().suite().costs, before, idle_watts(recording), recording);
+    return recording;
+  }
+};
 
 }  // namespace
 
@@ -200,30 +252,8 @@ std::vector<Characteristic> energy_costs(RateTable table, const Recording& recor
   return cells;
 }
 
-void measure_energy(Run& run) {
-  auto& recording = run.recording;
-  recording.events = energy_meters(run.plan);
-  recording.groups = {names_of_meters(recording)};
-  const auto before = idle_watts(recording);
-  meter_kernels(run);
-  const auto after = idle_watts(recording);
-  auto& facts = recording.machine.facts;
-  facts["note_energy"] = "a package is shared: its joules include whatever else ran on the machine";
-  for (std::size_t event = 0; event < recording.events.size(); ++event) {
-    const auto& name = recording.events[event].name;
-    const IdlePower idle{(before[event] + after[event]) / 2, std::abs(before[event] - after[event])};
-    if (idle.watts > 0) recording.characteristics.push_back({"Idle power", name, "W", idle.watts});
-    for (const auto& table : run.suite.costs)
-      std::ranges::move(energy_costs(table, recording, event, idle),
-                        std::back_inserter(recording.characteristics));
-    const auto unsteady = std::ranges::count_if(recording.kernels, [&](const RecordedKernel& row) {
-      return !row.readings.empty() && row.readings[event].status != Status::counted;
-    });
-    if (unsteady > 0) {
-      recording.caveats.push_back(fmt::format(
-          "{} stood still or was unsteady on {} of the kernels, which have no cost", name, unsteady));
-    }
-  }
+std::unique_ptr<Source> energy_source(const RunPlan& plan, const RunOptions& options) {
+  return std::make_unique<EnergySource>(plan, options);
 }
 
 }  // namespace catkit

@@ -3,16 +3,13 @@
 
 #include <vector>
 
-#include "catkit/harness/run/run.hpp"
+#include "catkit/harness/run/plan.hpp"
 
 namespace catkit {
 
 /// The events that were named, or else the packages' energy and, where it is metered, the memory's.
 /// Throws Unavailable, with the reason, where there is no RAPL, or it is denied or stands still.
 std::vector<RecordedEvent> energy_meters(const RunPlan& plan);
-
-/// Records the joules of the fastest kernel in each cell of the suite's costs, or of all if it has none.
-void measure_energy(Run& run);
 
 /// What a meter read while this process slept.
 struct IdlePower {

@@ -115,8 +115,8 @@ std::vector<Reading> readings_from(std::span<const std::vector<double>> values,
         counted = counted && std::isfinite(value);
       }
       if (!counted) continue;
-      readings[kernel * metrics + metric] =
-          slope_of(repeats, whole_grid(kernels[kernel].lengths, threads), largest / 200);
+      readings[kernel * metrics + metric] = slope_of(repeats, whole_grid(kernels[kernel].lengths, threads),
+                                                     {.counts = Stability().counts + largest / 200});
     }
   }
   return readings;

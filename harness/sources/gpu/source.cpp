@@ -10,12 +10,12 @@
 #include "catkit/base/text.hpp"
 #include "catkit/components/cuda/cupti.hpp"
 #include "catkit/components/cuda/range_profiler.hpp"
-#include "catkit/harness/run/preparation.hpp"
-#include "catkit/harness/sandbox/isolation.hpp"
+#include "catkit/harness/kernel/pages.hpp"
+#include "catkit/harness/run/machine.hpp"
+#include "catkit/harness/run/rows.hpp"
 #include "catkit/harness/sandbox/packing.hpp"
 #include "catkit/harness/sources/gpu/candidates.hpp"
 #include "catkit/harness/sources/gpu/ptx.hpp"
-#include "catkit/harness/sources/gpu/replay.hpp"
 #include "catkit/harness/sources/gpu/sass.hpp"
 
 namespace catkit::gpu {
@@ -27,7 +27,7 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::minutes patience{2};
 
 /// The result of `work` in a child process, or nothing after an interrupt. Its errors are thrown again here.
-std::optional<std::string> in_child(const Run& run, const std::function<std::string()>& work) {
+std::optional<std::string> in_child(const RunOptions& options, const std::function<std::string()>& work) {
   std::optional<std::string> result;
   run_isolated(
       {.count = 1,
@@ -46,7 +46,7 @@ std::optional<std::string> in_child(const Run& run, const std::function<std::str
            },
        .failed = [](std::size_t,
                     const std::string& cause) { throw Unavailable("cannot count on a GPU: " + cause); }},
-      patience + run.options.time_limit);
+      patience + options.time_limit);
   return result;
 }
 
@@ -60,15 +60,15 @@ struct Found {
 };
 
 /// Found, which events were named, and lines: the chip, the device's name, and the candidates.
-std::string find_gpu(const Run& run) {
-  const int index = run.options.gpu ? *run.options.gpu : cuda::first_profilable_device();
+std::string find_gpu(const RunPlan& plan, const Suite& suite, std::optional<int> chosen) {
+  const int index = chosen ? *chosen : cuda::first_profilable_device();
   const cuda::Chip chip(cuda::profilable_chip(index));
   const auto device = cuda::describe_device(index);
   Found found{index, device.capability, device.multiprocessors, device.l2_bytes, 0, cuda::cupti::version()};
   cuda::call_driver("cuDriverGetVersion", &found.driver);
   auto text = chip.name() + "\n" + device.name;
   std::vector<char> named;
-  for (const auto& candidate : choose_metrics(chip, run.plan.events, run.suite.extra_events)) {
+  for (const auto& candidate : choose_metrics(chip, plan.events, suite.extra_events)) {
     text += "\n" + candidate.selection.event_name;
     named.push_back(candidate.named ? 1 : 0);
   }
@@ -86,26 +86,24 @@ struct Counted {
 };
 
 /// If the events need more than `most_passes`, there are no readings. Nothing after an interrupt.
-std::optional<Counted> count_events(const Run& run, std::span<const Runnable* const> kernels,
-                                    std::span<const RecordedEvent> events, std::size_t most_passes) {
-  const auto result = in_child(run, [&] {
-    const cuda::Chip chip(run.recording.machine.cpu_id);
+std::optional<Counted> count_events(const GpuSource::Module& loaded, const std::string& chip_name,
+                                    std::span<const LoadedKernel> kernels,
+                                    std::span<const RecordedEvent> events, std::size_t most_passes,
+                                    const RunOptions& options) {
+  const auto result = in_child(options, [&] {
+    const cuda::Chip chip(chip_name);
     std::vector<std::string> metrics;
     for (const auto& event : events)
       metrics.push_back(chip.select(cuda::parse_event_name(event.name)).cupti_name);
-    std::vector<LoadedKernel> loaded;
     std::vector<Launch> launches;
-    for (const auto* kernel : kernels) {
-      loaded.push_back({kernel->index, run.suite.kernels[kernel->index].passes.size(), kernel->lengths});
-      std::ranges::move(launches_of(loaded.back()), std::back_inserter(launches));
-    }
-    Replay replay(run.gpu.device, run.gpu.cubin);
+    for (const auto& kernel : kernels) std::ranges::move(launches_of(kernel), std::back_inserter(launches));
+    Replay replay(loaded.device, loaded.cubin);
     const auto counts =
         replay.count(launches, metrics, most_passes, [&](std::size_t done, std::size_t total) {
-          if (total > 1) run.options.progress("counting passes", done, total);
+          if (total > 1) options.progress("counting passes", done, total);
         });
     return pack(std::vector<std::uint64_t>{counts.passes, replay.threads()}) +
-           pack(readings_from(counts.values, loaded, replay.threads()));
+           pack(readings_from(counts.values, kernels, replay.threads()));
   });
   if (!result) return std::nullopt;
   std::string_view bytes = *result;
@@ -115,25 +113,89 @@ std::optional<Counted> count_events(const Run& run, std::span<const Runnable* co
 
 bool fired(const Reading& reading) { return reading.value.value_or(0) != 0; }
 
+/// Returns the cubin. The kernels' counts are checked in its machine code.
+std::string assemble_and_confirm(const Suite& suite, int capability, Recording& recording) {
+  std::vector<const Kernel*> kernels(suite.kernels.size());
+  for (const auto index : working_rows(recording)) kernels[index] = &suite.kernels[index];
+  auto module = assemble_ptx(kernels, capability);
+  std::map<std::string, LoopCounts> loops;
+  std::string no_disassembly;
+  try {
+    if (!module.cubin.empty()) loops = disassemble_loops(module.cubin);
+  } catch (const Unavailable& error) {
+    no_disassembly = error.what();
+    recording.caveats.push_back("the kernels' counts were not confirmed in their machine code: " +
+                                no_disassembly);
+  }
+  for (const auto index : working_rows(recording)) {
+    auto& row = recording.kernels[index];
+    if (!module.errors[index].empty()) {
+      fail_kernel(row, *kernels[index], "does not assemble: " + module.errors[index]);
+      continue;
+    }
+    const auto [outcome, reason] =
+        confirm(row.expect,
+                no_disassembly.empty() ? loops[entry_name(index)] : LoopCounts{.obstacle = no_disassembly});
+    row.confirmed = outcome == Confirmation::Outcome::confirmed;
+    row.reason = reason;
+    if (outcome == Confirmation::Outcome::contradicted) fail_kernel(row, *kernels[index], reason);
+  }
+  return std::move(module.cubin);
+}
+
+std::optional<Recording> count_in_one_pass(const std::vector<std::string>& events,
+                                           const GpuSource::Module& loaded, const Recording& recording,
+                                           const RunOptions& options) {
+  Recording together{.source = recording.source, .quantities = recording.quantities, .groups = {events}};
+  // Patched kernels are slow, so each event gets one kernel on which it fires, a held-out one if there is
+  // one.
+  auto choice = loaded.kernels;
+  std::stable_partition(choice.begin(), choice.end(),
+                        [&](const LoadedKernel& kernel) { return recording.kernels[kernel.index].held_out; });
+  std::vector<LoadedKernel> kernels;
+  for (const auto& name : events) {
+    together.events.push_back({name});
+    const auto column =
+        std::ranges::find(recording.events, name, &RecordedEvent::name) - recording.events.begin();
+    const auto value = [&](const LoadedKernel& kernel) {
+      return recording.kernels[kernel.index].readings.at(column).value.value_or(0);
+    };
+    double largest = 0;
+    for (const auto& kernel : choice) largest = std::max(largest, value(kernel));
+    const auto fires = std::ranges::find_if(
+        choice, [&](const LoadedKernel& kernel) { return value(kernel) >= largest / 20; });
+    if (fires != choice.end() && std::ranges::count(kernels, fires->index, &LoadedKernel::index) == 0)
+      kernels.push_back(*fires);
+  }
+  const auto counted = count_events(loaded, recording.machine.cpu_id, kernels, together.events, 1, options);
+  if (!counted || counted->passes > 1) return std::nullopt;
+  for (std::size_t row = 0; row < kernels.size(); ++row) {
+    const auto readings = std::span(counted->readings).subspan(row * events.size(), events.size());
+    together.kernels.emplace_back(recording.kernels[kernels[row].index])
+        .readings.assign(readings.begin(), readings.end());
+  }
+  return together;
+}
+
 }  // namespace
 
-Cpu choose_gpu(Run& run) {
+RunTarget GpuSource::target(const Suite& suite) {
+  auto recording = begin_recording(Origin::hardware, plan(), options());
   const auto start = Clock::now();
-  const auto result = in_child(run, [&] { return find_gpu(run); });
+  const auto result = in_child(options(), [&] { return find_gpu(plan(), suite, options().gpu); });
   if (!result) throw Unavailable("interrupted before a GPU was found");
   std::string_view bytes = *result;
   const auto found = unpack<Found>(bytes)[0];
   const auto named = unpack<char>(bytes);
   const auto lines = split(bytes, '\n');
   Cpu gpu{.id = std::string(lines[0]), .name = std::string(lines[1]), .flags = features_of(found.capability)};
-  run.gpu = {.device = found.device, .capability = found.capability, .start_up = Clock::now() - start};
-
-  auto& recording = run.recording;
+  module_.device = found.device;
+  capability_ = found.capability;
+  start_up_ = Clock::now() - start;
   for (std::size_t i = 0; i < named.size(); ++i) {
-    recording.events.push_back({std::string(lines[i + 2])});
-    if (named[i] != 0) run.gpu.named.push_back(recording.events.back().name);
+    candidates_.push_back({std::string(lines[i + 2])});
+    if (named[i] != 0) named_.push_back(candidates_.back().name);
   }
-  recording.source = "hardware";
   recording.pmu = gpu.id;
   recording.machine = {
       .cpu_id = gpu.id,
@@ -154,50 +216,26 @@ Cpu choose_gpu(Run& run) {
         "the kernels use no instruction newer than Hopper's, so work done by this GPU's newer ones may be "
         "missed");
   }
-  return gpu;
+  return {gpu, recording};
 }
 
-void assemble_and_confirm(Run& run, const Cpu& gpu) {
-  std::vector<const Kernel*> kernels(run.suite.kernels.size());
-  for (const auto* kernel : add_kernel_rows(run, gpu)) kernels[kernel - run.suite.kernels.data()] = kernel;
-  auto module = assemble_ptx(kernels, run.gpu.capability);
-  std::map<std::string, LoopCounts> loops;
-  std::string no_disassembly;
-  try {
-    if (!module.cubin.empty()) loops = disassemble_loops(module.cubin);
-  } catch (const Unavailable& error) {
-    no_disassembly = error.what();
-    run.recording.caveats.push_back("the kernels' counts were not confirmed in their machine code: " +
-                                    no_disassembly);
-  }
-  for (std::size_t index = 0; index < kernels.size(); ++index) {
-    if (kernels[index] == nullptr) continue;
-    if (!module.errors[index].empty()) {
-      fail_kernel(run, index, "does not assemble: " + module.errors[index]);
-      continue;
-    }
-    auto& row = run.recording.kernels[index];
-    const auto [outcome, reason] =
-        confirm(row.expect,
-                no_disassembly.empty() ? loops[entry_name(index)] : LoopCounts{.obstacle = no_disassembly});
-    row.confirmed = outcome == Confirmation::Outcome::confirmed;
-    row.reason = reason;
-    if (outcome == Confirmation::Outcome::contradicted) fail_kernel(run, index, reason);
-    run.runnable.push_back({index});
-  }
-  run.gpu.cubin = std::move(module.cubin);
+Recording GpuSource::prepare(Suite suite, Recording recording) {
+  module_.cubin = assemble_and_confirm(suite, capability_, recording);
+  module_.kernels = try_kernels(suite, recording);
+  return recording;
 }
 
-void try_kernels(Run& run) {
-  const auto kernels = working_kernels(run);
+std::vector<LoadedKernel> GpuSource::try_kernels(const Suite& suite, Recording& recording) const {
+  const auto kernels = working_rows(recording);
+  std::vector<LoadedKernel> loaded;
   const Pages last_words(4096, Pages::Sharing::with_children);
   auto* const message = reinterpret_cast<char*>(last_words.data());
   std::optional<Replay> replay;  // only ever in a child
   const auto work = [&](std::size_t job) {
-    if (!replay) replay.emplace(run.gpu.device, run.gpu.cubin);
-    const auto index = kernels[job]->index;
+    if (!replay) replay.emplace(module_.device, module_.cubin);
+    const auto index = kernels[job];
     try {
-      return pack(std::vector{replay->choose_lengths(index, run.suite.kernels[index].passes.size())});
+      return pack(std::vector{replay->choose_lengths(index, suite.kernels[index].passes.size())});
     } catch (const Error& error) {
       // A fault lasts as long as the process, so the next kernel needs a new one.
       std::string_view(error.what()).copy(message, last_words.size() - 1);
@@ -205,83 +243,58 @@ void try_kernels(Run& run) {
     }
   };
   const auto done = [&](std::size_t job, std::string_view bytes) {
-    kernels[job]->lengths = unpack<Lengths>(bytes)[0];
-    run.options.progress("checking kernels", job + 1, kernels.size());
+    loaded.push_back({kernels[job], suite.kernels[kernels[job]].passes.size(), unpack<Lengths>(bytes)[0]});
+    options().progress("checking kernels", job + 1, kernels.size());
   };
   const auto failed = [&](std::size_t job, const std::string& cause) {
     // An error that the child outlived came from loading the module, which is no one kernel's fault.
     if (*message == '\0' && cause.find("CUDA error") != std::string::npos)
       throw Unavailable("cannot count on a GPU: " + cause);
-    fail_kernel(run, kernels[job]->index, *message == '\0' ? cause : "fails: " + std::string(message));
+    fail_kernel(recording.kernels[kernels[job]], suite.kernels[kernels[job]],
+                *message == '\0' ? cause : "fails: " + std::string(message));
     std::fill_n(message, last_words.size(), '\0');
   };
-  run.options.progress("checking kernels", 0, kernels.size());
-  run_isolated({kernels.size(), work, done, failed}, run.options.time_limit + 3 * run.gpu.start_up);
+  options().progress("checking kernels", 0, kernels.size());
+  run_isolated({kernels.size(), work, done, failed}, options().time_limit + 3 * start_up_);
+  return loaded;
 }
 
-void measure(Run& run) {
-  auto& recording = run.recording;
-  const auto candidates = std::exchange(recording.events, {});
-  const auto kernels = working_kernels(run);
-  if (kernels.empty() || interrupted() != 0) return;
-  const auto counted = count_events(run, kernels, candidates, SIZE_MAX);
-  if (!counted) return;
+Recording GpuSource::measure(Recording recording) {
+  const auto& kernels = module_.kernels;
+  if (kernels.empty() || interrupted() != 0) return recording;
+  const auto counted =
+      count_events(module_, recording.machine.cpu_id, kernels, candidates_, SIZE_MAX, options());
+  if (!counted) return recording;
   recording.machine.facts["passes"] = std::to_string(counted->passes);
   recording.machine.facts["threads"] = std::to_string(counted->threads);
   recording.groups.emplace_back();  // CUPTI packs the passes, and does not say which metric is in which
-  for (std::size_t event = 0; event < candidates.size(); ++event) {
+  for (std::size_t event = 0; event < candidates_.size(); ++event) {
     std::vector<Reading> column;
     for (std::size_t row = 0; row < kernels.size(); ++row)
-      column.push_back(counted->readings[row * candidates.size() + event]);
-    const auto& name = candidates[event].name;
+      column.push_back(counted->readings[row * candidates_.size() + event]);
+    const auto& name = candidates_[event].name;
     const bool supported =
         std::ranges::any_of(column, [](const Reading& reading) { return reading.value.has_value(); });
-    if (!supported || (std::ranges::none_of(column, fired) && std::ranges::count(run.gpu.named, name) == 0)) {
+    if (!supported || (std::ranges::none_of(column, fired) && std::ranges::count(named_, name) == 0)) {
       recording.dropped.push_back({name, supported ? Status::counted : Status::unsupported});
       continue;
     }
-    recording.events.push_back(candidates[event]);
+    recording.events.push_back(candidates_[event]);
     recording.groups.back().push_back(name);
     for (std::size_t row = 0; row < kernels.size(); ++row)
-      recording.kernels[kernels[row]->index].readings.push_back(column[row]);
+      recording.kernels[kernels[row].index].readings.push_back(column[row]);
   }
-  for (const auto* kernel : kernels) {
-    recording.kernels[kernel->index].resolution =
-        resolution_of(whole_grid(kernel->lengths, counted->threads));
-  }
+  for (const auto& kernel : kernels)
+    recording.kernels[kernel.index].resolution = resolution_of(whole_grid(kernel.lengths, counted->threads));
+  return recording;
 }
 
-std::optional<Recording> count_together(Run& run, const std::vector<std::string>& events) {
-  Recording together{
-      .source = run.recording.source, .quantities = run.recording.quantities, .groups = {events}};
-  // Patched kernels are slow, so each event gets one kernel on which it fires, a held-out one if there is
-  // one.
-  auto choice = working_kernels(run);
-  std::stable_partition(choice.begin(), choice.end(), [&](const Runnable* kernel) {
-    return run.recording.kernels[kernel->index].held_out;
-  });
-  std::vector<const Runnable*> kernels;
-  for (const auto& name : events) {
-    together.events.push_back({name});
-    const auto column =
-        std::ranges::find(run.recording.events, name, &RecordedEvent::name) - run.recording.events.begin();
-    const auto value = [&](const Runnable* kernel) {
-      return run.recording.kernels[kernel->index].readings.at(column).value.value_or(0);
-    };
-    double largest = 0;
-    for (const auto* kernel : choice) largest = std::max(largest, value(kernel));
-    const auto fires =
-        std::ranges::find_if(choice, [&](const Runnable* kernel) { return value(kernel) >= largest / 20; });
-    if (fires != choice.end() && std::ranges::count(kernels, *fires) == 0) kernels.push_back(*fires);
-  }
-  const auto counted = count_events(run, kernels, together.events, 1);
-  if (!counted || counted->passes > 1) return std::nullopt;
-  for (std::size_t row = 0; row < kernels.size(); ++row) {
-    const auto readings = std::span(counted->readings).subspan(row * events.size(), events.size());
-    together.kernels.emplace_back(run.recording.kernels[kernels[row]->index])
-        .readings.assign(readings.begin(), readings.end());
-  }
-  return together;
+std::vector<std::optional<Recording>> GpuSource::count_together(
+    std::span<const std::vector<std::string>> groups, Recording& recording) {
+  std::vector<std::optional<Recording>> results;
+  for (const auto& events : groups)
+    results.push_back(count_in_one_pass(events, module_, recording, options()));
+  return results;
 }
 
 }  // namespace catkit::gpu

@@ -8,25 +8,42 @@
 #include <string>
 #include <vector>
 
-#include "catkit/base/cpu.hpp"
-#include "catkit/harness/run/run.hpp"
+#include "catkit/harness/run/source.hpp"
+#include "catkit/harness/sources/gpu/replay.hpp"
 
 namespace catkit::gpu {
 
-/// Chooses the GPU and the candidate metrics, and makes the recording describe them. Returns the GPU as
-/// kernels see it: its chip, name and features. Throws Unavailable if no GPU can be profiled.
-Cpu choose_gpu(Run& run);
+class GpuSource : public Source {
+ public:
+  using Source::Source;
 
-/// Gives the recording a row for each kernel, assembles them, and checks their counts in the machine code.
-void assemble_and_confirm(Run& run, const Cpu& gpu);
+  [[nodiscard]] std::string description() const override { return "hardware, on a GPU"; }
+  /// Chooses the GPU and the candidate metrics. Throws Unavailable if no GPU can be profiled.
+  RunTarget target(const Suite& suite) override;
+  Recording prepare(Suite suite, Recording recording) override;
+  /// Drops the candidates that stay silent.
+  Recording measure(Recording recording) override;
+  /// Events fit together if they need one pass. They are counted on a few kernels that exercise them.
+  std::vector<std::optional<Recording>> count_together(std::span<const std::vector<std::string>> groups,
+                                                       Recording& recording) override;
 
-/// Runs each kernel for the first time, to find its lengths. One that faults or hangs leaves the run.
-void try_kernels(Run& run);
+  /// What prepare() made.
+  struct Module {
+    int device = 0;
+    std::string cubin;
+    std::vector<LoadedKernel> kernels;  ///< those that ran
+  };
+  [[nodiscard]] const Module& prepared() const { return module_; }
 
-/// Counts the candidates on every working kernel, and drops those that stay silent.
-void measure(Run& run);
+ private:
+  /// Runs each kernel for the first time, to find its lengths. One that faults or hangs leaves the run.
+  std::vector<LoadedKernel> try_kernels(const Suite& suite, Recording& recording) const;
 
-/// The events counted in one pass, on a few kernels that exercise them. Nothing if they need more passes.
-std::optional<Recording> count_together(Run& run, const std::vector<std::string>& events);
+  Module module_;
+  int capability_ = 0;
+  std::chrono::duration<double> start_up_{};  ///< how long a process takes to get a context
+  std::vector<RecordedEvent> candidates_;
+  std::vector<std::string> named_;  ///< events that are recorded even if silent
+};
 
 }  // namespace catkit::gpu

@@ -7,7 +7,9 @@ namespace {
 ProgramResult run_as_benchmarks(const OwnSuite& suite, std::vector<std::string> options) {
   options.insert(options.begin(),
                  {"cat-run", "--benchmark", suite.path("suite.toml"), "--benchmark_min_time=0.002"});
-  return run_tool(options);
+  // In ctest's session, another test's process could be taken for an orphan of this one, and change the
+  // label.
+  return run_tool(options, {"setsid", "--wait"});
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ std::vector<Latency> modelled_curve(const std::vector<Latency>& levels, Eviction
   return curve;
 }
 
-Surveyed surveyed_as(std::vector<double> claimed, std::vector<Latency> timed) {
+LatencyScan scanned_as(std::vector<double> claimed, std::vector<Latency> timed) {
   return {.claims = {std::move(claimed), 32 * kib},
           .caches = std::move(timed),
           .tlb = {{64, 2}, {2048, 30}},
@@ -101,22 +101,22 @@ TEST(Plateaus, DoNotPutAnEdgeOnOneFastPoint) {
 }
 
 TEST(Levels, SayWhenASharedCacheCameAndWent) {
-  auto surveyed = surveyed_as({48 * kib, 1 * mib, 32 * mib}, {});
-  surveyed.curve = zen5_curve({{5120, 15.2},
-                               {6144, 15.1},
-                               {7168, 141},
-                               {8192, 53.5},
-                               {10240, 19.1},
-                               {12288, 96.9},
-                               {14336, 37.4},
-                               {16384, 118},
-                               {24576, 146},
-                               {32768, 151},
-                               {49152, 156},
-                               {65536, 158}});
-  surveyed.caches = find_plateaus(surveyed.curve, 4);
+  auto scan = scanned_as({48 * kib, 1 * mib, 32 * mib}, {});
+  scan.curve = zen5_curve({{5120, 15.2},
+                           {6144, 15.1},
+                           {7168, 141},
+                           {8192, 53.5},
+                           {10240, 19.1},
+                           {12288, 96.9},
+                           {14336, 37.4},
+                           {16384, 118},
+                           {24576, 146},
+                           {32768, 151},
+                           {49152, 156},
+                           {65536, 158}});
+  scan.caches = find_plateaus(scan.curve, 4);
   Recording recording;
-  record_survey(surveyed, recording);
+  record_scan(scan, recording);
   EXPECT_THAT(recording.machine.facts["note_l3_unsteady"], testing::HasSubstr("from 7.0 MiB on missed L3"));
   EXPECT_FALSE(recording.machine.facts.contains("note_l2_unsteady"));
 }
@@ -137,14 +137,14 @@ TEST(TlbLevels, AreGivenWhereTheCostRisesInOneStep) {
 TEST(TlbLevels, AreNotGivenWhereTheCostKeepsRising) {
   // As under nested paging, and the same in a survey that was cut short.
   for (const double most_pages : {16384, 8192}) {
-    auto surveyed = surveyed_as({32 * kib}, {{32 * kib, 1}, {0, 90}});
-    surveyed.tlb = tlb_with([](double pages) { return std::max(0.0, pages - 1536) / 300; }, most_pages);
+    auto scan = scanned_as({32 * kib}, {{32 * kib, 1}, {0, 90}});
+    scan.tlb = tlb_with([](double pages) { return std::max(0.0, pages - 1536) / 300; }, most_pages);
     Recording recording;
-    record_survey(surveyed, recording);
+    record_scan(scan, recording);
     EXPECT_EQ(std::ranges::count(recording.characteristics, "level 1", &Characteristic::row), 3);
     EXPECT_EQ(std::ranges::count(recording.characteristics, "level 2", &Characteristic::row), 0);
     EXPECT_THAT(recording.machine.facts["note_tlb2"], testing::HasSubstr("1536 pages showed no misses"));
-    EXPECT_EQ(hierarchy_of(surveyed, 1).tlb.least, 1536);
+    EXPECT_EQ(hierarchy_of(scan, 1).tlb.least, 1536);
   }
 }
 
@@ -174,13 +174,13 @@ TEST(Plateaus, DoNotTakeDearerPageWalksForAnotherLevel) {
 }
 
 TEST(Levels, FollowTimingWhereTheSystemMisreportsAndSaySo) {
-  const auto surveyed =
-      surveyed_as({32 * kib, 4 * mib, 16 * mib}, {{33 * kib, 1}, {1 * mib, 4}, {16 * mib, 20}, {0, 90}});
-  const auto hierarchy = hierarchy_of(surveyed, 2);
+  const auto scan =
+      scanned_as({32 * kib, 4 * mib, 16 * mib}, {{33 * kib, 1}, {1 * mib, 4}, {16 * mib, 20}, {0, 90}});
+  const auto hierarchy = hierarchy_of(scan, 2);
   EXPECT_EQ(hierarchy.l1d.least, 32 * kib);
   EXPECT_EQ(hierarchy.l2.most, 1 * mib);
   Recording recording;
-  record_survey(surveyed, recording);
+  record_scan(scan, recording);
   EXPECT_THAT(recording.machine.facts["note_l2"],
               testing::HasSubstr("1024 KiB of L2 where the system claims 4.0 MiB"));
   EXPECT_FALSE(recording.machine.facts.contains("note_l1"));
@@ -188,52 +188,51 @@ TEST(Levels, FollowTimingWhereTheSystemMisreportsAndSaySo) {
 }
 
 TEST(Levels, AreNotRenumberedWhenTimingMissesOne) {
-  const auto surveyed =
-      surveyed_as({32 * kib, 512 * kib, 16 * mib}, {{32 * kib, 1}, {12 * mib, 10}, {0, 90}});
-  EXPECT_FALSE(hierarchy_of(surveyed, 1).l2.found);
+  const auto scan = scanned_as({32 * kib, 512 * kib, 16 * mib}, {{32 * kib, 1}, {12 * mib, 10}, {0, 90}});
+  EXPECT_FALSE(hierarchy_of(scan, 1).l2.found);
   Recording recording;
-  record_survey(surveyed, recording);
+  record_scan(scan, recording);
   EXPECT_EQ(recording.caches.size(), 1);
   EXPECT_THAT(recording.caveats,
               testing::Contains(testing::HasSubstr("L2 of 512 KiB, but timing finds none")));
 }
 
 TEST(Levels, ShareTheMemoryLimitAmongAllCores) {
-  auto surveyed = surveyed_as({32 * kib, 1 * mib}, {{32 * kib, 1}, {1 * mib, 4}, {0, 90}});
-  surveyed.memory_limit = 1024 * mib;
-  EXPECT_EQ(hierarchy_of(surveyed, 128).share_bytes, 8 * mib);
+  auto scan = scanned_as({32 * kib, 1 * mib}, {{32 * kib, 1}, {1 * mib, 4}, {0, 90}});
+  scan.memory_limit = 1024 * mib;
+  EXPECT_EQ(hierarchy_of(scan, 128).share_bytes, 8 * mib);
 }
 
 TEST(Levels, LetNoCachePassForMemoryWhereTooLittleWasGiven) {
-  auto surveyed =
-      surveyed_as({32 * kib, 1 * mib, 32 * mib}, {{32 * kib, 1}, {1 * mib, 4}, {6 * mib, 12}, {0, 30}});
-  surveyed.memory_bytes = surveyed.memory_limit = 16 * mib;
-  surveyed.needed_bytes = 128 * mib;
-  EXPECT_EQ(hierarchy_of(surveyed, 64).memory_bytes, 128 * mib);
-  EXPECT_GT(hierarchy_of(surveyed, 64).share_bytes, 1 * mib);
+  auto scan =
+      scanned_as({32 * kib, 1 * mib, 32 * mib}, {{32 * kib, 1}, {1 * mib, 4}, {6 * mib, 12}, {0, 30}});
+  scan.memory_bytes = scan.memory_limit = 16 * mib;
+  scan.needed_bytes = 128 * mib;
+  EXPECT_EQ(hierarchy_of(scan, 64).memory_bytes, 128 * mib);
+  EXPECT_GT(hierarchy_of(scan, 64).share_bytes, 1 * mib);
   Recording recording;
-  record_survey(surveyed, recording);
+  record_scan(scan, recording);
   EXPECT_EQ(recording.caches.size(), 2);
   EXPECT_EQ(std::ranges::count(recording.characteristics, "memory", &Characteristic::row), 0);
   EXPECT_THAT(recording.caveats, testing::Contains(testing::HasSubstr("ask for 640.0 MiB")));
 }
 
 TEST(Levels, GiveAllCoresAShareBeyondALastLevelThatTimingDidNotFind) {
-  auto surveyed = surveyed_as({48 * kib, 1 * mib, 32 * mib}, {{48 * kib, 1}, {1 * mib, 4}, {0, 14}});
-  surveyed.memory_bytes = surveyed.memory_limit = 16 * mib;
-  surveyed.needed_bytes = least_memory(surveyed);
-  surveyed.claims.cores_elsewhere = 0;
-  EXPECT_EQ(hierarchy_of(surveyed, 2).share_bytes, 64 * mib);
+  auto scan = scanned_as({48 * kib, 1 * mib, 32 * mib}, {{48 * kib, 1}, {1 * mib, 4}, {0, 14}});
+  scan.memory_bytes = scan.memory_limit = 16 * mib;
+  scan.needed_bytes = least_memory(scan);
+  scan.claims.cores_elsewhere = 0;
+  EXPECT_EQ(hierarchy_of(scan, 2).share_bytes, 64 * mib);
   // Of 16 cores under two such caches, a job's 8 may leave this core one to itself.
-  surveyed.claims.cores_elsewhere = 8;
-  EXPECT_EQ(hierarchy_of(surveyed, 16).share_bytes, 16 * mib);
-  EXPECT_EQ(hierarchy_of(surveyed, 8).share_bytes, 128 * mib);
-  surveyed.claims.data_bytes.clear();
-  EXPECT_EQ(least_memory(surveyed), 256 * mib);
+  scan.claims.cores_elsewhere = 8;
+  EXPECT_EQ(hierarchy_of(scan, 16).share_bytes, 16 * mib);
+  EXPECT_EQ(hierarchy_of(scan, 8).share_bytes, 128 * mib);
+  scan.claims.data_bytes.clear();
+  EXPECT_EQ(least_memory(scan), 256 * mib);
 }
 
 TEST(Levels, ComeBackFromARecordingUnchanged) {
-  const auto before = hierarchy_of(surveyed_as({32 * kib}, {{20001.5, 1}, {0, 90}}), 3);
+  const auto before = hierarchy_of(scanned_as({32 * kib}, {{20001.5, 1}, {0, 90}}), 3);
   const auto after = parse_hierarchy(hierarchy_text(before));
   EXPECT_EQ(after.l1d.least, 20001.5);
   EXPECT_FALSE(after.l2.found);

@@ -33,7 +33,7 @@ TEST(CatRunInGuest, SweepsLibpfmsEventsAndVerifiesInstructionsOnly) {
   }
 }
 
-TEST(CatRunInGuest, TheRawSweepRediscoversInstructionsAndItsTableServesCatStat) {
+TEST(CatRunInGuest, TheRawSearchRediscoversInstructionsAndItsTableServesCatStat) {
   SKIP_WITHOUT_GUEST();
   // libpfm4 has no table for this CPU model, and the mount hides the names that sysfs gives. The event list
   // is for other CPUs. The emulator is too slow for 16 bits of codes.

@@ -70,7 +70,7 @@ TEST(EnergySuite, FindsTheCostOnAMeterOfKnownWattageAndDoesNotCallItHardware) {
   const auto result = run_with_root(suite, root);
   const auto document = json_of(result);
   EXPECT_EQ(document["source"], "simulated");
-  EXPECT_EQ(read_recording(document["recording"]).source, "simulated");
+  EXPECT_EQ(read_recording(document["recording"]).source, Origin::simulated);
   EXPECT_THAT(document["caveats"].dump(), testing::HasSubstr("not from this machine"));
   if (result.status == 3 && (result.out.find("unsteady") != std::string::npos ||
                              result.out.find("too much of the CPU") != std::string::npos))

@@ -18,10 +18,11 @@ TEST(UnitMasks, OfOneEventAndWeightAreJoined) {
                                 {"cpu_core/config=0x8c7/", 4},
                                 {"cpu_core/config=0x10c7/", 4}};
   const auto merged = merged_unit_masks(terms, events);
-  ASSERT_EQ(merged.size(), 2);
+  ASSERT_EQ(merged.size(), 1);
   EXPECT_EQ(merged[0].name, "FLOPS:ADD:MUL");
   EXPECT_EQ(merged[0].encoding, "r303");
-  EXPECT_EQ(merged[1].name, "cpu_core/config=0x18c7/");
+  EXPECT_EQ(merged_unit_masks(std::span(terms).last(2), events, "cpu_core").at(0).name,
+            "cpu_core/config=0x18c7/");
 }
 
 TEST(UnitMasks, AlreadyRecordedTogetherAreNotMeasuredAgain) {

@@ -67,7 +67,7 @@ ModelledPmu with_decoys(ModelledPmu events) {
 Recording modelled_recording(const ModelledPmu& pmu, const std::vector<TracedKernel>& kernels,
                              const std::string& suite_name) {
   const auto suite = read_suites(list_suites(std::vector{suite_name}), {{"sve_bits", 128}});
-  Recording recording{.source = "imported", .pmu = "model", .quantities = suite.wanted};
+  Recording recording{.source = Origin::imported, .pmu = "model", .quantities = suite.wanted};
   for (const auto& [kernel, iterations] : kernels) {
     recording.kernels.push_back({.name = kernel.name,
                                  .family = kernel.family,

@@ -6,7 +6,7 @@
 #include "catkit/base/text.hpp"
 #include "catkit/harness/kernel/suite.hpp"
 #include "catkit/harness/presets/standard.hpp"
-#include "catkit/harness/run/preparation.hpp"
+#include "catkit/harness/run/rows.hpp"
 #include "catkit/tests/harness/trace/modelled_pmu.hpp"
 
 namespace catkit::test {
@@ -57,7 +57,7 @@ bool tells_apart(const std::map<std::string, std::vector<double>>& counts, const
 /// A PMU with an event for each quantity, named for it. Where a kernel leaves that unknown, it reads
 /// nonsense.
 Recording perfect_recording(const Suite& suite, const std::string& arch, const std::string& cpu_id) {
-  Recording recording{.source = "imported", .pmu = "model", .quantities = suite.wanted};
+  Recording recording{.source = Origin::imported, .pmu = "model", .quantities = suite.wanted};
   for (const auto& quantity : suite.quantities) recording.events.push_back({quantity.name});
   for (auto kernel : suite.kernels) {
     if (std::exchange(kernel.arch, host_arch) != arch ||

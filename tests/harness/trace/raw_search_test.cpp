@@ -84,15 +84,15 @@ class Zen5Like {
   std::normal_distribution<double> normal_;
 };
 
-RawSweep sweep_of(Zen5Like& pmu, double seconds) {
-  return sweep_raw_codes(
+RawSearch sweep_of(Zen5Like& pmu, double seconds) {
+  return search_raw_codes(
       {12, 8, [&](auto codes, auto probes) { return pmu.count(codes, probes); }, [&] { return pmu.seconds; }},
       seconds);
 }
 
 }  // namespace
 
-TEST(RawSweep, FindsDoublePrecisionInZen5sTypeField) {
+TEST(RawSearch, FindsDoublePrecisionInZen5sTypeField) {
   const auto kernels = avx512_kernels();
   Zen5Like pmu(kernels);
   const auto sweep = sweep_of(pmu, 60);
@@ -111,7 +111,7 @@ TEST(RawSweep, FindsDoublePrecisionInZen5sTypeField) {
   EXPECT_EQ(fits["PAPI_FP_OPS"]["terms"], Json({{"rf03", 1}}));
 }
 
-TEST(RawSweep, SaysWhatItDidNotReachInItsTime) {
+TEST(RawSearch, SaysWhatItDidNotReachInItsTime) {
   const auto kernels = avx512_kernels();
   Zen5Like pmu(kernels);
   const auto sweep = sweep_of(pmu, 2);
@@ -121,7 +121,7 @@ TEST(RawSweep, SaysWhatItDidNotReachInItsTime) {
   EXPECT_THAT(sweep.not_reached[1], testing::HasSubstr("unit masks"));
 }
 
-TEST(RawSweep, TriesArmsHighRangesEarly) {
+TEST(RawSearch, TriesArmsHighRangesEarly) {
   double seconds = 0;
   const auto count = [&](std::span<const RawCode> codes, std::size_t) {
     std::vector<Signature> signatures;
@@ -130,7 +130,7 @@ TEST(RawSweep, TriesArmsHighRangesEarly) {
     seconds += static_cast<double>(codes.size()) / 1000;
     return signatures;
   };
-  EXPECT_EQ(sweep_raw_codes({16, 0, count, [&] { return seconds; }}, 1).candidates,
+  EXPECT_EQ(search_raw_codes({16, 0, count, [&] { return seconds; }}, 1).candidates,
             (std::vector<RawCode>{{0x4005, 0}, {0x80c1, 0}}));
 }
 

@@ -1,1 +1,1 @@
-catkit_test(check LINK catkit::recording RUNS cat-check cat-fit)
+catkit_test(check LINK catkit::recording catkit::export RUNS cat-check cat-fit)

@@ -45,7 +45,7 @@ Checked against_flops(const std::string& table, const std::string& name = "table
 }
 
 Recording exact_recording() {
-  Recording recording{.source = "hardware", .pmu = "mine", .events = {{"OPS", "r1c7"}}};
+  Recording recording{.source = Origin::hardware, .pmu = "mine", .events = {{"OPS", "r1c7"}}};
   recording.quantities = {*find_quantity(shipped_quantities(), "fp64_ops")};
   for (const double ops : {1, 2, 4, 8}) {
     recording.kernels.push_back({.name = fmt::format("k{}", ops),
@@ -72,7 +72,7 @@ TEST(Verdict, NoneGoesToABlockThatTheEngineWouldNotUseOnThatCpu) {
   };
   EXPECT_EQ(with({.cpus = {"toy-1-0a"}}).verdict("PAPI_DP_OPS")["verdict"], "pass");
   for (const auto& block : {PmuPresets{.cpus = {"Toy-2-*"}}, PmuPresets{.core_type = "cpu_atom"},
-                            PmuPresets{.source = "traced"}}) {
+                            PmuPresets{.source = Origin::traced}}) {
     const auto checked = with(block);
     EXPECT_EQ(checked.status, 3);
     EXPECT_THAT(checked.json["notes"].dump(), testing::HasSubstr("would not count with mine on Toy-1-0A"));

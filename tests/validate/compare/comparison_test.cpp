@@ -68,7 +68,7 @@ TEST(Comparison, OneWildReadingIsARemarkUnlessTheSourceIsExact) {
   EXPECT_EQ(noisy["status"], 0);
   EXPECT_THAT(subjects(noisy, "remark"), ::testing::Contains("PAPI_SP_OPS"));
 
-  for (auto& node : cluster.nodes) node.recording.source = "traced";
+  for (auto& node : cluster.nodes) node.recording.source = Origin::traced;
   cluster.nodes[2].recording.kernels = cluster.nodes[0].recording.kernels;
   EXPECT_THAT(odd_in(cluster.report()),
               ElementsAre(Pair("node0001", HasSubstr("wrong on 1 kernel: add/1x32/14"))));
@@ -107,7 +107,8 @@ TEST(Comparison, ABusyNeighbourExcusesTimings) {
 TEST(Comparison, ANodeThatLostItsPmuIsOddButASecondKindOfNodeIsNot) {
   MadeUpCluster cluster(6);
   auto& lost = cluster.nodes[0].recording;
-  lost.source = lost.pmu = "traced";
+  lost.source = Origin::traced;
+  lost.pmu = "traced";
   lost.machine.facts["no_pmu_because"] = "the firmware hides it";
   for (const int i : {1, 2}) {
     cluster.nodes[i].recording.pmu = cluster.nodes[i].recording.machine.cpu_id = "newer";
@@ -123,7 +124,10 @@ TEST(Comparison, ANodeThatLostItsPmuIsOddButASecondKindOfNodeIsNot) {
 
 TEST(Comparison, NodesThatLostTheirPmuAreOddEvenIfMostDid) {
   MadeUpCluster cluster(3);
-  for (const int i : {0, 1}) cluster.nodes[i].recording.source = cluster.nodes[i].recording.pmu = "traced";
+  for (const int i : {0, 1}) {
+    cluster.nodes[i].recording.source = Origin::traced;
+    cluster.nodes[i].recording.pmu = "traced";
+  }
   cluster.nodes[1].recording.kernels = cluster.nodes[0].recording.kernels;
   EXPECT_THAT(odd_in(cluster.report()), ElementsAre(Key("node0000"), Key("node0001")));
 }
@@ -169,7 +173,8 @@ TEST(Comparison, SaysHowManyNodesItCouldCompare) {
 TEST(Comparison, TheOperatingSystemsFewCountsAreNotNoise) {
   MadeUpCluster cluster(3, 0, 1);
   for (auto& node : cluster.nodes) {
-    node.recording.source = node.recording.pmu = "software";
+    node.recording.source = Origin::software;
+    node.recording.pmu = "software";
     for (auto& quantity : node.recording.quantities) quantity.tolerance.floor = 0.01;
     for (auto& kernel : node.recording.kernels) kernel.resolution = 10;
   }

@@ -57,7 +57,7 @@ class MadeUpNode {
       kernel.readings.at(column(event)).status = status;
   }
 
-  Recording recording{.source = "hardware", .pmu = "madeup", .suite = "flops"};
+  Recording recording{.source = Origin::hardware, .pmu = "madeup", .suite = "flops"};
 
  private:
   struct Work {

@@ -22,7 +22,7 @@ TEST(Page, NeverCallsAStandInOrAnEmulatorHardware) {
   EXPECT_THAT(page_of(cluster), AllOf(HasSubstr("may be emulated"), Not(HasSubstr("Hardware counters"))));
   recording.machine.hypervisor = "";
   for (const auto* source : {"traced", "simulated", "software", "imported", "a later one"}) {
-    recording.source = source;
+    recording.source = origin_named(source);
     EXPECT_THAT(page_of(cluster), AllOf(HasSubstr("banner caution"), Not(HasSubstr("Hardware counters"))));
   }
 }
@@ -94,7 +94,7 @@ TEST(Page, PlotsLatencyAndMissesAgainstFootprint) {
 TEST(Page, ShowsARecordingThatHasOnlyCharacteristics) {
   MadeUpCluster cluster(3, 0, 0);
   for (auto& node : cluster.nodes) {
-    node.recording = {.source = "software",
+    node.recording = {.source = Origin::software,
                       .suite = "energy",
                       .machine = node.recording.machine,
                       .characteristics = {{"Watts", "idle", "package", 41.5}}};

@@ -61,7 +61,7 @@ TEST(Merge, KeepsPmusCoreTypesSourcesAndConditionsApart) {
   const std::vector<void (*)(Recording&)> changes{
       [](Recording& other) { other.pmu = "other", other.machine.cpu_id = "Toy-2-01"; },
       [](Recording& other) { other.machine.core_type = "cpu_atom"; },
-      [](Recording& other) { other.source = "simulated"; },
+      [](Recording& other) { other.source = Origin::simulated; },
       [](Recording& other) { other.machine.conditions["sve_bits"] = "512"; }};
   for (const auto change : changes) {
     const ToyPmu first;
@@ -81,7 +81,7 @@ TEST(Merge, KeepsPmusCoreTypesSourcesAndConditionsApart) {
 TEST(Merge, KeepsAStandInsRecordingsOfTwoCpusApart) {
   ToyPmu first;
   ToyPmu second;
-  first.recording.source = second.recording.source = "traced";
+  first.recording.source = second.recording.source = Origin::traced;
   const auto fits = [&] {
     return json_of(run_tool({"cat-fit", "--json", first.save(), second.save()}))["fits"];
   };

@@ -75,7 +75,7 @@ class ToyPmu {
     return json_of(run_tool({"cat-fit", "--json", save()}))["fits"][index];
   }
 
-  Recording recording{.source = "hardware", .pmu = "toy", .machine = {.cpu_id = "Toy-1-01"}};
+  Recording recording{.source = Origin::hardware, .pmu = "toy", .machine = {.cpu_id = "Toy-1-01"}};
   ScratchFolder folder;
 
  private:
