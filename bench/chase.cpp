@@ -8,6 +8,7 @@
 #include "catkit/base/installation.hpp"
 #include "catkit/harness/caches/levels.hpp"
 #include "catkit/harness/kernel/assembler.hpp"
+#include "catkit/harness/sandbox/pinning.hpp"
 #include "catkit/harness/sandbox/timing.hpp"
 
 namespace {
