@@ -16,6 +16,6 @@ const std::filesystem::path& library_folder() {
   return *folder;
 }
 
-std::filesystem::path data_folder() { return library_folder().parent_path() / "share/catkit"; }
+std::filesystem::path data_folder() { return (library_folder() / CATKIT_LIB_TO_DATA).lexically_normal(); }
 
 }  // namespace catkit

@@ -23,6 +23,7 @@ jobs:
           - scripts/test --all --label-regex extra
           - scripts/test --sanitize --all
           - scripts/test-threads
+          - scripts/test-packaging
           - scripts/lint
     steps:
       - run: apt-get update -qq && apt-get install -y -qq --no-install-recommends ca-certificates git

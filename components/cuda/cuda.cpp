@@ -8,7 +8,6 @@
 #include <set>
 #include <utility>
 
-#include "catkit/base/text.hpp"
 #include "catkit/components/cuda/range_profiler.hpp"
 #include "catkit/components/support/fork.hpp"
 #include "catkit/components/support/gpu_sensors.hpp"

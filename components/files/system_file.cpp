@@ -6,7 +6,6 @@
 #include <sys/vfs.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "catkit/base/text.hpp"
 

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "catkit/base/text.hpp"
 #include "catkit/base/user_text.hpp"

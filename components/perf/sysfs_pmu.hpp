@@ -1,13 +1,11 @@
 // The PMUs that the kernel describes in sysfs: their types, CPUs, format fields and named events.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "catkit/base/encoding.hpp"

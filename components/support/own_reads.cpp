@@ -7,7 +7,6 @@
 
 #include <array>
 #include <cinttypes>
-#include <cstdio>
 
 namespace catkit {
 

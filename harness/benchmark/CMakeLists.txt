@@ -10,15 +10,15 @@ target_link_libraries(catkit-benchmark-preload PRIVATE catkit::benchmark-hooks c
 # Its calls to its own hooks must go through the PLT, as a benchmark's do, to cost the same.
 target_compile_options(catkit-benchmark-preload PRIVATE -fsemantic-interposition)
 target_link_options(catkit-benchmark-preload PRIVATE LINKER:-z,now)
-install(TARGETS catkit-benchmark-preload LIBRARY DESTINATION lib)
+install(TARGETS catkit-benchmark-preload LIBRARY DESTINATION ${CATKIT_LIBDIR})
 
 add_library(catkit-benchmark INTERFACE)
 add_library(catkit::benchmark ALIAS catkit-benchmark)
 set_target_properties(catkit-benchmark PROPERTIES EXPORT_NAME benchmark)
 target_sources(catkit-benchmark INTERFACE
-  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/linked/wrap.cpp> $<INSTALL_INTERFACE:share/catkit/wrap.cpp>)
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/linked/wrap.cpp> $<INSTALL_INTERFACE:${CATKIT_DATADIR}/catkit/wrap.cpp>)
 target_include_directories(catkit-benchmark INTERFACE
-  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> $<INSTALL_INTERFACE:include>)
+  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> $<INSTALL_INTERFACE:${CATKIT_INCLUDEDIR}>)
 # LINK_ONLY leaves the program's C++ standard as it is.
 target_link_libraries(catkit-benchmark INTERFACE
   $<LINK_ONLY:catkit-benchmark-hooks> $<TARGET_NAME_IF_EXISTS:benchmark::benchmark>)
@@ -36,8 +36,8 @@ foreach(parameter PNS0_9BenchmarkE
     LINKER:--wrap=_ZN9benchmark8internal25RegisterBenchmarkInternalE${parameter})
 endforeach()
 install(TARGETS catkit-benchmark EXPORT catkit)
-install(FILES linked/wrap.cpp DESTINATION share/catkit)
+install(FILES linked/wrap.cpp DESTINATION ${CATKIT_DATADIR}/catkit)
 
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/benchmark.hpp ${PROJECT_BINARY_DIR}/include/catkit/benchmark.hpp SYMBOLIC)
-install(FILES benchmark.hpp DESTINATION include/catkit)
-install(FILES ${PROJECT_SOURCE_DIR}/cmake/catkit-benchmark.cmake DESTINATION lib/cmake/catkit)
+install(FILES benchmark.hpp DESTINATION ${CATKIT_INCLUDEDIR}/catkit)
+install(FILES ${PROJECT_SOURCE_DIR}/cmake/catkit-benchmark.cmake DESTINATION ${CATKIT_LIBDIR}/cmake/catkit)

@@ -11,4 +11,4 @@ target_link_libraries(catkit-engine PUBLIC catkit::presets
 target_link_options(catkit-engine PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/engine.hpp ${PROJECT_BINARY_DIR}/include/catkit/engine.hpp SYMBOLIC)
-install(FILES engine.hpp DESTINATION include/catkit)
+install(FILES engine.hpp DESTINATION ${CATKIT_INCLUDEDIR}/catkit)

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "catkit/base/text.hpp"
 
 namespace catkit {

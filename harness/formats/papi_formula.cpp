@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
-#include <map>
 
 #include "catkit/base/text.hpp"
 #include "catkit/harness/presets/table.hpp"

@@ -1,7 +1,6 @@
 // One definition in PAPI's CSV: PRESET or EVENT, a name, the arithmetic, and then texts.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>

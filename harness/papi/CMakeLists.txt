@@ -7,7 +7,7 @@ target_link_options(catkit-papi PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:
 
 # papi.h and libpapi.so lie in a prefix of their own, so that they never shadow a system's PAPI. The library
 # is also loaded through the links there, two folders below the engine.
-set(prefix lib/catkit-papi)
+set(prefix ${CATKIT_LIBDIR}/catkit-papi)
 set(built ${PROJECT_BINARY_DIR}/${prefix})
 set_target_properties(catkit-papi PROPERTIES
   UNITY_BUILD ON LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map INTERFACE_COMPILE_FEATURES ""
@@ -20,7 +20,7 @@ set(library libcatkit-papi.so.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 foreach(link libpapi.so libsde.so ${library})
   file(CREATE_LINK ../../${library} ${built}/lib/${link} SYMBOLIC)
 endforeach()
-configure_file(catkit-papi.pc.in ${PROJECT_BINARY_DIR}/lib/pkgconfig/catkit-papi.pc @ONLY)
+configure_file(catkit-papi.pc.in ${PROJECT_BINARY_DIR}/${CATKIT_LIBDIR}/pkgconfig/catkit-papi.pc @ONLY)
 
 install(DIRECTORY include ${built}/lib DESTINATION ${prefix})
-install(FILES ${PROJECT_BINARY_DIR}/lib/pkgconfig/catkit-papi.pc DESTINATION lib/pkgconfig)
+install(FILES ${PROJECT_BINARY_DIR}/${CATKIT_LIBDIR}/pkgconfig/catkit-papi.pc DESTINATION ${CATKIT_LIBDIR}/pkgconfig)

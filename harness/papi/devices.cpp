@@ -1,6 +1,5 @@
 // PAPI's device calls: the CPU and AMD's GPUs from the topology, and NVIDIA's GPUs from their driver.
 #include <array>
-#include <map>
 #include <set>
 
 #include "catkit/components/cuda/driver.hpp"

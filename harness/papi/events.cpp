@@ -3,7 +3,6 @@
 
 #include <cstdio>
 
-#include "catkit/base/text.hpp"
 #include "catkit/harness/engine/trial.hpp"
 #include "catkit/harness/formats/papi_formula.hpp"
 #include "catkit/harness/papi/codes.hpp"

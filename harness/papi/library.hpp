@@ -1,13 +1,11 @@
 // The library's state, and the one place where exceptions become PAPI's return codes.
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <utility>
 
 #include "catkit/base/error.hpp"
 #include "catkit/harness/papi/include/papi.h"

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
 
 #include "catkit/base/cpu.hpp"
 #include "catkit/base/encoding.hpp"

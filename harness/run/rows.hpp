@@ -1,8 +1,6 @@
 // A recording's row for each kernel: which kernels run, and why the others do not.
 #pragma once
 
-#include <functional>
-
 #include "catkit/base/cpu.hpp"
 #include "catkit/harness/kernel/suite.hpp"
 

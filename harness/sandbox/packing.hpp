@@ -1,7 +1,6 @@
 // Plain values as bytes, for the way from a child process to its parent.
 #pragma once
 
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <type_traits>

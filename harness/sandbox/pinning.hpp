@@ -1,7 +1,6 @@
 // Keeps this thread, and the children that it starts, on one core.
 #pragma once
 
-#include <cstdint>
 #include <string_view>
 #include <vector>
 

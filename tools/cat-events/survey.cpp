@@ -6,7 +6,6 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/cuda/cuda.hpp"
-#include "catkit/components/perf/catalog.hpp"
 #include "catkit/components/perf/probe.hpp"
 #include "catkit/components/sysdetect/host_topology.hpp"
 #include "catkit/harness/presets/quantity.hpp"

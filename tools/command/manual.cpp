@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/tools/command/definition.hpp"

@@ -1,8 +1,6 @@
 // A difference between nodes, and the vote that decides which of them is the odd one.
 #pragma once
 
-#include <cstddef>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>

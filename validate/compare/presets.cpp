@@ -1,7 +1,5 @@
 #include "catkit/validate/compare/presets.hpp"
 
-#include <fmt/core.h>
-
 #include <map>
 #include <numeric>
 #include <set>

@@ -2,7 +2,6 @@
 #include <map>
 
 #include "catkit/base/text.hpp"
-#include "catkit/base/wording.hpp"
 #include "catkit/validate/compare/summary.hpp"
 #include "catkit/validate/fit/problem.hpp"
 #include "catkit/validate/page/plot.hpp"

@@ -2,7 +2,6 @@
 #include <map>
 #include <set>
 
-#include "catkit/base/text.hpp"
 #include "catkit/validate/page/axis.hpp"
 #include "catkit/validate/page/sections.hpp"
 

@@ -1,8 +1,5 @@
 #include "catkit/validate/page/page.hpp"
 
-#include <map>
-#include <set>
-
 #include "catkit/base/installation.hpp"
 #include "catkit/base/wording.hpp"
 #include "catkit/page_assets.hpp"

@@ -1,7 +1,6 @@
 #include "catkit/validate/page/plot.hpp"
 
 #include <array>
-#include <cmath>
 #include <numbers>
 
 namespace catkit {

@@ -5,7 +5,6 @@
 #include <valgrind/callgrind.h>
 
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
 
 #include "catkit/harness/sources/callgrind/batch.hpp"
