@@ -145,23 +145,19 @@ std::vector<double> numbers_in_fact(const Machine& machine, const std::string& n
   return numbers;
 }
 
-/// Older recordings say these things only in words.
+/// Older recordings say these things only in words. They are those that lack `disturbed`.
 void derive_annotations(Recording& recording) {
+  if (recording.disturbed) return;
+  recording.disturbed = false;
+  for (const auto& caveat : recording.caveats) {
+    if (caveat.ends_with("in doubt")) recording.disturbed = true;
+    if (caveat.starts_with("the raw sweep ran out of time")) recording.search_finished = false;
+  }
   if (const auto n = numbers_in_fact(recording.machine, "callgrind_caches"); n.size() == 9)
     recording.cache_model = {{n[0], n[1], n[2]}, {n[3], n[4], n[5]}, {n[6], n[7], n[8]}};
-  if (!recording.latency_curve) {
-    const auto points = numbers_in_fact(recording.machine, "latency_ns_by_kib");
-    if (!points.empty()) recording.latency_curve.emplace();
-    for (std::size_t i = 0; i + 1 < points.size(); i += 2)
-      recording.latency_curve->push_back({1024 * points[i], points[i + 1]});
-  }
-  if (!recording.disturbed) {
-    recording.disturbed = std::ranges::any_of(
-        recording.caveats, [](const std::string& caveat) { return caveat.ends_with("in doubt"); });
-  }
-  for (const auto& caveat : recording.caveats) {
-    if (!recording.search_finished && caveat.starts_with("the raw sweep ran out of time"))
-      recording.search_finished = false;
+  if (const auto n = numbers_in_fact(recording.machine, "latency_ns_by_kib"); !n.empty()) {
+    auto& curve = recording.latency_curve.emplace();
+    for (std::size_t i = 0; i + 1 < n.size(); i += 2) curve.push_back({1024 * n[i], n[i + 1]});
   }
   for (auto& kernel : recording.kernels) {
     if (kernel.reason == "not reached: the run was interrupted") kernel.not_reached = true;

@@ -8,6 +8,7 @@
 #include "catkit/tools/cat-run/progress.hpp"
 #include "catkit/tools/cat-run/summary.hpp"
 #include "catkit/tools/command/command.hpp"
+#include "catkit/tools/workflow/destination.hpp"
 
 namespace catkit {
 namespace {
@@ -100,6 +101,7 @@ int run_command(RunArguments& arguments, bool json) {
   for (const auto& file : arguments.resume) options.earlier.push_back(read_recording(file));
 
   const auto plans = plan_runs(arguments.suites, options);
+  make_output_folder(arguments.output.folder);  // fail before measuring
   catch_interrupts();
   std::vector<FittedRun> runs;
   for (const auto& plan : plans) {

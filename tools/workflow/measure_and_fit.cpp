@@ -103,7 +103,6 @@ std::string file_name_part(std::string text) {
 }  // namespace
 
 FittedRun measure_and_fit(Source& source, const RunOutput& output) {
-  make_output_folder(output.folder);  // fail before measuring
   FittedRun result{run_suite(source)};
   const auto& recording = result.recording;
   result.fits = fit_and_confirm(source, result.recording);
