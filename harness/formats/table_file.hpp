@@ -1,6 +1,8 @@
 // A preset table's file, in catkit's TOML or in PAPI's CSV.
 #pragma once
 
+#include <filesystem>
+
 #include "catkit/harness/presets/table.hpp"
 
 namespace catkit {
