@@ -6,6 +6,7 @@
 #include <sys/vfs.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "catkit/base/text.hpp"
 

@@ -124,6 +124,7 @@ class Library {
   void numbers(std::string_view name, EventKind kind, AtExit at_exit, Read read) {
     using Number = std::remove_cvref_t<decltype(read())>;
     values(name, kind, at_exit, [read = std::move(read), kind, total = std::uint64_t{}]() mutable {
+      static_cast<void>(total);  // only a narrow counter uses it, and clang would warn for the others
       const Number number = read();
       if constexpr (std::is_unsigned_v<Number> && sizeof(Number) < sizeof total) {
         total += static_cast<Number>(number - total);  // a narrow counter wraps

@@ -6,6 +6,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/components/cuda/cuda.hpp"
+#include "catkit/components/perf/libpfm.hpp"
 #include "catkit/components/perf/probe.hpp"
 #include "catkit/components/sysdetect/host_topology.hpp"
 #include "catkit/harness/presets/quantity.hpp"

@@ -1,6 +1,7 @@
 #include "catkit/validate/page/plot.hpp"
 
 #include <array>
+#include <cmath>
 #include <numbers>
 
 namespace catkit {

@@ -40,8 +40,9 @@ std::vector<RecordedEvent> screen_out_silent(std::span<const RecordedEvent> cand
   };
 
   auto alone = runner.working(recording);
-  const auto shared = std::ranges::stable_partition(
-      alone, [](const Runnable& each) { return !needs_no_preparation(*each.kernel); });
+  const auto first_shared = std::stable_partition(
+      alone.begin(), alone.end(), [](const Runnable& each) { return !needs_no_preparation(*each.kernel); });
+  const std::span shared(first_shared, alone.end());
   const auto screen_shared = [&](std::size_t) {
     std::list<Program> programs;
     for (const auto& each : shared) programs.emplace_back(*each.kernel, each.code);
@@ -58,7 +59,7 @@ std::vector<RecordedEvent> screen_out_silent(std::span<const RecordedEvent> cand
                 .done =
                     [&](std::size_t, std::string_view bytes) {
                       note(bytes);
-                      alone.erase(shared.begin(), alone.end());
+                      alone.erase(first_shared, alone.end());
                     },
                 .failed = [](std::size_t, const std::string&) {}},
                runner.options().time_limit);
