@@ -10,6 +10,7 @@
 #include <array>
 #include <charconv>
 #include <csignal>
+#include <cstdio>
 
 #include "catkit/components/files/system_file.hpp"
 #include "catkit/components/support/own_reads.hpp"
@@ -56,7 +57,7 @@ ProcessStat parse_process_stat(std::string_view text) {
 
 std::optional<ProcessStat> process_stat(int pid) {
   std::array<char, 1024> text{};
-  fmt::format_to(text.data(), "/proc/{}/stat", pid);
+  std::snprintf(text.data(), text.size(), "/proc/%d/stat", pid);
   const Descriptor file(::open(text.data(), O_RDONLY | O_CLOEXEC));
   const long size = file ? own_read(SYS_read, file.get(), text.data(), text.size()) : 0;
   if (size <= 0) return std::nullopt;

@@ -1,7 +1,6 @@
 // An event set's values as the long long that PAPI's callers read, accumulate and write.
-#include <fmt/core.h>
-
 #include <array>
+#include <cstdio>
 
 #include "catkit/harness/papi/components.hpp"
 #include "catkit/harness/papi/power_limits.hpp"
@@ -38,9 +37,9 @@ Number number_for(const Set& set, std::size_t position, const Value& value) {
 
 int report_lost(const Event& event, const Value& value) {
   char cause[PAPI_2MAX_STR_LEN];  // nothing is allocated, since this may be a signal handler
-  const auto written =
-      fmt::format_to_n(cause, sizeof cause, "{:.200} is {}", event.name, name_of(value.status()));
-  return record_failure(PAPI_ECLOST, {cause, written.out});
+  // clang cannot link fmt's format_to against an fmt 9 that g++ built.
+  std::snprintf(cause, sizeof cause, "%.200s is %s", event.name.c_str(), name_of(value.status()).data());
+  return record_failure(PAPI_ECLOST, cause);
 }
 
 bool has_factors(const Set& set) {
