@@ -153,7 +153,9 @@ TEST(Engine, CountsACommandAndItsChildren) {
   const auto result =
       run_program(on_pmu("icx", {"cat-stat", "--json", "-e", "page-faults,PAPI_DP_OPS", "--", "cat-run",
                                  suite.path("suite.toml"), "--source", "software", "-o", suite.path("out")}));
-  for (const auto& count : json_of(result)["counts"]) {
+  const auto counts = json_of(result)["counts"];
+  EXPECT_EQ(counts.size(), 2);
+  for (const auto& count : counts) {
     EXPECT_EQ(count["status"], "counted");
     EXPECT_GT(count["value"], 100) << count;
   }

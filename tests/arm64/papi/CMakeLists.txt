@@ -1,4 +1,4 @@
-add_executable(papi-pages ../../papi/project/pages.c)
+add_executable(papi-pages ../../harness/papi/project/pages.c)
 add_executable(papi-rates rates.c)
 foreach(program papi-pages papi-rates)
   target_link_libraries(${program} PRIVATE catkit::papi)
