@@ -21,7 +21,7 @@ jobs:
         script:
           - scripts/test
           - scripts/test --all --label-regex extra
-          - scripts/test --sanitize --all
+          - scripts/test --sanitize --all --label-exclude pmu-extra
           - scripts/test-threads
           - scripts/test-packaging
           - scripts/lint

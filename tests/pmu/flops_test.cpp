@@ -158,7 +158,7 @@ TEST(Flops, ASearchThatRanOutOfTimeRulesNothingOut) {
   EXPECT_THAT(run.fit("PAPI_DP_OPS")["reason"].get<std::string>(), HasSubstr("did not finish"));
 
   // An older recording says so only in a caveat.
-  run.recording.search_finished.reset();
+  run.recording.search_finished = run.recording.disturbed = std::nullopt;
   EXPECT_EQ(read_recording(run.folder.write("old.json", json_text(run.recording))).search_finished, false);
 }
 
