@@ -48,6 +48,14 @@ inline rlim_t descriptor_limit() {
   return limit.rlim_cur;
 }
 
+/// Raises that limit as far as it goes, for a command that keeps many events open.
+inline void allow_many_descriptors() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 /// Throws OutOfDescriptors if that is why `subject` failed to open. Call it before taking a failure to mean
 /// that something is absent.
 inline void check_descriptors(int error, std::string_view subject) {

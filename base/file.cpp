@@ -80,21 +80,22 @@ Descriptor stream_at(const fs::path& path) {
 /// The text, on disk under a hidden name beside its target, until it is given its real name.
 class Draft {
  public:
-  Draft(const fs::path& target, std::string_view text) {
+  // Since it delegates, the destructor removes the draft if this throws.
+  Draft(const fs::path& target, const TextSource& text) : Draft() {
     std::error_code no_folder;
     if (target.has_parent_path()) fs::create_directories(target.parent_path(), no_folder);
     if (no_folder) fail_on_file(target, "write", no_folder.value());
     Descriptor file;
     for (int attempt = 0; !file; ++attempt) {
-      path_ = target.parent_path() / fmt::format(".catkit-{}-{}", ::getpid(), attempt);
-      file = Descriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+      const auto name = target.parent_path() / fmt::format(".catkit-{}-{}", ::getpid(), attempt);
+      file = Descriptor(::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
       if (!file && errno != EEXIST) fail_on_file(target, "write");
+      if (file) path_ = name;
     }
-    if (!write_all(file, text) || ::fsync(file.get()) != 0) {
-      const int error = errno;
-      ::unlink(path_.c_str());
-      fail_on_file(target, "write", error);
-    }
+    text([&](std::string_view piece) {
+      if (!write_all(file, piece)) fail_on_file(target, "write");
+    });
+    if (::fsync(file.get()) != 0) fail_on_file(target, "write");
   }
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
@@ -125,17 +126,10 @@ class Draft {
   }
 
  private:
+  Draft() = default;
+
   fs::path path_;
 };
-
-fs::path claim_free_name(Draft& draft, const fs::path& path) {
-  auto target = path;
-  for (int copy = 2; !draft.claim(target); ++copy) {
-    if (errno != EEXIST) fail_on_file(target, "write");
-    target.replace_filename(fmt::format("{}-{}{}", path.stem().string(), copy, path.extension().string()));
-  }
-  return target;
-}
 
 }  // namespace
 
@@ -172,25 +166,23 @@ void write_file(const fs::path& path, std::string_view text) {
   }
   const auto target = fs::exists(before) ? fs::canonical(path) : path;  // a link stays a link
   if (fs::exists(before) && ::eaccess(target.c_str(), W_OK) != 0) fail_on_file(path, "write");
-  Draft draft(target, text);
+  Draft draft(target, [&](const TextSink& put) { put(text); });
   if (fs::exists(before)) fs::permissions(draft.path(), before.permissions(), ignored);
   if (!draft.rename(target)) fail_on_file(path, "write");
 }
 
 fs::path write_new_file(const fs::path& path, std::string_view text) {
-  Draft draft(path, text);
-  return claim_free_name(draft, path);
+  return write_new_file(path, [&](const TextSink& put) { put(text); });
 }
 
 fs::path write_new_file(const fs::path& path, const TextSource& text) {
-  Draft draft(path, "");
-  const Descriptor file(::open(draft.path(), O_WRONLY | O_CLOEXEC));
-  if (!file) fail_on_file(path, "write");
-  text([&](std::string_view piece) {
-    if (!write_all(file, piece)) fail_on_file(path, "write");
-  });
-  if (::fsync(file.get()) != 0) fail_on_file(path, "write");
-  return claim_free_name(draft, path);
+  Draft draft(path, text);
+  auto target = path;
+  for (int copy = 2; !draft.claim(target); ++copy) {
+    if (errno != EEXIST) fail_on_file(target, "write");
+    target.replace_filename(fmt::format("{}-{}{}", path.stem().string(), copy, path.extension().string()));
+  }
+  return target;
 }
 
 ScratchFolder::ScratchFolder() {

@@ -80,6 +80,22 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
   return result;
 }
 
+std::string text_at(const std::map<std::string, std::string>& texts, const std::string& key,
+                    const std::string& otherwise) {
+  const auto found = texts.find(key);
+  return found == texts.end() ? otherwise : found->second;
+}
+
+std::string_view proc_field(std::string_view text, std::string_view key) {
+  for (const auto line : split(text, '\n')) {
+    const auto colon = line.find(':');
+    if (colon == std::string_view::npos || trim(line.substr(0, colon)) != key) continue;
+    const auto rest = trim(line.substr(colon + 1));
+    return rest.substr(0, rest.find_first_of(white_space));
+  }
+  return {};
+}
+
 std::optional<double> parse_number(std::string_view text) {
   double value = 0;
   const auto* last = text.data() + text.size();

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +22,32 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// The runs of text between white space.
 std::vector<std::string_view> words(std::string_view text);
 std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
+
+/// What `text_of` gives for each item, such as a member that holds its name.
+template <typename Items, typename Text = std::identity>
+std::vector<std::string> texts_of(const Items& items, Text text_of = {}) {
+  std::vector<std::string> texts;
+  texts.reserve(std::size(items));
+  for (const auto& item : items) texts.emplace_back(std::invoke(text_of, item));
+  return texts;
+}
+
+/// The first item with this name in any letter case; null if there is none.
+template <typename Items, typename Text = std::identity>
+auto find_ignoring_case(const Items& items, std::string_view name, Text text_of = {})
+    -> decltype(&*std::begin(items)) {
+  for (const auto& item : items) {
+    if (equal_ignoring_case(std::invoke(text_of, item), name)) return &item;
+  }
+  return nullptr;
+}
+
+/// The text under `key`, or `otherwise` if there is none.
+std::string text_at(const std::map<std::string, std::string>& texts, const std::string& key,
+                    const std::string& otherwise = "");
+
+/// The first word after "key:" in a file such as /proc/cpuinfo or /proc/self/status; empty if there is none.
+std::string_view proc_field(std::string_view text, std::string_view key);
 
 /// A finite decimal number that fills the whole text, in any locale.
 std::optional<double> parse_number(std::string_view text);

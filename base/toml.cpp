@@ -134,11 +134,8 @@ bool Toml::flag() const {
 
 std::size_t Toml::choice(std::span<const std::string_view> choices) const {
   const auto value = text();
-  for (std::size_t i = 0; i < choices.size(); ++i) {
-    if (equal_ignoring_case(value, choices[i])) return i;
-  }
-  const std::vector<std::string> valid(choices.begin(), choices.end());
-  fail(fmt::format("unknown {} \"{}\"{}", key_, value, suggestion(value, valid)));
+  if (const auto* found = find_ignoring_case(choices, value)) return found - choices.data();
+  fail(fmt::format("unknown {} \"{}\"{}", key_, value, suggestion(value, texts_of(choices))));
 }
 
 std::vector<Toml> Toml::items() const {
@@ -165,12 +162,9 @@ void Toml::allow_keys(std::initializer_list<std::string_view> keys) const {
   std::vector<bool> seen(keys.size());
   for (const auto& entry : entries()) {
     const auto& name = entry.first;
-    const auto* key =
-        std::ranges::find_if(keys, [&](auto allowed) { return equal_ignoring_case(allowed, name); });
-    if (key == keys.end()) {
-      const std::vector<std::string> valid(keys.begin(), keys.end());
-      entry.second.fail(fmt::format("unknown key \"{}\"{}", name, suggestion(name, valid)));
-    }
+    const auto* key = find_ignoring_case(keys, name);
+    if (key == nullptr)
+      entry.second.fail(fmt::format("unknown key \"{}\"{}", name, suggestion(name, texts_of(keys))));
     if (seen[key - keys.begin()]) entry.second.fail(fmt::format("the key \"{}\" is given twice", *key));
     seen[key - keys.begin()] = true;
   }
@@ -196,9 +190,7 @@ std::string Toml::text_at(std::string_view key) const {
 }
 
 std::vector<std::string> Toml::texts_at(std::string_view key) const {
-  std::vector<std::string> result;
-  for (const auto& item : items_at(key)) result.push_back(item.text());
-  return result;
+  return texts_of(items_at(key), &Toml::text);
 }
 
 std::vector<Toml> Toml::items_at(std::string_view key) const {

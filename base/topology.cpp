@@ -2,12 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "catkit/base/wording.hpp"
+
 namespace catkit {
 namespace {
-
-std::string several(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string size_text(std::int64_t bytes) {
   const auto kibibytes = static_cast<double>(bytes) / 1024;
@@ -50,11 +48,11 @@ std::string cpu_list_text(std::span<const int> cpus) {
 std::vector<TopologyLine> describe(const Topology& topology) {
   const int cpus = topology.cpu_count();
   std::vector<TopologyLine> lines{
-      {"Processors", fmt::format("{}, {}, {}", several(std::ssize(topology.sockets), "socket"),
-                                 several(std::ssize(topology.cores), "core"), several(cpus, "CPU"))}};
+      {"Processors", fmt::format("{}, {}, {}", count_of(topology.sockets.size(), "socket"),
+                                 count_of(topology.cores.size(), "core"), count_of(cpus, "CPU"))}};
   for (int number = 0; const auto& type : topology.core_types) {
     auto text = type.name.empty() ? "" : type.name + ", ";
-    text += several(type.cores, "core");
+    text += count_of(type.cores, "core");
     if (type.max_mhz != 0) text += fmt::format(", up to {} MHz", type.max_mhz);
     lines.push_back({fmt::format("Core type {}", number++), text + ", on CPUs " + cpu_list_text(type.cpus)});
   }

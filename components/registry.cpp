@@ -59,11 +59,9 @@ bool RegisteredComponent::is_perf() const { return get == perf_component; }
 std::span<const RegisteredComponent> components() { return registry; }
 
 const RegisteredComponent& find_component(std::string_view name) {
-  std::vector<std::string> names;
-  for (const auto& component : registry) {
-    if (equal_ignoring_case(component.name, name)) return component;
-    names.emplace_back(component.name);
-  }
+  if (const auto* component = find_ignoring_case(registry, name, &RegisteredComponent::name))
+    return *component;
+  const auto names = texts_of(registry, &RegisteredComponent::name);
   throw UnknownEvent(fmt::format("no component is named \"{:.80}\"{}", name, suggestion(name, names)));
 }
 

@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "catkit/base/text.hpp"
 #include "catkit/components/cuda/range_profiler.hpp"
 #include "catkit/components/support/fork.hpp"
 #include "catkit/components/support/gpu_sensors.hpp"
@@ -222,10 +223,7 @@ class CudaComponent : public Component {
       }
       return std::make_unique<CudaCounters>(std::move(by_device), events.size());
     } catch (const Unavailable& error) {
-      std::vector<std::string> names;
-      names.reserve(events.size());
-      for (const auto& event : events) names.push_back(event.name);
-      throw refusal_of(error, std::move(names));
+      throw refusal_of(error, texts_of(events, &EventRequest::name));
     }
   }
 

@@ -95,11 +95,9 @@ const Metric& Chip::base_of(std::string_view name) const {
     }
   }
   if (base != nullptr) return *base;
-  std::vector<std::string> names;
-  names.reserve(metrics_.size());
-  for (const auto& metric : metrics_) names.push_back(metric.name);
   const auto stem = name.substr(0, name.find('.', name.find("__")));
-  throw UnknownEvent(fmt::format("{} has no metric \"{}\"{}", name_, stem, suggestion(stem, names)));
+  throw UnknownEvent(fmt::format("{} has no metric \"{}\"{}", name_, stem,
+                                 suggestion(stem, texts_of(metrics_, &Metric::name))));
 }
 
 Selection Chip::select(const EventName& event) const {

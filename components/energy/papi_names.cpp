@@ -13,18 +13,15 @@ namespace {
 /// The zones' energy in 1/`per_joule` joules. Powercap's microjoules stay whole.
 EventInfo energy_in(const std::vector<EnergyZone>& zones, long per_joule, std::string name,
                     std::string unit) {
-  std::vector<std::string> names;
-  std::vector<std::string> terms;
-  for (const auto& zone : zones) {
-    names.push_back(zone.name);
-    terms.push_back(zone.folder.empty()
-                        ? fmt::format("{} * energy:::{}", per_joule, zone.name)
-                        : fmt::format("{} * energy:::{}:raw", per_joule / 1'000'000, zone.name));
-  }
-  return {.name = std::move(name),
-          .description = fmt::format("Energy that {} used", join(names, " and ")),
-          .unit = std::move(unit),
-          .formula = join(terms, " + ")};
+  const auto terms = texts_of(zones, [&](const EnergyZone& zone) {
+    return zone.folder.empty() ? fmt::format("{} * energy:::{}", per_joule, zone.name)
+                               : fmt::format("{} * energy:::{}:raw", per_joule / 1'000'000, zone.name);
+  });
+  return {
+      .name = std::move(name),
+      .description = fmt::format("Energy that {} used", join(texts_of(zones, &EnergyZone::name), " and ")),
+      .unit = std::move(unit),
+      .formula = join(terms, " + ")};
 }
 
 std::vector<FileEvent> rapl_events() {

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "catkit/base/text.hpp"
 #include "catkit/components/files/system_file.hpp"
 #include "catkit/components/support/own_reads.hpp"
 
@@ -66,11 +67,8 @@ std::optional<ProcessStat> process_stat(int pid) {
 
 int process_of(int thread) {
   if (thread == 0) return ::getpid();
-  constexpr std::string_view key = "\nTgid:";
   const auto text = read_attribute(fmt::format("/proc/{}/status", thread)).value_or("");
-  const auto at = text.find(key);
-  return at == std::string::npos ? thread
-                                 : static_cast<int>(std::strtol(&text[at + key.size()], nullptr, 10));
+  return static_cast<int>(parse_unsigned(proc_field(text, "Tgid")).value_or(thread));
 }
 
 Processes all_processes() {

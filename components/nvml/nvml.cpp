@@ -17,16 +17,15 @@ constexpr int function_not_found = 13;
 constexpr int sm_clock = 1;
 constexpr int memory_clock = 2;
 
-GpuSensorComponent::Failure explain_status(const VendorLibrary& library, int status) {
+Refused explain_status(const VendorLibrary& library, int status) {
   const auto text = reinterpret_cast<const char* (*)(int)>(library.address("nvmlErrorString"));
   return {status == no_permission ? Status::denied : Status::unsupported,
+          {},
           fmt::format("{} (NVML error {})", text(status), status)};
 }
 
 void check(const VendorLibrary& library, int status) {
-  if (status == 0) return;
-  const auto failure = explain_status(library, status);
-  throw Refused(failure.status, {}, failure.reason);
+  if (status != 0) throw explain_status(library, status);
 }
 
 const VendorLibrary& nvml() {
@@ -46,14 +45,15 @@ int ask(const char* function, unsigned device, Arguments... arguments) {
   return status != 0 ? status : nvml().call(function, handle, arguments...);
 }
 
-/// For the functions whose last argument is a structure of `Count` fields of one type, or one number.
+/// A reader for a function whose last argument is a structure of `Count` fields of one type, or one number.
 template <typename Field, std::size_t Count = 1, typename... Arguments>
-int ask_field(const char* function, std::size_t field, double scale, unsigned device, double& value,
-              Arguments... arguments) {
-  std::array<Field, Count> fields{};
-  const int status = ask(function, device, arguments..., fields.data());
-  value = static_cast<double>(fields[field]) * scale;
-  return status;
+auto field_reader(const char* function, std::size_t field, double scale, Arguments... arguments) {
+  return [=](unsigned device, double& value) {
+    std::array<Field, Count> fields{};
+    const int status = ask(function, device, arguments..., fields.data());
+    value = static_cast<double>(fields[field]) * scale;
+    return status;
+  };
 }
 
 int read_temperature(unsigned device, double& value) {
@@ -65,55 +65,41 @@ int read_temperature(unsigned device, double& value) {
   } temperature;
   const int status = ask("nvmlDeviceGetTemperatureV", device, &temperature);
   value = temperature.celsius;
-  return status != function_not_found
-             ? status
-             : ask_field<unsigned>("nvmlDeviceGetTemperature", 0, 1, device, value, 0);
+  if (status != function_not_found) return status;
+  return field_reader<unsigned>("nvmlDeviceGetTemperature", 0, 1, 0)(device, value);
 }
 
 using Wide = unsigned long long;
 
-// An H100 updates its energy every 100 ms.
-constexpr GpuSensor sensors[] = {
-    {"energy", "J", "Energy that the GPU and its memory used",
-     [](unsigned d, double& v) {
-       return ask_field<Wide>("nvmlDeviceGetTotalEnergyConsumption", 0, 1e-3, d, v);
-     },
-     std::chrono::milliseconds(100)},
-    {"power", "W", "Power drawn; most GPUs since Ampere average it over the last second",
-     [](unsigned d, double& v) { return ask_field<unsigned>("nvmlDeviceGetPowerUsage", 0, 1e-3, d, v); }},
-    {"power_limit", "W", "The power limit in force",
-     [](unsigned d, double& v) {
-       return ask_field<unsigned>("nvmlDeviceGetEnforcedPowerLimit", 0, 1e-3, d, v);
-     }},
-    {"temperature", "C", "Temperature of the GPU's die", read_temperature},
-    {"clock", "Hz", "Clock rate of the multiprocessors",
-     [](unsigned d, double& v) {
-       return ask_field<unsigned>("nvmlDeviceGetClockInfo", 0, 1e6, d, v, sm_clock);
-     }},
-    {"memory_clock", "Hz", "Clock rate of the memory",
-     [](unsigned d, double& v) {
-       return ask_field<unsigned>("nvmlDeviceGetClockInfo", 0, 1e6, d, v, memory_clock);
-     }},
-    {"memory_used", "bytes", "Memory allocated, or reserved by the driver",
-     [](unsigned d, double& v) { return ask_field<Wide, 3>("nvmlDeviceGetMemoryInfo", 2, 1, d, v); }},
-    {"memory_total", "bytes", "Memory installed",
-     [](unsigned d, double& v) { return ask_field<Wide, 3>("nvmlDeviceGetMemoryInfo", 0, 1, d, v); }},
-    {"utilization", "%", "Share of the last 1/6 to 1 s in which a kernel ran",
-     [](unsigned d, double& v) {
-       return ask_field<unsigned, 2>("nvmlDeviceGetUtilizationRates", 0, 1, d, v);
-     }},
-    {"memory_utilization", "%", "Share of the last 1/6 to 1 s in which the memory was read or written",
-     [](unsigned d, double& v) {
-       return ask_field<unsigned, 2>("nvmlDeviceGetUtilizationRates", 1, 1, d, v);
-     }},
-};
+std::vector<GpuSensor> nvml_sensors() {
+  // An H100 updates its energy every 100 ms.
+  return {
+      {"energy", "J", "Energy that the GPU and its memory used",
+       field_reader<Wide>("nvmlDeviceGetTotalEnergyConsumption", 0, 1e-3), std::chrono::milliseconds(100)},
+      {"power", "W", "Power drawn; most GPUs since Ampere average it over the last second",
+       field_reader<unsigned>("nvmlDeviceGetPowerUsage", 0, 1e-3)},
+      {"power_limit", "W", "The power limit in force",
+       field_reader<unsigned>("nvmlDeviceGetEnforcedPowerLimit", 0, 1e-3)},
+      {"temperature", "C", "Temperature of the GPU's die", read_temperature},
+      {"clock", "Hz", "Clock rate of the multiprocessors",
+       field_reader<unsigned>("nvmlDeviceGetClockInfo", 0, 1e6, sm_clock)},
+      {"memory_clock", "Hz", "Clock rate of the memory",
+       field_reader<unsigned>("nvmlDeviceGetClockInfo", 0, 1e6, memory_clock)},
+      {"memory_used", "bytes", "Memory allocated, or reserved by the driver",
+       field_reader<Wide, 3>("nvmlDeviceGetMemoryInfo", 2, 1)},
+      {"memory_total", "bytes", "Memory installed", field_reader<Wide, 3>("nvmlDeviceGetMemoryInfo", 0, 1)},
+      {"utilization", "%", "Share of the last 1/6 to 1 s in which a kernel ran",
+       field_reader<unsigned, 2>("nvmlDeviceGetUtilizationRates", 0, 1)},
+      {"memory_utilization", "%", "Share of the last 1/6 to 1 s in which the memory was read or written",
+       field_reader<unsigned, 2>("nvmlDeviceGetUtilizationRates", 1, 1)}};
+}
 
 class NvmlComponent : public GpuSensorComponent {
  public:
-  NvmlComponent() : GpuSensorComponent(sensors) {}
+  NvmlComponent() : GpuSensorComponent(nvml_sensors()) {}
 
  protected:
-  [[nodiscard]] Failure explain(int status) const override { return explain_status(nvml(), status); }
+  [[nodiscard]] Refused explain(int status) const override { return explain_status(nvml(), status); }
 
   unsigned device_count() override {
     unsigned count = 0;
@@ -136,8 +122,8 @@ class NvmlComponent : public GpuSensorComponent {
 }  // namespace
 
 Component& nvml_component() {
-  static NvmlComponent component;
-  return component;
+  static auto* const component = new NvmlComponent;  // outlives reports at exit
+  return *component;
 }
 
 }  // namespace catkit

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <linux/perf_event.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
@@ -109,12 +108,8 @@ PerfEvent PerfCatalog::raw_event(const SysfsPmu* pmu, const ConfigWords& config)
 }
 
 const NamedEvent* PerfCatalog::find_named(const SysfsPmu& pmu, std::string_view name) {
-  for (const auto* events : {&listed_events(pmu), &sysfs_events(pmu)}) {
-    for (const auto& event : *events) {
-      if (equal_ignoring_case(event.name, name)) return &event;
-    }
-  }
-  return nullptr;
+  const auto* listed = find_ignoring_case(listed_events(pmu), name, &NamedEvent::name);
+  return listed != nullptr ? listed : find_ignoring_case(sysfs_events(pmu), name, &NamedEvent::name);
 }
 
 PerfEvent PerfCatalog::from_named(const SysfsPmu& pmu, const NamedEvent& named, std::string_view more_terms) {
@@ -189,10 +184,8 @@ std::optional<PerfEvent> PerfCatalog::find_qualified(std::string_view pmu_name, 
                   name + ": the kernel has no hardware PMU; cat-doctor says why");
   }
   if (!pmu_exists) {
-    std::vector<std::string> names;
-    for (const auto& pmu : pmus()) names.push_back(pmu.name);
-    throw UnknownEvent(
-        fmt::format("the kernel has no PMU \"{:.80}\"{}", pmu_name, suggestion(pmu_name, names)));
+    throw UnknownEvent(fmt::format("the kernel has no PMU \"{:.80}\"{}", pmu_name,
+                                   suggestion(pmu_name, texts_of(pmus(), &SysfsPmu::name))));
   }
   return sum_of(std::move(parts));
 }
@@ -209,9 +202,8 @@ std::optional<PerfEvent> PerfCatalog::find_plain(std::string_view name) {
   }
   if (name.find_first_of(" +*(){}") != std::string_view::npos) return std::nullopt;
   if (upper(name).starts_with("TOPDOWN_")) {
-    for (auto& share : topdown_events()) {
-      if (equal_ignoring_case(share.name, name)) return PerfEvent{.info = std::move(share)};
-    }
+    const auto shares = topdown_events();
+    if (const auto* share = find_ignoring_case(shares, name, &EventInfo::name)) return PerfEvent{*share};
     if (upper(name).ends_with("_PERC")) {
       throw Refused(Status::unsupported, {std::string(name)},
                     fmt::format("{}: this PMU lacks that topdown metric; level 1 needs Intel Ice Lake or "

@@ -117,10 +117,13 @@ std::vector<PerfEvent> make_generic_events() {
   return events;
 }
 
-bool on_intel_core(const PerfEvent& event) {
+/// Whether it is given by its bits, on a core PMU that has this field.
+bool has_core_field(const PerfEvent& event, std::string_view field) {
   return event.core && event.pmu != nullptr && event.type == event.pmu->type &&
-         event.pmu->format.contains("frontend");
+         event.pmu->format.contains(field);
 }
+
+bool on_intel_core(const PerfEvent& event) { return has_core_field(event, "frontend"); }
 
 }  // namespace
 
@@ -132,13 +135,9 @@ const std::vector<PerfEvent>& generic_events() {
 }
 
 const PerfEvent* find_generic_event(std::string_view name) {
-  for (const auto& [alias, meaning] : perf_aliases) {
-    if (equal_ignoring_case(name, alias)) name = meaning;
-  }
-  for (const auto& event : generic_events()) {
-    if (equal_ignoring_case(event.info.name, name)) return &event;
-  }
-  return nullptr;
+  if (const auto* alias = find_ignoring_case(perf_aliases, name, &OtherName::first)) name = alias->second;
+  return find_ignoring_case(
+      generic_events(), name, [](auto& event) -> auto& { return event.info.name; });
 }
 
 std::string generic_name_of(std::string_view sysfs_name) {
@@ -150,15 +149,12 @@ std::string generic_name_of(std::string_view sysfs_name) {
 }
 
 bool counts_any_thread(const PerfEvent& event) {
-  if (!event.core || event.pmu == nullptr || event.type != event.pmu->type) return false;
-  const auto any = event.pmu->format.find("any");
-  return any != event.pmu->format.end() && any->second.get(event.config) != 0;
+  return has_core_field(event, "any") && event.pmu->format.at("any").get(event.config) != 0;
 }
 
 bool has_pseudo_encoding(const PerfEvent& event) {
-  return event.core && event.pmu != nullptr && event.type == event.pmu->type &&
-         event.pmu->format.contains("pc") && event.config[0] != 0 &&
-         (event.config[0] & ~std::uint64_t{0xff00}) == 0;
+  return has_core_field(event, "pc") && event.config[0] != 0 &&
+         (event.config[0] & ~Encoding::unit_mask_bits) == 0;
 }
 
 bool is_topdown_slots(const PerfEvent& event) {

@@ -23,8 +23,7 @@ struct ListEntry {
 
   [[nodiscard]] std::string text(std::initializer_list<const char*> keys) const {
     for (const char* key : keys) {
-      if (const auto found = fields.find(key); found != fields.end() && !found->second.empty())
-        return found->second;
+      if (auto value = text_at(fields, key); !value.empty()) return value;
     }
     return "";
   }
@@ -127,10 +126,7 @@ bool mapfile_key_matches(std::string_view key, const Cpu& cpu, std::uint64_t ste
 
 std::uint64_t stepping_of(const fs::path& root) {
   const auto cpuinfo = read_system_file(root / "proc/cpuinfo").value_or("");
-  for (const auto line : split(cpuinfo, '\n')) {
-    if (line.starts_with("stepping")) return parse_unsigned(split(line, ':').back()).value_or(0);
-  }
-  return 0;
+  return parse_unsigned(proc_field(cpuinfo, "stepping")).value_or(0);
 }
 
 /// What a mapfile gives for this CPU; nothing for a CPU that it does not list.
@@ -190,8 +186,7 @@ bool unit_names_pmu(const std::string& unit, const SysfsPmu& pmu) {
   const std::map<std::string, std::string> sysfs_names{
       {"cbo", "cbox"},     {"sbo", "sbox"},     {"qpi ll", "qpi"},     {"upi ll", "upi"}, {"imph-u", "arb"},
       {"l3pmc", "amd_l3"}, {"dfpmc", "amd_df"}, {"umcpmc", "amd_umc"}, {"core", "cpu"}};
-  const auto found = sysfs_names.find(unit);
-  return names_pmu(found == sysfs_names.end() ? unit : found->second, pmu);
+  return names_pmu(text_at(sysfs_names, unit, unit), pmu);
 }
 
 using ListedEvents = std::map<const SysfsPmu*, std::vector<NamedEvent>>;
@@ -229,14 +224,12 @@ bool names_pmu(std::string_view name, const SysfsPmu& pmu) {
   std::string_view own = pmu.name;
   if (equal_ignoring_case(name, own)) return true;
   if (pmu.core) return false;
-  const auto matches = [&] {
-    return equal_ignoring_case(name, own) || equal_ignoring_case("uncore_" + std::string(name), own);
-  };
-  if (matches()) return true;
+  const auto in_full = "uncore_" + std::string(name);
+  if (equal_ignoring_case(in_full, own)) return true;
   const auto last = own.rfind('_');
   if (last == std::string_view::npos || !parse_unsigned(own.substr(last + 1))) return false;
   own = own.substr(0, last);
-  return matches();
+  return equal_ignoring_case(name, own) || equal_ignoring_case(in_full, own);
 }
 
 ListedEvents read_event_lists(std::span<const fs::path> paths, PerfCatalog& catalog) {

@@ -160,10 +160,7 @@ const std::vector<PfmPmu>& pfm_pmus() {
 }
 
 const PfmPmu* find_pfm_pmu(std::string_view name) {
-  for (const auto& pmu : pfm_pmus()) {
-    if (equal_ignoring_case(pmu.name, name)) return &pmu;
-  }
-  return nullptr;
+  return find_ignoring_case(pfm_pmus(), name, &PfmPmu::name);
 }
 
 std::vector<PfmName> pfm_names(std::string_view pmu) {

@@ -29,14 +29,11 @@ PerfPermissions perf_permissions() {
   // perf_event honours only the capabilities of the first user namespace, which maps every user.
   const auto users = read_system_file(system_root() / "proc/self/uid_map").value_or("4294967295");
   const auto status = read_system_file(system_root() / "proc/self/status").value_or("");
-  for (const auto line : split(status, '\n')) {
-    const auto value = parse_unsigned(split(line, ':').back(), 16).value_or(0);
-    if (line.starts_with("Seccomp:")) result.seccomp = value != 0;
-    if (line.starts_with("CapEff:") && users.ends_with("4294967295")) {
-      result.cap_perfmon = (value >> CAP_PERFMON & 1) != 0;
-      result.cap_sys_admin = (value >> CAP_SYS_ADMIN & 1) != 0;
-    }
-  }
+  const auto field = [&](const char* key) { return parse_unsigned(proc_field(status, key), 16).value_or(0); };
+  const auto capabilities = users.ends_with("4294967295") ? field("CapEff") : 0;
+  result.seccomp = field("Seccomp") != 0;
+  result.cap_perfmon = (capabilities >> CAP_PERFMON & 1) != 0;
+  result.cap_sys_admin = (capabilities >> CAP_SYS_ADMIN & 1) != 0;
   return result;
 }
 

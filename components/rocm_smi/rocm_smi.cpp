@@ -21,17 +21,16 @@ constexpr unsigned edge_sensor = 0;
 constexpr unsigned junction_sensor = 1;
 constexpr unsigned video_memory = 0;
 
-GpuSensorComponent::Failure explain_status(const VendorLibrary& library, int status) {
+Refused explain_status(const VendorLibrary& library, int status) {
   const char* text = nullptr;
   library.call("rsmi_status_string", status, &text);
   return {status == no_permission ? Status::denied : Status::unsupported,
+          {},
           fmt::format("{} (ROCm SMI error {})", text != nullptr ? text : "failed", status)};
 }
 
 void check(const VendorLibrary& library, int status) {
-  if (status == 0) return;
-  const auto failure = explain_status(library, status);
-  throw Refused(failure.status, {}, failure.reason);
+  if (status != 0) throw explain_status(library, status);
 }
 
 const VendorLibrary& rocm_smi() {
@@ -48,13 +47,15 @@ int ask(const char* function, Arguments... arguments) {
   return rocm_smi().has(function) ? rocm_smi().call(function, arguments...) : not_supported;
 }
 
-/// For the functions whose last argument is the number.
+/// A reader for a function whose first argument is the device, and whose last is the number.
 template <typename Number, typename... Arguments>
-int ask_number(const char* function, double scale, double& value, Arguments... arguments) {
-  Number number{};
-  const int status = ask(function, arguments..., &number);
-  value = static_cast<double>(number) * scale;
-  return status;
+auto number_reader(const char* function, double scale, Arguments... arguments) {
+  return [=](unsigned device, double& value) {
+    Number number{};
+    const int status = ask(function, device, arguments..., &number);
+    value = static_cast<double>(number) * scale;
+    return status;
+  };
 }
 
 int read_energy(unsigned device, double& joules) {
@@ -67,16 +68,15 @@ int read_energy(unsigned device, double& joules) {
 }
 
 int read_power(unsigned device, double& watts) {
-  const int status = ask_number<std::uint64_t>("rsmi_dev_power_ave_get", 1e-6, watts, device, 0U);
+  const int status = number_reader<std::uint64_t>("rsmi_dev_power_ave_get", 1e-6, 0U)(device, watts);
   // Newer GPUs give the power now in place of an average.
-  return status != not_supported
-             ? status
-             : ask_number<std::uint64_t>("rsmi_dev_current_socket_power_get", 1e-6, watts, device);
+  if (status != not_supported) return status;
+  return number_reader<std::uint64_t>("rsmi_dev_current_socket_power_get", 1e-6)(device, watts);
 }
 
 /// rsmi_frequencies_t is {count, current index, rates...} up to ROCm 5, and has a bool in front from ROCm 6.
 /// An index is below its count and a bool is not above it, which tells the two apart.
-int read_clock(unsigned device, unsigned clock, double& hertz) {
+int read_clock(unsigned clock, unsigned device, double& hertz) {
   struct {
     std::array<std::uint32_t, 2> words{};
     std::array<std::uint64_t, 64> rest{};
@@ -90,43 +90,31 @@ int read_clock(unsigned device, unsigned clock, double& hertz) {
   return 0;
 }
 
-constexpr GpuSensor sensors[] = {
-    {"energy", "J", "Energy that the GPU used", read_energy, std::chrono::milliseconds(1)},
-    {"power", "W", "Power drawn", read_power},
-    {"temperature", "C", "Temperature at the edge of the die",
-     [](unsigned d, double& v) {
-       return ask_number<std::int64_t>("rsmi_dev_temp_metric_get", 1e-3, v, d, edge_sensor, 0);
-     }},
-    {"junction_temperature", "C", "Temperature of the die's hottest spot",
-     [](unsigned d, double& v) {
-       return ask_number<std::int64_t>("rsmi_dev_temp_metric_get", 1e-3, v, d, junction_sensor, 0);
-     }},
-    {"clock", "Hz", "Clock rate of the compute units",
-     [](unsigned d, double& v) { return read_clock(d, system_clock, v); }},
-    {"memory_clock", "Hz", "Clock rate of the memory",
-     [](unsigned d, double& v) { return read_clock(d, memory_clock, v); }},
-    {"memory_used", "bytes", "Video memory in use",
-     [](unsigned d, double& v) {
-       return ask_number<std::uint64_t>("rsmi_dev_memory_usage_get", 1, v, d, video_memory);
-     }},
-    {"memory_total", "bytes", "Video memory installed",
-     [](unsigned d, double& v) {
-       return ask_number<std::uint64_t>("rsmi_dev_memory_total_get", 1, v, d, video_memory);
-     }},
-    {"utilization", "%", "Share of the time in which the GPU is busy",
-     [](unsigned d, double& v) { return ask_number<std::uint32_t>("rsmi_dev_busy_percent_get", 1, v, d); }},
-    {"memory_utilization", "%", "Share of the time in which its memory is busy",
-     [](unsigned d, double& v) {
-       return ask_number<std::uint32_t>("rsmi_dev_memory_busy_percent_get", 1, v, d);
-     }},
-};
+std::vector<GpuSensor> rocm_smi_sensors() {
+  return {{"energy", "J", "Energy that the GPU used", read_energy, std::chrono::milliseconds(1)},
+          {"power", "W", "Power drawn", read_power},
+          {"temperature", "C", "Temperature at the edge of the die",
+           number_reader<std::int64_t>("rsmi_dev_temp_metric_get", 1e-3, edge_sensor, 0)},
+          {"junction_temperature", "C", "Temperature of the die's hottest spot",
+           number_reader<std::int64_t>("rsmi_dev_temp_metric_get", 1e-3, junction_sensor, 0)},
+          {"clock", "Hz", "Clock rate of the compute units", std::bind_front(read_clock, system_clock)},
+          {"memory_clock", "Hz", "Clock rate of the memory", std::bind_front(read_clock, memory_clock)},
+          {"memory_used", "bytes", "Video memory in use",
+           number_reader<std::uint64_t>("rsmi_dev_memory_usage_get", 1, video_memory)},
+          {"memory_total", "bytes", "Video memory installed",
+           number_reader<std::uint64_t>("rsmi_dev_memory_total_get", 1, video_memory)},
+          {"utilization", "%", "Share of the time in which the GPU is busy",
+           number_reader<std::uint32_t>("rsmi_dev_busy_percent_get", 1)},
+          {"memory_utilization", "%", "Share of the time in which its memory is busy",
+           number_reader<std::uint32_t>("rsmi_dev_memory_busy_percent_get", 1)}};
+}
 
 class RocmSmiComponent : public GpuSensorComponent {
  public:
-  RocmSmiComponent() : GpuSensorComponent(sensors) {}
+  RocmSmiComponent() : GpuSensorComponent(rocm_smi_sensors()) {}
 
  protected:
-  [[nodiscard]] Failure explain(int status) const override { return explain_status(rocm_smi(), status); }
+  [[nodiscard]] Refused explain(int status) const override { return explain_status(rocm_smi(), status); }
 
   unsigned device_count() override {
     std::uint32_t count = 0;
@@ -140,8 +128,8 @@ class RocmSmiComponent : public GpuSensorComponent {
 }  // namespace
 
 Component& rocm_smi_component() {
-  static RocmSmiComponent component;
-  return component;
+  static auto* const component = new RocmSmiComponent;  // outlives reports at exit
+  return *component;
 }
 
 }  // namespace catkit

@@ -72,12 +72,10 @@ Library::Library(std::string name) : name_(std::move(name)) {
 Library::~Library() {
   std::vector<Source> taken;
   const std::scoped_lock lock(table_mutex);
-  std::vector<std::string> own;
-  for (const auto& [name, slot] : slots()) {
-    if (slot.source && slot.source->owner == this) own.push_back(name);
+  for (auto next = slots().begin(); next != slots().end();) {
+    const auto& [name, slot] = *next++;  // taking the source can erase its slot
+    if (slot.source && slot.source->owner == this) taken.push_back(take_source(name));
   }
-  taken.reserve(own.size());
-  for (const auto& name : own) taken.push_back(take_source(name));
 }
 
 std::string Library::full_name(std::string_view event) const { return fmt::format("{}::{}", name_, event); }

@@ -105,7 +105,7 @@ std::vector<EventInfo> GpuSensorComponent::events() {
     for (const auto& sensor : sensors_) {
       double value = 0;
       const int status = sensor.read(device, value);
-      if (status == 0 || explain(status).status != Status::unsupported)
+      if (status == 0 || explain(status).status() != Status::unsupported)
         events.push_back(sensor_event(sensor, device));
     }
   }
@@ -115,14 +115,10 @@ std::vector<EventInfo> GpuSensorComponent::events() {
 GpuSensorComponent::Named GpuSensorComponent::parse(std::string_view name) const {
   const auto colon = name.find(':');
   const auto stem = name.substr(0, colon);
-  Named named;
-  std::vector<std::string> names;
-  for (const auto& sensor : sensors_) {
-    if (equal_ignoring_case(sensor.name, stem)) named.sensor = &sensor;
-    names.emplace_back(sensor.name);
-  }
+  Named named{find_ignoring_case(sensors_, stem, &GpuSensor::name)};
   if (named.sensor == nullptr) {
-    throw UnknownEvent(fmt::format("no GPU sensor is named \"{:.80}\"{}", stem, suggestion(stem, names)));
+    throw UnknownEvent(fmt::format("no GPU sensor is named \"{:.80}\"{}", stem,
+                                   suggestion(stem, texts_of(sensors_, &GpuSensor::name))));
   }
   if (colon != std::string_view::npos) {
     named.device = device_qualifier(name.substr(colon + 1));
@@ -160,7 +156,7 @@ std::unique_ptr<Counters> GpuSensorComponent::open(std::span<const EventRequest>
     double value = 0;
     if (const int status = sensor->read(device, value)) {
       const auto failure = explain(status);
-      refuse(failure.status, fmt::format("GPU {} gives no {}: {}", device, sensor->name, failure.reason));
+      refuse(failure.status(), fmt::format("GPU {} gives no {}: {}", device, sensor->name, failure.what()));
     }
     sources.push_back({sensor, device});
   }

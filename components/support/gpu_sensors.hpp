@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -24,7 +25,7 @@ struct GpuSensor {
   const char* unit;
   const char* description;
   /// Returns the library's status, 0 for success.
-  int (*read)(unsigned device, double& value);
+  std::function<int(unsigned device, double& value)> read;
   /// For a total such as energy, how often the device updates it. Zero for a level.
   std::chrono::milliseconds update_period{};
 };
@@ -33,12 +34,7 @@ struct GpuSensor {
 /// scope.
 class GpuSensorComponent : public Component {
  public:
-  struct Failure {
-    Status status;
-    std::string reason;
-  };
-
-  explicit GpuSensorComponent(std::span<const GpuSensor> sensors) : sensors_(sensors) {}
+  explicit GpuSensorComponent(std::vector<GpuSensor> sensors) : sensors_(std::move(sensors)) {}
 
   std::optional<Refused> absence() override;
   /// Those that each device answers for.
@@ -48,7 +44,7 @@ class GpuSensorComponent : public Component {
 
  protected:
   /// What a status of the library means.
-  [[nodiscard]] virtual Failure explain(int status) const = 0;
+  [[nodiscard]] virtual Refused explain(int status) const = 0;
   /// Starts the library if need be. Throws Unavailable.
   virtual unsigned device_count() = 0;
   /// Asked only if there are several. Throws Unavailable if there is no telling which one the user means.
@@ -61,7 +57,7 @@ class GpuSensorComponent : public Component {
   };
   [[nodiscard]] Named parse(std::string_view name) const;
 
-  std::span<const GpuSensor> sensors_;
+  std::vector<GpuSensor> sensors_;
 };
 
 }  // namespace catkit

@@ -12,8 +12,6 @@ namespace catkit {
 class Viewpoint {
  public:
   explicit Viewpoint(const Scope& scope) : before_(std::exchange(task_, scope.task())) {}
-  Viewpoint(const Viewpoint&) = delete;
-  Viewpoint& operator=(const Viewpoint&) = delete;
   ~Viewpoint() { task_ = before_; }
 
   /// 0 for the calling thread. Hold the CatalogLock.

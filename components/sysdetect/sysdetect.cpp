@@ -42,9 +42,8 @@ class TopologyFacts {
 
   [[nodiscard]] const std::vector<TopologyFact>& all() const { return facts_; }
   [[nodiscard]] const TopologyFact* find(std::string_view name) const {
-    const auto found =
-        std::ranges::find(facts_, lower(name), [](const auto& fact) { return fact.event.name; });
-    return found != facts_.end() ? &*found : nullptr;
+    return find_ignoring_case(
+        facts_, name, [](auto& fact) -> auto& { return fact.event.name; });
   }
 
  private:

@@ -94,8 +94,7 @@ std::optional<Event> bare_event(std::string_view name) {
                     fmt::format("{:.200}: {}", name, absence->what()));
   }
   if (name.find('*') != std::string_view::npos) refuse_pattern(name);
-  std::vector<std::string> known;
-  for (auto& event : list_events(*component)) known.push_back(std::move(event.name));
+  auto known = texts_of(list_events(*component), &EventInfo::name);
   const auto stem = [](std::string_view text) { return lower(text.substr(0, text.find(':'))); };
   // After the name of an event, what follows the colon is a misspelt unit mask.
   if (component->is_perf() && std::ranges::count(known, stem(bare), stem) == 0) {
@@ -161,9 +160,7 @@ Event describe_event(std::string_view name) {
   if (const auto equals = name.find('=');
       equals != std::string_view::npos && is_label(trim(name.substr(0, equals))))
     return formula_event(trim(name.substr(0, equals)), name.substr(equals + 1));
-  for (const auto& rate : rates()) {
-    if (equal_ignoring_case(rate.name, name)) return {rate};
-  }
+  if (const auto* rate = find_ignoring_case(rates(), name, &EventInfo::name)) return {*rate};
   if (is_label(name) && upper(name).starts_with("PAPI_")) {
     auto presets = resolve_preset(name);
     if (presets.empty()) refuse_preset(name);

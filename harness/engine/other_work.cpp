@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "catkit/components/io/processes.hpp"
 #include "catkit/components/perf/grouping.hpp"
 #include "catkit/components/perf/lineage.hpp"
 #include "catkit/components/support/poller.hpp"
@@ -28,13 +29,6 @@ constexpr nanoseconds saved_for_later_visits = 250ms;
 void note_cpu_time(CpuTimes& times, int id, bool is_thread) {
   if (timespec time{}; ::clock_gettime(cpu_clock_of(id, is_thread), &time) == 0)
     times[id] = std::chrono::seconds(time.tv_sec) + nanoseconds(time.tv_nsec);
-}
-
-/// Linux then reaps each child as it ends, and adds its time to no total.
-bool ignores_ended_children() {
-  struct sigaction action {};
-  ::sigaction(SIGCHLD, nullptr, &action);
-  return action.sa_handler == SIG_IGN || (action.sa_flags & SA_NOCLDWAIT) != 0;
 }
 
 void add_ids(CpuTimes& times, const CpuTimes& from) {
@@ -161,7 +155,8 @@ CpuTimes OtherWorkWatch::look_at_children() {
   for (const int child : children) note_cpu_time(now, child, false);
   for (const auto& [id, time] : now) total += time;
   auto growth = growth_of(seen_.children, now, total - std::exchange(children_total_, total), 0ns);
-  if (!seen_.children.empty() && ignores_ended_children()) {
+  // Linux then reaps each child as it ends, and adds its time to no total.
+  if (!seen_.children.empty() && discards_own_children()) {
     for (const auto& [id, time] : seen_.children) {
       if (!now.contains(id)) growth.try_emplace(id);
     }

@@ -36,13 +36,11 @@ struct CoreType {
 bool serves_user(const PmuPresets& block, const CoreType& core) {
   if (excludes_cpu(block, core.cpu_id, core.name)) return false;
   if (block.name == "generic" || block.source == Origin::software || !block.cpus.empty()) return true;
-  auto names = block.aliases;
-  names.push_back(block.name);
   const auto own = host_catalog().libpfm_name(core.pmu);
   const auto is_own = [&](const std::string& name) {
     return equal_ignoring_case(name, own) || name == core.cpu_id;
   };
-  if (std::ranges::any_of(names, is_own)) return true;
+  if (std::ranges::any_of(names_of(block), is_own)) return true;
   // Raw codes mean something else on another CPU, so a block that has them must say whose they are.
   return block.encodings.empty() && block.aliases.empty() && find_pfm_pmu(block.name) == nullptr &&
          block.source != Origin::hardware;
@@ -164,16 +162,12 @@ bool conditions_hold(const Preset& preset) {
   if (preset.conditions.empty()) return true;
   auto here = host_conditions();
   if (preset.conditions.contains(emulator_condition)) here[emulator_condition] = hypervisor_name();
-  return std::ranges::all_of(preset.conditions, [&](const auto& condition) {
-    const auto found = here.find(condition.first);
-    return found != here.end() && found->second == condition.second;
-  });
+  return std::ranges::includes(here, preset.conditions);
 }
 
 /// A term's name as it opens on this core type.
 std::string openable_name(const std::string& term, const PmuPresets& block, const CoreType& core) {
-  const auto encoding = block.encodings.find(term);
-  auto name = encoding == block.encodings.end() ? term : encoding->second;
+  auto name = text_at(block.encodings, term, term);
   // The PMU's name varies with the kernel and with which cores are on.
   const auto slash = name.find('/');
   const auto pmu = name.substr(0, slash);
@@ -216,9 +210,8 @@ std::vector<ResolvedPreset> resolve_on_gpu(std::string_view name) try {
     for (const auto& preset : block->presets) {
       if (!equal_ignoring_case(preset.name, name)) continue;
       if (chip.empty()) chip = cuda::profilable_chip(cuda::default_device());
-      for (const auto& served : names_of(*block)) {
-        if (equal_ignoring_case(served, chip)) return {{preset, block->name, "", preset.formula}};
-      }
+      if (find_ignoring_case(names_of(*block), chip) != nullptr)
+        return {{preset, block->name, "", preset.formula}};
     }
   }
   if (chip.empty()) return {};

@@ -55,9 +55,9 @@ void put_text(std::string& out, std::string_view key, const std::string& value) 
   if (!value.empty()) out += fmt::format("{} = {}\n", key, toml_quoted(value));
 }
 
-void put_list(std::string& out, std::string_view key, std::vector<std::string> values) {
-  if (values.empty()) return;
-  for (auto& value : values) value = toml_quoted(value);
+void put_list(std::string& out, std::string_view key, const std::vector<std::string>& texts) {
+  if (texts.empty()) return;
+  const auto values = texts_of(texts, toml_quoted);
   out += values.size() == 1 || key != "caveats"
              ? fmt::format("{} = [{}]\n", key, join(values))
              : fmt::format("{} = [\n  {},\n]\n", key, join(values, ",\n  "));

@@ -116,7 +116,7 @@ double Bindings::evaluate(std::string_view formula, int& fuel, int depth) const 
       continue;
     }
     if (bound == values_.end()) {
-      std::vector<std::string> known(supplied_.begin(), supplied_.end());
+      auto known = texts_of(supplied_);
       for (const auto& entry : values_) known.push_back(entry.first);
       throw InputError(fmt::format("unknown parameter \"{}\"{}", name, suggestion(name, known)));
     }

@@ -63,16 +63,10 @@ ChannelEnds temporary_file() {
 }  // namespace
 
 ChannelEnds open_channel(Channel channel) {
-  switch (channel) {
-    case Channel::loopback:
-      return loopback_socket();
-    case Channel::local:
-      return local_sockets();
-    case Channel::file:
-      return temporary_file();
-    default:
-      return {};
-  }
+  if (channel == Channel::loopback) return loopback_socket();
+  if (channel == Channel::local) return local_sockets();
+  if (channel == Channel::file) return temporary_file();
+  return {};
 }
 
 }  // namespace catkit

@@ -121,9 +121,7 @@ class KernelFile {
       }
       const auto list = lists_.find(item.text());
       if (list == lists_.end()) {
-        std::vector<std::string> known;
-        known.reserve(lists_.size());
-        for (const auto& entry : lists_) known.push_back(entry.first);
+        const auto known = texts_of(lists_, [](const auto& entry) { return entry.first; });
         item.fail(fmt::format("unknown list \"{}\"{}", item.text(), suggestion(item.text(), known)));
       }
       for (const auto& member : list->second.items()) result.values.push_back(member);
@@ -209,9 +207,7 @@ class KernelFile {
       for (const auto& edge : layer.items_at("edges"))
         kernel.edges.emplace_back(edge_tags_[edge.choice(edge_tags_)]);
     }
-    if (const auto value = innermost(layers, "cpus")) {
-      for (const auto& pattern : value->items()) kernel.cpus.push_back(pattern.text());
-    }
+    if (const auto value = innermost(layers, "cpus")) kernel.cpus = texts_of(value->items(), &Toml::text);
     if (const auto value = innermost(layers, "all_cores")) kernel.all_cores = value->flag();
     if (const auto value = innermost(layers, "channel"))
       kernel.channel = static_cast<Channel>(value->choice(channel_names));

@@ -152,8 +152,7 @@ std::vector<SuiteFile> list_suites(std::span<const std::string> names) {
 
 Suite read_suites(std::span<const SuiteFile> files, const MachineValues& machine, const Survey& survey) {
   SuiteReader reader(machine, survey);
-  std::vector<std::string> titles;
-  for (const auto& file : files) titles.push_back(reader.add(file.path));
+  const auto titles = texts_of(files, [&](const SuiteFile& file) { return reader.add(file.path); });
   return reader.finish(join(titles, "+"));
 }
 

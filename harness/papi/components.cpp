@@ -51,10 +51,9 @@ void describe_perf(ComponentState& state) {
 int index_of_component(const char* name) {
   require_pointers(name);
   if (is_perf(name)) return 0;
-  for (const auto& component : components()) {
-    if (equal_ignoring_case(component.name, name)) return static_cast<int>(&component - components().data());
-  }
-  fail(PAPI_ENOCMP, "no component has that name");
+  const auto* component = find_ignoring_case(components(), name, &RegisteredComponent::name);
+  require(component != nullptr, PAPI_ENOCMP, "no component has that name");
+  return static_cast<int>(component - components().data());
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // PAPI's device calls: the CPU and AMD's GPUs from the topology, and NVIDIA's GPUs from their driver.
 #include <array>
+#include <map>
 #include <set>
 
 #include "catkit/components/cuda/driver.hpp"
@@ -81,31 +82,19 @@ int cpu_attribute(int id, int attribute) {
     require(id < std::ssize(nodes), PAPI_EINVAL, "no NUMA node has that index");
     return nodes[id];
   };
-  switch (attribute) {
-    case PAPI_DEV_ATTR__CPU_UINT_SOCKET_COUNT:
-      return info.sockets;
-    case PAPI_DEV_ATTR__CPU_UINT_NUMA_COUNT:
-      return info.nnodes;
-    case PAPI_DEV_ATTR__CPU_UINT_CORE_COUNT:
-      return info.cores;
-    case PAPI_DEV_ATTR__CPU_UINT_THREAD_COUNT:
-      return info.totalcpus;
-    case PAPI_DEV_ATTR__CPU_UINT_FAMILY:
-      return info.cpuid_family;
-    case PAPI_DEV_ATTR__CPU_UINT_MODEL:
-      return info.cpuid_model;
-    case PAPI_DEV_ATTR__CPU_UINT_STEPPING:
-      return info.cpuid_stepping;
-    case PAPI_DEV_ATTR__CPU_UINT_NUMA_MEM_SIZE:
-      return static_cast<int>(node().bytes >> 20);
-    case PAPI_DEV_ATTR__CPU_UINT_THR_NUMA_AFFINITY:
-      return numa_place_of(id, nodes);
-    case PAPI_DEV_ATTR__CPU_UINT_THR_PER_NUMA:
-      return static_cast<int>(
-          std::ranges::count(node().cpus, id, [&](int cpu) { return numa_place_of(cpu, nodes); }));
-    default:
-      return cache_attribute(attribute);
-  }
+  const std::map<int, int> of_machine{{PAPI_DEV_ATTR__CPU_UINT_SOCKET_COUNT, info.sockets},
+                                      {PAPI_DEV_ATTR__CPU_UINT_NUMA_COUNT, info.nnodes},
+                                      {PAPI_DEV_ATTR__CPU_UINT_CORE_COUNT, info.cores},
+                                      {PAPI_DEV_ATTR__CPU_UINT_THREAD_COUNT, info.totalcpus},
+                                      {PAPI_DEV_ATTR__CPU_UINT_FAMILY, info.cpuid_family},
+                                      {PAPI_DEV_ATTR__CPU_UINT_MODEL, info.cpuid_model},
+                                      {PAPI_DEV_ATTR__CPU_UINT_STEPPING, info.cpuid_stepping}};
+  if (of_machine.contains(attribute)) return of_machine.at(attribute);
+  if (attribute == PAPI_DEV_ATTR__CPU_UINT_NUMA_MEM_SIZE) return static_cast<int>(node().bytes >> 20);
+  if (attribute == PAPI_DEV_ATTR__CPU_UINT_THR_NUMA_AFFINITY) return numa_place_of(id, nodes);
+  if (attribute != PAPI_DEV_ATTR__CPU_UINT_THR_PER_NUMA) return cache_attribute(attribute);
+  return static_cast<int>(
+      std::ranges::count(node().cpus, id, [&](int cpu) { return numa_place_of(cpu, nodes); }));
 }
 
 void put_cuda_attribute(int device, int attribute, void* value) {

@@ -22,13 +22,7 @@ namespace {
 
 /// The first number on the first line of a /proc file that starts with `key`; 0 if there is none.
 double field_number(std::string_view text, std::string_view key) {
-  for (const auto line : split(text, '\n')) {
-    const auto colon = line.find(':');
-    if (colon == std::string_view::npos || trim(line.substr(0, colon)) != key) continue;
-    const auto parts = words(line.substr(colon + 1));
-    return parts.empty() ? 0 : parse_number(parts.front()).value_or(0);
-  }
-  return 0;
+  return parse_number(proc_field(text, key)).value_or(0);
 }
 
 std::string cpu_file(int cpu, const std::string& name) {

@@ -28,13 +28,7 @@ Set& changeable_set(int handle) {
 
 void apply_options(Set& set, const CountOptions& options, int domain, int granularity, int attachment) {
   const auto wanted = options_for(options, domain, granularity, attachment);
-  set.prepare_to_open();
-  try {
-    set.events.set_options(wanted);
-  } catch (const Refused& refusal) {
-    if (refusal.status() != Status::unsupported) throw;
-    throw Failure(PAPI_ECMP, refusal.what());  // the events exist; it is the option that they refuse
-  }
+  set.reconfigure([&] { set.events.set_options(wanted); });
   set.domain = domain;
   set.granularity = granularity;
   set.attachment = attachment;

@@ -18,13 +18,7 @@ void sample(Set& set, int event, int threshold, int kind, OverflowCallback callb
   require(threshold > 0 || sampling != 0, PAPI_EINVAL, "that event has no threshold to end");
   require(position < bits_in_vector && set.events.selection().native_of(position), PAPI_EINVAL,
           "only the first 64 events of a set can overflow, and none that is derived from several");
-  set.prepare_to_open();
-  try {
-    set.events.on_overflow(position, threshold, std::move(callback));
-  } catch (const Refused& refusal) {
-    if (refusal.status() != Status::unsupported) throw;
-    throw Failure(PAPI_ECMP, refusal.what());
-  }
+  set.reconfigure([&] { set.events.on_overflow(position, threshold, std::move(callback)); });
   sampling = threshold > 0 ? kind : 0;
 }
 

@@ -92,6 +92,14 @@ void Set::add(int code) {
   choose_storer();
 }
 
+void Set::reconfigure(const std::function<void()>& change) try {
+  prepare_to_open();
+  change();
+} catch (const Refused& refusal) {
+  if (refusal.status() != Status::unsupported) throw;
+  throw Failure(PAPI_ECMP, refusal.what());
+}
+
 std::size_t Set::position_of(int code) const {
   return std::ranges::find(members, code, &Member::code) - members.begin();
 }

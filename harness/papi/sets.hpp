@@ -45,6 +45,8 @@ struct Set {
     counted = false;
     if (opener != thread_serial()) opener = 0;
   }
+  /// Makes such a change to how the events are counted. They exist, so a refusal is of the change itself.
+  void reconfigure(const std::function<void()>& change);
   [[nodiscard]] std::size_t position_of(int code) const;
   void require_stopped() const { require(!events.running(), PAPI_EISRUN, "stop the event set first"); }
   void require_assigned() const {

@@ -11,10 +11,7 @@ namespace {
 
 std::vector<std::vector<std::string>> read_name_sets(const Toml& document, std::string_view key) {
   std::vector<std::vector<std::string>> sets;
-  for (const auto& entry : document.items_at(key)) {
-    auto& names = sets.emplace_back();
-    for (const auto& name : entry.items()) names.push_back(name.text());
-  }
+  for (const auto& entry : document.items_at(key)) sets.push_back(texts_of(entry.items(), &Toml::text));
   return sets;
 }
 
@@ -43,13 +40,9 @@ const StandardPresets& standard_presets() {
 }
 
 bool is_standard_preset(std::string_view name) {
-  static const auto& names = *new auto([] {
-    std::set<std::string> all;
-    for (const auto* list : {&standard_presets().names, &standard_presets().gpu_names})
-      all.insert(list->begin(), list->end());
-    return all;
-  }());
-  return names.contains(upper(name));
+  const auto& standard = standard_presets();
+  return find_ignoring_case(standard.names, name) != nullptr ||
+         find_ignoring_case(standard.gpu_names, name) != nullptr;
 }
 
 }  // namespace catkit

@@ -134,8 +134,7 @@ struct FieldReader {
 
 /// The numbers in an older recording's fact, such as "4:1.25 32:1.3" or "--I1=32768,8,64".
 std::vector<double> numbers_in_fact(const Machine& machine, const std::string& name) {
-  const auto fact = machine.facts.find(name);
-  auto text = fact == machine.facts.end() ? "" : fact->second;
+  auto text = text_at(machine.facts, name);
   std::ranges::replace_if(
       text, [](char c) { return c == ':' || c == '=' || c == ','; }, ' ');
   std::vector<double> numbers;
@@ -183,24 +182,17 @@ void derive_annotations(Recording& recording) {
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CATKIT_FIELD, __VA_ARGS__))    \
   }
 
-static void to_json(StoredJson& json, Status status) { json = name_of(status); }
-static void load(const StoredValue& stored, Status& status) {
-  status = stored_enum<Status>(stored, status_names);
-}
+#define CATKIT_STORED_ENUM(Type, names)                                                                  \
+  static void to_json(StoredJson& json, Type value) { json = (names)[static_cast<std::size_t>(value)]; } \
+  static void load(const StoredValue& stored, Type& value) { value = stored_enum<Type>(stored, names); }
+
 static void to_json(StoredJson& json, Origin origin) { json = name_of(origin); }
 static void load(const StoredValue& stored, Origin& origin) {
   origin = origin_named(stored.as<std::string_view>("text"));
 }
-static void to_json(StoredJson& json, KernelStatus status) { json = name_of(status); }
-static void load(const StoredValue& stored, KernelStatus& status) {
-  status = stored_enum<KernelStatus>(stored, kernel_status_names);
-}
-static void to_json(StoredJson& json, TableRole role) {
-  json = table_role_names[static_cast<std::size_t>(role)];
-}
-static void load(const StoredValue& stored, TableRole& role) {
-  role = stored_enum<TableRole>(stored, table_role_names);
-}
+CATKIT_STORED_ENUM(Status, status_names)
+CATKIT_STORED_ENUM(KernelStatus, kernel_status_names)
+CATKIT_STORED_ENUM(TableRole, table_role_names)
 
 CATKIT_STORED(Term, name, weight)
 CATKIT_STORED(Tolerance, relative, floor)
@@ -228,6 +220,7 @@ CATKIT_STORED(Recording, source, pmu, suite, started, interrupted, machine, vers
               search_finished, disturbed, latency_curve, cache_model)
 
 #undef CATKIT_STORED
+#undef CATKIT_STORED_ENUM
 #undef CATKIT_FIELD
 
 // One line per kernel or event keeps the file small and its diffs readable.

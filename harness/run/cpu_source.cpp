@@ -73,14 +73,14 @@ Recording CpuSource::measure(Recording recording) {
 std::vector<RecordedEvent> CpuSource::chosen_events(std::span<const std::string> offered) const {
   const auto& given = plan().events;
   for (const auto& event : given) {
-    if (std::ranges::count(offered, lower(event.name), lower) > 0) continue;
+    if (find_ignoring_case(offered, event.name) != nullptr) continue;
     throw InputError(event.where, fmt::format("the source {} has no event \"{}\"{}", name_of(plan().source),
                                               event.name, suggestion(event.name, offered)));
   }
   std::vector<RecordedEvent> events;
   for (const auto& name : offered) {
-    const auto names_it = [&](const GivenEvent& event) { return equal_ignoring_case(event.name, name); };
-    if (given.empty() || std::ranges::any_of(given, names_it)) events.push_back({name});
+    if (given.empty() || find_ignoring_case(given, name, &GivenEvent::name) != nullptr)
+      events.push_back({name});
   }
   return events;
 }

@@ -47,8 +47,7 @@ Recording begin_recording(Origin origin, const RunPlan& plan, const RunOptions& 
     if (const char* value = std::getenv(setting)) machine.facts[setting] = value;
   }
   if (!plan.why_stand_in.empty()) machine.facts["no_pmu_because"] = plan.why_stand_in;
-  for (const auto& event : plan.events)
-    machine.facts["events"] += (&event == plan.events.data() ? "" : " ") + event.name;
+  if (!plan.events.empty()) machine.facts["events"] = join(texts_of(plan.events, &GivenEvent::name), " ");
   const auto banner = run_program({options.assembler, "--version"}).out;
   recording.versions = {{"catkit", std::string(version())},
                         {"linux", system.release},

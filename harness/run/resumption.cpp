@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "catkit/base/text.hpp"
+
 namespace catkit {
 namespace {
 
@@ -16,11 +18,6 @@ std::string surroundings_of(const Kernel& kernel, std::size_t other_cores) {
          listed(entries, count, bits, entry_order, range, step, share) +
          listed(kernel.float_bits, kernel.channel, kernel.warm_up, kernel.least_passes,
                 kernel.all_cores ? other_cores : 0);
-}
-
-std::string value_at(const std::map<std::string, std::string>& values, const std::string& key) {
-  const auto found = values.find(key);
-  return found == values.end() ? "" : found->second;
 }
 
 std::string kernel_difference(const Recording& earlier, const Recording& now) {
@@ -54,7 +51,7 @@ std::string machine_difference(const Recording& earlier, const Recording& now) {
   const std::array<std::array<std::string, 3>, 3> traits{
       {{"host", earlier.machine.host, now.machine.host},
        {"CPU", earlier.machine.cpu_id, now.machine.cpu_id},
-       {"Linux", value_at(earlier.versions, "linux"), value_at(now.versions, "linux")}}};
+       {"Linux", text_at(earlier.versions, "linux"), text_at(now.versions, "linux")}}};
   for (const auto& [trait, before, here] : traits) {
     if (before != here) return fmt::format("the recording is of {} {}, and this is {}", trait, before, here);
   }
@@ -64,8 +61,8 @@ std::string machine_difference(const Recording& earlier, const Recording& now) {
 }
 
 std::string digest_of(const Kernel& kernel, std::string_view code, std::size_t other_cores) {
-  std::uint64_t hash =
-      0xcbf29ce484222325;  // 64-bit FNV-1a, since std::hash may differ from one build to the next
+  // 64-bit FNV-1a, since std::hash may differ from one build to the next.
+  std::uint64_t hash = 0xcbf29ce484222325;
   for (const unsigned char byte : std::string(code) + surroundings_of(kernel, other_cores))
     hash = (hash ^ byte) * 0x100000001b3;
   return fmt::format("{:016x}", hash);
@@ -75,7 +72,7 @@ const Recording* run_to_resume(std::span<const Recording> interrupted_runs, cons
   for (const auto& earlier : interrupted_runs) {
     if (!is_same_job(earlier, now)) continue;
     refuse_resuming(machine_difference(earlier, now));
-    if (value_at(earlier.machine.facts, "events") != value_at(now.machine.facts, "events"))
+    if (text_at(earlier.machine.facts, "events") != text_at(now.machine.facts, "events"))
       refuse_resuming("the recording is of other events");
     if (earlier.groups.empty()) return nullptr;
     refuse_resuming(kernel_difference(earlier, now));

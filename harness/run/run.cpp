@@ -63,9 +63,7 @@ Recording with_gaps_noted(Recording recording, std::span<const GivenEvent> named
     row.reason = "not reached: the run was interrupted";
   }
   for (const auto& event : named) {
-    const auto dropped = std::ranges::find_if(
-        recording.dropped, [&](const auto& each) { return equal_ignoring_case(each.name, event.name); });
-    if (dropped != recording.dropped.end())
+    if (const auto* dropped = find_ignoring_case(recording.dropped, event.name, &DroppedEvent::name))
       recording.caveats.push_back(
           fmt::format("{} was not counted: {}", event.name, name_of(dropped->status)));
   }

@@ -60,15 +60,13 @@ KernelRunner::KernelRunner(Suite suite, const Cpu& cpu, std::vector<int> other_c
 
 std::string KernelRunner::make_network_private() {
   std::string why_not = "the run was interrupted";
-  const auto enter = [](std::size_t) {
+  const auto enter = [] {
     enter_private_network();
     return std::string();
   };
-  run_isolated({1, enter, [&](std::size_t, std::string_view) { why_not.clear(); },
-                [&](std::size_t, const std::string& cause) { why_not = cause; }},
-               options_->time_limit);
-  private_network_ = why_not.empty();
-  return why_not;
+  const auto failed = [&](const std::string& cause) { why_not = cause; };
+  private_network_ = run_in_child(enter, failed, options_->time_limit).has_value();
+  return private_network_ ? "" : why_not;
 }
 
 std::vector<Runnable> KernelRunner::working(const Recording& recording,

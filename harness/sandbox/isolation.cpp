@@ -210,6 +210,17 @@ void run_isolated(const Jobs& jobs, std::chrono::duration<double> time_limit) {
   }
 }
 
+std::optional<std::string> run_in_child(const std::function<std::string()>& work,
+                                        const std::function<void(const std::string& cause)>& failed,
+                                        std::chrono::duration<double> time_limit) {
+  std::optional<std::string> result;
+  run_isolated(
+      {1, [&](std::size_t) { return work(); }, [&](std::size_t, std::string_view text) { result = text; },
+       [&](std::size_t, const std::string& cause) { failed(cause); }},
+      time_limit);
+  return result;
+}
+
 void still_alive() { pulse->beats.fetch_add(1, std::memory_order_relaxed); }
 
 Untimed::Untimed() { pulse->untimed = true; }

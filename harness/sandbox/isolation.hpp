@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -26,6 +27,11 @@ struct Jobs {
 /// A job hangs if it goes for `time_limit` without ending or calling still_alive().
 /// Returns early, with the remaining jobs untouched, once interrupted() is true.
 void run_isolated(const Jobs& jobs, std::chrono::duration<double> time_limit);
+
+/// The result of a single job. Nothing after an interrupt, or if it fails, for which `failed` is called.
+std::optional<std::string> run_in_child(const std::function<std::string()>& work,
+                                        const std::function<void(const std::string& cause)>& failed,
+                                        std::chrono::duration<double> time_limit);
 
 void still_alive();
 

@@ -76,10 +76,8 @@ void add_tried_in_batches(std::span<EventInfo> events, const RegisteredComponent
 std::vector<SurveyedEvent> events_in_libpfm_table(const SurveyRequest& request) {
   const auto* table = find_pfm_pmu(request.libpfm_table);
   if (table == nullptr) {
-    std::vector<std::string> tables;
-    for (const auto& known : pfm_pmus()) tables.push_back(known.name);
     throw InputError(fmt::format("libpfm4 has no table \"{:.80}\"{}", request.libpfm_table,
-                                 suggestion(request.libpfm_table, tables)));
+                                 suggestion(request.libpfm_table, texts_of(pfm_pmus(), &PfmPmu::name))));
   }
   std::vector<SurveyedEvent> list;
   for (const auto& known : pfm_names(table->name)) {

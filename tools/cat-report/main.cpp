@@ -30,8 +30,7 @@ int run_report(const ReportRequest& request, bool json) {
   refuse_to_overwrite(request.output, files);
   check_page_name(request.output);
   const auto comparison = compare_files(files, request.load, std::move(unreadable));
-  std::vector<std::string> messages;
-  std::ranges::transform(comparison.unreadable, std::back_inserter(messages), &UnreadableInput::message);
+  const auto messages = texts_of(comparison.unreadable, &UnreadableInput::message);
   if (comparison.nodes.empty()) throw InputError(join(messages, "\n"));
   for (const auto& message : messages) print_message(message);
 

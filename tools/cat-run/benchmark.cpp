@@ -117,8 +117,7 @@ int run_as_benchmarks(std::span<const std::string> suites, const RunOptions& opt
                       BenchmarkSettings settings) {
   hand_over(settings.flags);
   auto& events = settings.events;
-  if (!options.events.empty()) events.clear();
-  for (const auto& event : options.events) events.push_back(event.name);
+  if (!options.events.empty()) events = texts_of(options.events, &GivenEvent::name);
   for (const auto& event : events) describe_event(event);
 
   const int cpu = options.cpu ? *options.cpu : choose_cpu(allowed_cpus());

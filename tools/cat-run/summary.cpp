@@ -26,12 +26,9 @@ std::string skipped_tally(const Recording& recording) {
     if (kernel.lacks) flags.insert(kernel.lacks->begin(), kernel.lacks->end());
   }
   const auto* processor = recording.machine.arch == "ptx" ? "GPU" : "CPU";
-  if (lacking > 0)
-    counts[fmt::format("this {} lacks {}", processor, join(std::vector(flags.begin(), flags.end())))] =
-        lacking;
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [reason, count] : counts) parts.push_back(fmt::format("{} ({})", reason, count));
+  if (lacking > 0) counts[fmt::format("this {} lacks {}", processor, join(texts_of(flags)))] = lacking;
+  const auto parts =
+      texts_of(counts, [](auto& each) { return fmt::format("{} ({})", each.first, each.second); });
   return parts.empty() ? "" : "Skipped: " + join(parts, "; ") + "\n";
 }
 

@@ -116,9 +116,8 @@ int count_benchmarks(const StatRequest& request, bool json) {
     throw InputError("--json needs --benchmark_out for itself; give one or the other");
 
   const auto events = events_for_benchmarks(request);
-  std::vector<std::string> names;
-  names.reserve(events.size());
-  for (const auto& event : events) names.push_back(hooks::counter_name(event, describe_event(event)));
+  const auto names =
+      texts_of(events, [](auto& event) { return hooks::counter_name(event, describe_event(event)); });
 
   const SweptFolder scratch;
   const auto fired = scratch.path() / "fired";

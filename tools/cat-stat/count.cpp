@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "catkit/base/descriptor.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/components/sde/handover.hpp"
 #include "catkit/components/support/viewpoint.hpp"
@@ -28,14 +29,6 @@ Scope scope_of(const StatRequest& request, const Workload& workload) {
           .mode = request.mode,
           .inherit = !request.no_children,
           .from_exec = !request.pid};
-}
-
-/// Each event takes a descriptor per thread or CPU. The command was forked with the limit as it was.
-void allow_many_descriptors() {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 // Helpers such as Python's fork server end a moment after their command.
@@ -146,6 +139,7 @@ StatResult count_workload(const StatRequest& request, const std::function<void(c
   Workload workload(request.command, request.command_output_to_stderr, request.pid);
   const CountOptions options{
       .scope = scope_of(request, workload), .multiplex = request.multiplex, .watches_orphans = true};
+  // Each event takes a descriptor per thread or CPU. The command was forked with the limit as it was.
   allow_many_descriptors();
   Tally tally(request.events.empty() ? default_events(options) : request.events, options);
   if (tally.set.size() == 0) return {tally.counts({}, {})};

@@ -21,8 +21,7 @@ using Lookup = CatalogueEntry::Outcome;
 /// An event's name and then its unit masks and modifiers. libpfm4 takes "." for ":".
 std::vector<std::string> attributes_of(std::string name) {
   std::ranges::replace(name, '.', ':');
-  const auto parts = split(name, ':');
-  return {parts.begin(), parts.end()};
+  return texts_of(split(name, ':'));
 }
 
 /// PAPI accepts these, but they say how to count and not what.
@@ -124,7 +123,7 @@ class PfmLists {
     const auto& masks = masks_of(table)[upper(parts[0])];
     std::string masked = parts[0];
     for (const auto& part : std::span(parts).subspan(1)) {
-      if (std::ranges::any_of(masks, [&](auto& mask) { return equal_ignoring_case(mask, part); })) {
+      if (find_ignoring_case(masks, part) != nullptr) {
         masked += ":" + part;
       } else if (part.find('=') == std::string::npos &&
                  pfm_encode_offline(table, parts[0] + ":" + part).outcome == PfmOutcome::unknown_unit_mask) {

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <map>
+
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/tools/command/definition.hpp"
@@ -9,25 +11,9 @@ namespace {
 
 /// Text that groff prints as it is, even at the start of a line, and that can be pasted into a shell.
 std::string roff(std::string_view text) {
+  const std::map<char, std::string> escapes{{'\\', "\\e"}, {'-', "\\-"}, {'\'', "\\(aq"}, {'\n', " "}};
   std::string escaped = text.starts_with('.') ? "\\&" : "";
-  for (const char c : text) {
-    switch (c) {
-      case '\\':
-        escaped += "\\e";
-        break;
-      case '-':
-        escaped += "\\-";
-        break;
-      case '\'':
-        escaped += "\\(aq";
-        break;
-      case '\n':
-        escaped += ' ';
-        break;
-      default:
-        escaped += c;
-    }
-  }
+  for (const char c : text) escaped += escapes.contains(c) ? escapes.at(c) : std::string(1, c);
   return escaped;
 }
 
@@ -48,10 +34,7 @@ std::string synopsis(const CommandDefinition& command) {
 }
 
 std::string entry(const Parameter& parameter) {
-  std::vector<std::string> names;
-  for (const auto& name : parameter.names)
-    names.push_back(parameter.positional() ? italic(name) : bold(name));
-  auto text = ".TP\n" + join(names);
+  auto text = ".TP\n" + join(texts_of(parameter.names, parameter.positional() ? italic : bold));
   if (!parameter.positional() && !parameter.placeholder.empty()) text += " " + italic(parameter.placeholder);
   text += "\n" + sentence(parameter.help) + "\n";
   if (!parameter.choices.empty()) text += "One of: " + sentence(join(parameter.choices)) + "\n";

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "catkit/base/file.hpp"
+#include "catkit/base/text.hpp"
 #include "catkit/components/component.hpp"
 #include "catkit/harness/engine/names.hpp"
 #include "catkit/harness/presets/standard.hpp"
@@ -43,9 +44,7 @@ class LiveTerms {
     std::set<std::string> group;
     bool counts = true;
     for (const auto& term : preset.formula.names()) {
-      const auto encoding = block.encodings.find(term);
-      const auto& name = encoding == block.encodings.end() ? term : encoding->second;
-      if (!trials_.contains(term)) trials_[term] = try_alone(name);
+      if (!trials_.contains(term)) trials_[term] = try_alone(text_at(block.encodings, term, term));
       counts = counts && trials_[term].status == Status::counted;
       group.insert(trials_[term].name);
     }

@@ -19,9 +19,7 @@ struct BaselineEntry {
   Location where;
   bool used = false;
 
-  [[nodiscard]] bool names(const std::string& pmu) const {
-    return std::ranges::any_of(pmus, [&](const std::string& name) { return equal_ignoring_case(name, pmu); });
-  }
+  [[nodiscard]] bool names(const std::string& pmu) const { return find_ignoring_case(pmus, pmu) != nullptr; }
   [[nodiscard]] bool covers(const Finding& finding) const {
     return (pmus.empty() || names(finding.pmu)) && (!term || equal_ignoring_case(*term, finding.term));
   }
@@ -80,7 +78,7 @@ std::string baseline_text(const Check& check, const std::string& reason) {
   for (const auto& [key, quoted] : pmus) {
     const auto& [preset, rule, term] = key;
     text += fmt::format("\n[[accept]]\nrule = {}\npreset = {}\n", toml_quoted(rule), toml_quoted(preset));
-    text += fmt::format("pmu = [{}]\n", join(std::vector(quoted.begin(), quoted.end())));
+    text += fmt::format("pmu = [{}]\n", join(texts_of(quoted)));
     if (!term.empty()) text += fmt::format("term = {}\n", toml_quoted(term));
     text += fmt::format("reason = {}\n", toml_quoted(reason));
   }

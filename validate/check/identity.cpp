@@ -23,12 +23,9 @@ const CatalogueEntry* PmuView::entry(const std::string& term) const {
 }
 
 std::string PmuView::identity(const std::string& term) const {
-  const auto given = block_->encodings.find(term);
   const auto* known = entry(term);
-  const auto& text = given != block_->encodings.end()               ? given->second
-                     : known != nullptr && !known->encoding.empty() ? known->encoding
-                                                                    : term;
-  return canonical_encoding(text, block_->core_type);
+  const auto& listed = known != nullptr && !known->encoding.empty() ? known->encoding : term;
+  return canonical_encoding(text_at(block_->encodings, term, listed), block_->core_type);
 }
 
 std::optional<std::map<std::string, double>> PmuView::weights(const Formula& formula) const {
@@ -44,8 +41,7 @@ std::vector<PmuView> views_of(const PmuPresets& block, const EventCatalogue& cat
   std::vector<PmuView> views;
   for (const auto& name : names_of(block)) {
     PmuView view(block, name, catalogue);
-    const auto same = [&](const std::string& alias) { return equal_ignoring_case(alias, name); };
-    if (view.listed() || block.aliases.empty() || std::ranges::any_of(block.aliases, same))
+    if (view.listed() || block.aliases.empty() || find_ignoring_case(block.aliases, name) != nullptr)
       views.push_back(std::move(view));
   }
   return views;

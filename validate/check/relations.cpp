@@ -52,11 +52,10 @@ bool must_differ(const std::string& a, const std::string& b) {
 }
 
 std::string cited(const std::vector<const Member*>& members, std::string_view separator) {
-  std::vector<std::string> names;
-  names.reserve(members.size());
-  for (const auto* member : members)
-    names.push_back(fmt::format("{} (line {})", member->name, member->preset->where.line));
-  return join(names, separator);
+  const auto cite = [](const Member* each) {
+    return fmt::format("{} (line {})", each->name, each->preset->where.line);
+  };
+  return join(texts_of(members, cite), separator);
 }
 
 class RelationCheck {

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "catkit/base/text.hpp"
 #include "catkit/validate/compare/across_groups.hpp"
 #include "catkit/validate/compare/machines.hpp"
 #include "catkit/validate/compare/presets.hpp"
@@ -26,8 +27,8 @@ struct GroupKey {
 GroupKey group_key(const Node& node, const LoadOptions& options) {
   const auto& header = node.header;
   GroupKey key{header.suite, pmu_identity(header)};
-  if (header.source != Origin::imported || !options.pmu.empty()) return key;
-  for (const auto& event : node.events) key.events.push_back(event.name);
+  if (header.source == Origin::imported && options.pmu.empty())
+    key.events = texts_of(node.events, &NodeEvent::name);
   return key;
 }
 

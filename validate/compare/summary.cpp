@@ -14,12 +14,6 @@ namespace {
 
 using ComparisonJson = nlohmann::ordered_json;
 
-std::vector<std::string> names_of(NodeList nodes) {
-  std::vector<std::string> names;
-  std::ranges::transform(nodes, std::back_inserter(names), &Node::name);
-  return names;
-}
-
 /// A line for each of the first few items.
 template <typename Items, typename Line>
 std::string first_lines(const Items& items, std::size_t most, std::string_view indent, Line line) {
@@ -38,7 +32,7 @@ void add_differences(ComparisonJson& document, std::span<const Difference> diffe
     json["subject"] = difference.subject;
     json["standing"] = name_of(difference.standing);
     for (const auto& side : difference.sides)
-      json["sides"].push_back({{"text", side.text}, {"nodes", names_of(side.nodes)}});
+      json["sides"].push_back({{"text", side.text}, {"nodes", texts_of(side.nodes, &Node::name)}});
   }
 }
 
@@ -114,11 +108,9 @@ std::string comparison_headline(const Comparison& comparison) {
 std::vector<std::string> uncompared_lines(const Comparison& comparison) {
   std::map<std::string_view, std::vector<const Node*>> by_reason;
   for (const auto& [node, reason] : comparison.uncompared) by_reason[reason].push_back(node);
-  std::vector<std::string> lines;
-  lines.reserve(by_reason.size());
-  for (const auto& [reason, nodes] : by_reason)
-    lines.push_back(fmt::format("{}: not compared, because of {}", some_nodes(nodes), reason));
-  return lines;
+  return texts_of(by_reason, [](const auto& each) {
+    return fmt::format("{}: not compared, because of {}", some_nodes(each.second), each.first);
+  });
 }
 
 std::string tolerance_note(const LoadOptions& options) {
@@ -129,7 +121,7 @@ std::string tolerance_note(const LoadOptions& options) {
   return parts.empty() ? "" : "Every verdict allows " + join(parts, " and ");
 }
 
-std::string some_nodes(NodeList nodes) { return first_few(names_of(nodes)); }
+std::string some_nodes(NodeList nodes) { return first_few(texts_of(nodes, &Node::name)); }
 
 std::string comparison_text(const Comparison& comparison) {
   constexpr std::size_t most = 20;
@@ -156,11 +148,9 @@ std::string comparison_text(const Comparison& comparison) {
         return lines;
       });
   text += first_lines(uncompared_lines(comparison), most, "  ", std::identity{});
-  if (const auto remarks = comparison.differences(Difference::Standing::remark); !remarks.empty()) {
-    std::vector<std::string> subjects;
-    std::ranges::transform(remarks, std::back_inserter(subjects), &Difference::subject);
-    text += fmt::format("Differs, but need be no fault: {}\n", first_few(subjects));
-  }
+  if (const auto remarks = comparison.differences(Difference::Standing::remark); !remarks.empty())
+    text += fmt::format("Differs, but need be no fault: {}\n",
+                        first_few(texts_of(remarks, &Difference::subject)));
   if (const auto note = tolerance_note(comparison.options); !note.empty()) text += note + "\n";
   if (!comparison.unreadable.empty())
     text += fmt::format("{} could not be read\n", count_of(comparison.unreadable.size(), "input"));

@@ -65,8 +65,7 @@ Html top_banners(const Comparison& comparison) {
   if (const auto note = tolerance_note(comparison.options); !note.empty())
     banners += banner("caution", "The tolerance is not the default", html("{}.", note));
   if (comparison.unreadable.empty()) return banners;
-  std::vector<std::string> messages;
-  std::ranges::transform(comparison.unreadable, std::back_inserter(messages), &UnreadableInput::message);
+  const auto messages = texts_of(comparison.unreadable, &UnreadableInput::message);
   return banners +=
          banner("bad", count_of(messages.size(), "input") + " could not be read", bullets(messages, 50));
 }

@@ -79,22 +79,16 @@ TableFormat format_of(const std::filesystem::path& path) {
 
 ExportedTable export_table(const PresetTable& table, TableFormat format,
                            const std::optional<EventCatalogue>& catalogue) {
+  if (format == TableFormat::toml) return {toml_text(table)};
   std::vector<std::string> notes;
   ExportedTable exported;
-  switch (format) {
-    case TableFormat::papi_csv:
-      exported = export_papi_csv(with_blocks_joined(table, notes), catalogue);
-      break;
-    case TableFormat::likwid:
-      exported = export_likwid_group(only_pmu(table, "a LIKWID group", notes));
-      break;
-    case TableFormat::perf_json:
-      exported = export_perf_metrics(only_pmu(table, "a file of perf metrics", notes),
-                                     catalogue.value_or(EventCatalogue{}));
-      break;
-    case TableFormat::toml:
-      exported.text = toml_text(table);
-      break;
+  if (format == TableFormat::papi_csv) {
+    exported = export_papi_csv(with_blocks_joined(table, notes), catalogue);
+  } else if (format == TableFormat::likwid) {
+    exported = export_likwid_group(only_pmu(table, "a LIKWID group", notes));
+  } else {
+    exported = export_perf_metrics(only_pmu(table, "a file of perf metrics", notes),
+                                   catalogue.value_or(EventCatalogue{}));
   }
   exported.notes.insert(exported.notes.begin(), notes.begin(), notes.end());
   return exported;

@@ -59,11 +59,9 @@ class PapiTerms {
       return entry != list->end() && entry->second.outcome != CatalogueEntry::Outcome::found;
     });
     const bool doubtful = lacking || !is_papi_word(term) || (consulted_ && lists_.empty());
-    const auto encoding = pmu_.encodings.find(term);
-    if (doubtful && encoding != pmu_.encodings.end() && encoding->second != term &&
-        parse_raw_code(encoding->second)) {
-      raw_.insert(fmt::format("{} as {}", term, encoding->second));
-      return encoding->second;
+    if (auto code = text_at(pmu_.encodings, term, term); doubtful && code != term && parse_raw_code(code)) {
+      raw_.insert(fmt::format("{} as {}", term, code));
+      return code;
     }
     if (lacking) unresolved_.insert(term);
     return term;
@@ -71,8 +69,7 @@ class PapiTerms {
 
   void add_notes(std::vector<std::string>& notes) const {
     const auto note = [&](std::string_view text, const std::set<std::string>& terms) {
-      const std::vector<std::string> list(terms.begin(), terms.end());
-      if (!list.empty()) notes.push_back(fmt::format("{}: {}: {}", pmu_.name, text, join(list)));
+      if (!terms.empty()) notes.push_back(fmt::format("{}: {}: {}", pmu_.name, text, join(texts_of(terms))));
     };
     note("PAPI could not resolve these terms, and will drop the presets that use them", unresolved_);
     note("PAPI might not resolve these names, so they are written as raw codes", raw_);

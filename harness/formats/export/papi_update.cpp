@@ -55,19 +55,11 @@ std::vector<PapiTextBlock> papi_text_blocks(std::string_view text) {
       defined = true;
     } else if (opens_papi_block(keyword)) {
       if (std::exchange(defined, false) || keyword != blocks.back().keyword) blocks.push_back({{}, keyword});
-      line = {line.text, Kind::header, join(std::vector<std::string>(fields.begin(), fields.end()), ",")};
+      line = {line.text, Kind::header, join(texts_of(fields), ",")};
     }
     blocks.back().lines.push_back(std::move(line));
   }
   return blocks;
-}
-
-std::string joined_papi_text(const std::vector<PapiTextBlock>& blocks) {
-  std::string text;
-  for (const auto& block : blocks) {
-    for (const auto& line : block.lines) text += line.text;
-  }
-  return text;
 }
 
 /// `fresh` has one header, and its definitions.
@@ -100,7 +92,9 @@ class PapiEdit {
     for (const auto& [name, line] : unplaced_) rest += line;
     const bool headed = last_own != nullptr && other_headers(home).empty() && home.has(Kind::header);
     if (!rest.empty()) home.append((headed ? "" : header_.text) + rest);
-    return joined_papi_text(blocks);
+    std::string edited;
+    for (const auto& block : blocks) edited += join(texts_of(block.lines, &PapiTextLine::text), "");
+    return edited;
   }
 
  private:

@@ -75,11 +75,9 @@ ExportedTable export_perf_metrics(const PmuPresets& pmu, const EventCatalogue& c
     if (!pmu.core_type.empty()) metric["Unit"] = pmu.core_type;
     metrics.push_back(std::move(metric));
   });
-  if (!by_name.empty()) {
-    const std::vector<std::string> names(by_name.begin(), by_name.end());
+  if (!by_name.empty())
     exported.notes.push_back(
-        fmt::format("{}: perf must know these terms by name: {}", pmu.name, join(names)));
-  }
+        fmt::format("{}: perf must know these terms by name: {}", pmu.name, join(texts_of(by_name))));
   exported.text = metrics.dump(4, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
   return exported;
 }

@@ -48,11 +48,10 @@ std::vector<std::string> callgrind_command(const CacheModel& model) {
     return fmt::format("--{}={},{},{}", name, cache.bytes, cache.ways, cache.line_bytes);
   };
   // Without the register updates, a load whose result is overwritten goes uncounted.
-  const auto fixed = words(
+  auto command = texts_of(words(
       "valgrind --command-line-only=yes -q --tool=callgrind --vgdb=no --collect-atstart=no --cache-sim=yes "
       "--branch-sim=yes --smc-check=none --px-default=allregs-at-each-insn "
-      "--px-file-backed=allregs-at-each-insn");
-  std::vector<std::string> command(fixed.begin(), fixed.end());
+      "--px-file-backed=allregs-at-each-insn"));
   command.insert(command.end(), {option("I1", model.l1i), option("D1", model.l1d), option("LL", model.last)});
   return command;
 }
@@ -254,8 +253,7 @@ class CallgrindSource : public CpuSource {
  public:
   CallgrindSource(const RunPlan& plan, const RunOptions& options)
       : CpuSource(Origin::simulated, plan, options) {
-    const auto names = words("Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw Bc Bcm Bi Bim");
-    header_.events = chosen_events(std::vector<std::string>(names.begin(), names.end()));
+    header_.events = chosen_events(texts_of(words("Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw Bc Bcm Bi Bim")));
     header_.versions["valgrind"] = valgrind_version();
   }
 

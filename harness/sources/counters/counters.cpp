@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "catkit/base/descriptor.hpp"
 #include "catkit/components/perf/catalog.hpp"
 #include "catkit/harness/run/cpu_source.hpp"
 #include "catkit/harness/run/machine.hpp"
@@ -14,14 +15,6 @@
 
 namespace catkit {
 namespace {
-
-/// Every group stays open throughout, which takes a descriptor for each event.
-void allow_many_descriptors() {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 class CounterSource : public CpuSource {
  public:
@@ -45,7 +38,7 @@ class CounterSource : public CpuSource {
  protected:
   Recording count(Recording recording) override {
     if (interrupted() != 0) return recording;
-    allow_many_descriptors();
+    allow_many_descriptors();  // every group stays open throughout
     if (const auto* earlier = run_to_resume(options().earlier, recording)) {
       sweep().resume(*earlier, recording);
     } else {

@@ -1,14 +1,14 @@
 #include "catkit/harness/sources/counters/open_groups.hpp"
 
+#include "catkit/base/text.hpp"
+
 namespace catkit {
 
 Plan plan_events(std::span<const RecordedEvent> events, const GroupLimits& limits, bool tightly) {
-  std::vector<std::string> names;
-  for (const auto& event : events) names.push_back(event.name);
   const GroupTrial trial = [&](const EventGroup& group) {
     return try_group(names_to_open(group, events), limits.spare);
   };
-  auto found = plan_groups(names, limits.size, trial);
+  auto found = plan_groups(texts_of(events, &RecordedEvent::name), limits.size, trial);
   if (tightly) found.groups = repack(std::move(found.groups), limits.size, trial);
   return found;
 }

@@ -65,8 +65,7 @@ std::vector<Signature> count_codes(const SysfsPmu& pmu, std::span<const RawCode>
                                    const GroupLimits& limits, Probes& mixes, std::size_t probes,
                                    std::size_t& unread) {
   still_alive();
-  std::vector<std::string> names;
-  for (const auto code : codes) names.push_back(raw_info(pmu, code).name);
+  const auto names = texts_of(codes, [&](RawCode code) { return raw_info(pmu, code).name; });
   std::map<std::string, Signature> counted;
   const auto plan = plan_groups(names, limits.size,
                                 [&](const EventGroup& group) { return try_group(group, limits.spare); });
@@ -99,8 +98,7 @@ RawEvents find_raw_events(const SysfsPmu& pmu, std::span<const Runnable> kernels
                           const RunOptions& options) {
   if (field_width(pmu, "event") == 0)
     return {.caveats = {"no raw codes were tried: sysfs does not say how this PMU encodes events"}};
-  RawEvents result;
-  const auto work = [&](std::size_t) {
+  const auto work = [&] {
     std::optional<Untimed> building(std::in_place);
     Probes mixes(kernels);
     building.reset();
@@ -123,20 +121,17 @@ RawEvents find_raw_events(const SysfsPmu& pmu, std::span<const Runnable> kernels
     const char finished = found.in_time && unread == 0 ? 1 : 0;
     return pack(found.candidates) + pack(std::vector{finished}) + join(found.not_reached, "\n");
   };
-  const auto done = [&](std::size_t, std::string_view bytes) {
-    for (const auto code : unpack<RawCode>(bytes)) {
-      const auto info = raw_info(pmu, code);
-      result.events.push_back({info.name, info.encoding, info.generic});
-    }
-    result.finished = unpack<char>(bytes)[0] != 0;
-    for (const auto line : split(bytes, '\n')) {
-      if (!line.empty()) result.caveats.emplace_back(line);
-    }
-  };
-  const auto failed = [](std::size_t, const std::string& cause) {
-    throw Unavailable("the raw sweep failed: " + cause);
-  };
-  run_isolated({1, work, done, failed}, options.time_limit);
+  const auto failed = [](const std::string& cause) { throw Unavailable("the raw sweep failed: " + cause); };
+  const auto packed = run_in_child(work, failed, options.time_limit);
+  if (!packed) return {};
+  std::string_view bytes = *packed;
+  RawEvents result;
+  for (const auto code : unpack<RawCode>(bytes)) {
+    const auto info = raw_info(pmu, code);
+    result.events.push_back({info.name, info.encoding, info.generic});
+  }
+  result.finished = unpack<char>(bytes)[0] != 0;
+  if (!bytes.empty()) result.caveats = texts_of(split(bytes, '\n'));
   return result;
 }
 

@@ -43,7 +43,7 @@ std::vector<RecordedEvent> screen_out_silent(std::span<const RecordedEvent> cand
   const auto first_shared = std::stable_partition(
       alone.begin(), alone.end(), [](const Runnable& each) { return !needs_no_preparation(*each.kernel); });
   const std::span shared(first_shared, alone.end());
-  const auto screen_shared = [&](std::size_t) {
+  const auto screen_shared = [&] {
     std::list<Program> programs;
     for (const auto& each : shared) programs.emplace_back(*each.kernel, each.code);
     const std::uint64_t divisor = std::clamp<std::size_t>(shared.size(), 1, 5);
@@ -54,15 +54,11 @@ std::vector<RecordedEvent> screen_out_silent(std::span<const RecordedEvent> cand
     return pack(open.counts(run_all, 0, has_silent));
   };
   // If that fails, each kernel runs alone, and the one at fault is found.
-  run_isolated({.count = 1,
-                .work = screen_shared,
-                .done =
-                    [&](std::size_t, std::string_view bytes) {
-                      note(bytes);
-                      alone.erase(first_shared, alone.end());
-                    },
-                .failed = [](std::size_t, const std::string&) {}},
-               runner.options().time_limit);
+  const auto ignore = [](const std::string&) {};
+  if (const auto bytes = run_in_child(screen_shared, ignore, runner.options().time_limit)) {
+    note(*bytes);
+    alone.erase(first_shared, alone.end());
+  }
   const auto screen_alone = [&](const Runnable& kernel, Program& program) {
     program.run(kernel.lengths[2]);  // the warm-up
     return pack(open.counts([&](std::uint64_t iterations) { program.run(iterations); }, kernel.lengths[0],

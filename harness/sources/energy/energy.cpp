@@ -39,9 +39,7 @@ RecordedEvent opened_meter(const std::string& name) {
 }
 
 EventGroup names_of_meters(const Recording& recording) {
-  EventGroup names;
-  for (const auto& event : recording.events) names.push_back(event.name);
-  return names;
+  return texts_of(recording.events, &RecordedEvent::name);
 }
 
 /// How long this thread has been ready to run while another had its CPU.

@@ -28,26 +28,18 @@ constexpr std::chrono::minutes patience{2};
 
 /// The result of `work` in a child process, or nothing after an interrupt. Its errors are thrown again here.
 std::optional<std::string> in_child(const RunOptions& options, const std::function<std::string()>& work) {
-  std::optional<std::string> result;
-  run_isolated(
-      {.count = 1,
-       .work =
-           [&](std::size_t) {
-             try {
-               return "+" + work();
-             } catch (const InputError& error) {
-               return "-" + std::string(error.what());
-             }
-           },
-       .done =
-           [&](std::size_t, std::string_view text) {
-             if (text.starts_with('-')) throw InputError(std::string(text.substr(1)));
-             result = text.substr(1);
-           },
-       .failed = [](std::size_t,
-                    const std::string& cause) { throw Unavailable("cannot count on a GPU: " + cause); }},
-      patience + options.time_limit);
-  return result;
+  const auto marked = [&] {
+    try {
+      return "+" + work();
+    } catch (const InputError& error) {
+      return "-" + std::string(error.what());
+    }
+  };
+  const auto failed = [](const std::string& cause) { throw Unavailable("cannot count on a GPU: " + cause); };
+  const auto result = run_in_child(marked, failed, patience + options.time_limit);
+  if (!result) return std::nullopt;
+  if (result->starts_with('-')) throw InputError(result->substr(1));
+  return result->substr(1);
 }
 
 struct Found {
