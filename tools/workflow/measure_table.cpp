@@ -111,10 +111,21 @@ void keep_needed_suites(RunPlan& plan, const std::set<std::string>& presets) {
   });
 }
 
+/// What the plan would count on. A suite's GPU may be absent, and the table can be checked even so.
+Recording header_of(const RunPlan& plan, std::vector<std::string>& notes) try {
+  return make_source(plan, {})->target({}).header;
+} catch (const Unavailable& reason) {
+  if (plan.source != SourceName::gpu) throw;
+  notes.emplace_back(reason.what());
+  auto header = begin_recording(Origin::other, plan, {});
+  header.pmu = name_of(plan.source);
+  return header;
+}
+
 Observations measure_plan(RunPlan plan, const PresetTable& table, const TableMeasurement& options,
                           CheckInput& input) {
-  auto observations = observe(make_source(plan, {})->target({}).header);
-  LiveTerms terms(plan.probe.state == PmuState::counts);
+  auto observations = observe(header_of(plan, input.notes));
+  LiveTerms terms(plan.source == SourceName::hardware);
   std::set<std::string> countable;
   {
     const Pinning pinning(plan.cpu);

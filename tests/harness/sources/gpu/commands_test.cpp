@@ -136,6 +136,15 @@ TEST(GpuCommands, CatEventsListsAndPlansANamedChipWithNoGpu) {
   EXPECT_THAT(unknown.err, HasSubstr("GH100"));
 }
 
+TEST(GpuCommands, CatCheckStillLintsATableThatNoGpuCanMeasure) {
+  const ScratchFolder folder;
+  const auto table = folder.write("table.csv", "CPU,x\nPRESET,PAPI_TOT_INZ,NOT_DERIVED,instructions\n");
+  const auto result = run_program({"env", "CUDA_VISIBLE_DEVICES=", build_path() / "bin/cat-check", table,
+                                   "--measure", "--suite", "gpu-flops"});
+  EXPECT_EQ(result.status, 1) << result.err;
+  EXPECT_THAT(result.out, HasSubstr("unknown-preset"));
+}
+
 TEST(GpuCommands, CatCheckFindsMisspeltMetricsWithNoGpu) {
   SKIP_WITHOUT_CUPTI();
   const ScratchFolder folder;
