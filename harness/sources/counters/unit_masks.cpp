@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "catkit/base/encoding.hpp"
 
@@ -24,22 +25,25 @@ std::string joined_name(const std::vector<const RecordedEvent*>& events) {
 }  // namespace
 
 std::vector<RecordedEvent> merged_unit_masks(std::span<const Term> terms,
-                                             std::span<const RecordedEvent> events,
-                                             std::string_view core_type) {
-  std::map<std::pair<double, ConfigWords>, std::vector<const RecordedEvent*>> classes;
+                                             std::span<const RecordedEvent> events) {
+  std::map<std::tuple<double, std::string, ConfigWords>, std::vector<const RecordedEvent*>> classes;
   for (const auto& term : terms) {
     const auto event = std::ranges::find(events, term.name, &RecordedEvent::name);
-    auto code = event == events.end() ? std::nullopt : Encoding::parse(event->encoding, core_type);
+    if (event == events.end()) continue;
+    const auto slash = event->encoding.find('/');
+    const auto pmu = slash == std::string::npos ? "" : event->encoding.substr(0, slash);
+    auto code = Encoding::parse(event->encoding, pmu);
     if (!code) continue;
     code->config[0] &= ~Encoding::unit_mask_bits;
-    classes[{term.weight, code->config}].push_back(&*event);
+    classes[{term.weight, pmu, code->config}].push_back(&*event);
   }
   std::vector<RecordedEvent> merged;
   for (const auto& [key, members] : classes) {
-    Encoding all{key.second};
+    const auto& [weight, pmu, config] = key;
+    Encoding all{config};
     for (const auto* member : members)
-      all.config[0] |= Encoding::parse(member->encoding, core_type).value().config[0];
-    const auto encoding = all.text(core_type);
+      all.config[0] |= Encoding::parse(member->encoding, pmu).value().config[0];
+    const auto encoding = all.text(pmu);
     if (members.size() < 2 || std::ranges::count(events, encoding, &RecordedEvent::encoding) > 0) continue;
     const auto name = joined_name(members);
     merged.push_back({name.empty() ? encoding : name, encoding});

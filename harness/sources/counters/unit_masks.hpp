@@ -12,7 +12,6 @@ namespace catkit {
 /// `events` has it. Only measuring can tell whether the hardware adds the masks up. The name joins libpfm4's
 /// names where the terms have those, and is the encoding otherwise.
 std::vector<RecordedEvent> merged_unit_masks(std::span<const Term> terms,
-                                             std::span<const RecordedEvent> events,
-                                             std::string_view core_type = "");
+                                             std::span<const RecordedEvent> events);
 
 }  // namespace catkit

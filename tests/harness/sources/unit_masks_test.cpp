@@ -18,11 +18,19 @@ TEST(UnitMasks, OfOneEventAndWeightAreJoined) {
                                 {"cpu_core/config=0x8c7/", 4},
                                 {"cpu_core/config=0x10c7/", 4}};
   const auto merged = merged_unit_masks(terms, events);
-  ASSERT_EQ(merged.size(), 1);
+  ASSERT_EQ(merged.size(), 2);
   EXPECT_EQ(merged[0].name, "FLOPS:ADD:MUL");
   EXPECT_EQ(merged[0].encoding, "r303");
-  EXPECT_EQ(merged_unit_masks(std::span(terms).last(2), events, "cpu_core").at(0).name,
-            "cpu_core/config=0x18c7/");
+  EXPECT_EQ(merged[1].name, "cpu_core/config=0x18c7/");
+}
+
+TEST(UnitMasks, AreJoinedWithinAnUncorePmuButNotAcrossPmus) {
+  const std::vector<RecordedEvent> events{{"read", "uncore_imc_0/config=0x304/"},
+                                          {"write", "uncore_imc_0/config=0xc04/"},
+                                          {"other", "uncore_imc_1/config=0x1004/"}};
+  const auto merged = merged_unit_masks(std::vector<Term>{{"read", 1}, {"write", 1}, {"other", 1}}, events);
+  ASSERT_EQ(merged.size(), 1);
+  EXPECT_EQ(merged[0].encoding, "uncore_imc_0/config=0xf04/");
 }
 
 TEST(UnitMasks, AlreadyRecordedTogetherAreNotMeasuredAgain) {
