@@ -59,6 +59,7 @@ Recording CpuSource::prepare(Suite suite, Recording recording) {
 
 Recording CpuSource::measure(Recording recording) {
   const Pinning pinning(plan().cpu);
+  if (interrupted() == 0) resumed_ = run_to_resume(options().earlier, recording);
   recording = count(std::move(recording));
   if (const double load = sibling_load_.share(); load > 0.1) {
     recording.disturbed = true;

@@ -35,6 +35,7 @@ class CpuSource : public Source {
 
   Recording header_;
   std::optional<Hierarchy> hierarchy_;  ///< if a kernel's size needed it
+  const Recording* resumed_ = nullptr;  ///< the earlier run whose readings count() may keep
   bool shares_loopback_ = false;        ///< kernels use it, and so may other programs
 
  private:

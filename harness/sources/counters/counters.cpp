@@ -1,6 +1,5 @@
 // The sources "software" and "hardware": live counters, read through the engine.
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -8,7 +7,6 @@
 #include "catkit/components/perf/catalog.hpp"
 #include "catkit/harness/run/cpu_source.hpp"
 #include "catkit/harness/run/machine.hpp"
-#include "catkit/harness/run/resumption.hpp"
 #include "catkit/harness/sources/counters/raw_probes.hpp"
 #include "catkit/harness/sources/counters/sweep.hpp"
 #include "catkit/harness/sources/counters/unit_masks.hpp"
@@ -39,8 +37,8 @@ class CounterSource : public CpuSource {
   Recording count(Recording recording) override {
     if (interrupted() != 0) return recording;
     allow_many_descriptors();  // every group stays open throughout
-    if (const auto* earlier = run_to_resume(options().earlier, recording)) {
-      sweep().resume(*earlier, recording);
+    if (resumed_ != nullptr) {
+      sweep().resume(*resumed_, recording);
     } else {
       sweep().add(plan().events.empty() ? all_candidates(recording) : named_candidates(plan().events),
                   recording);
@@ -79,7 +77,7 @@ class PmuSource : public CounterSource {
     if (host_arch != "x86_64" || !plan().events.empty()) return false;
     Candidates merged;
     for (const auto& terms : formulas) {
-      for (const auto& event : merged_unit_masks(terms, recording.events, recording.machine.core_type)) {
+      for (const auto& event : merged_unit_masks(terms, recording.events)) {
         if (std::ranges::count(merged.named, event.encoding, &RecordedEvent::encoding) == 0)
           merged.named.push_back(with_valid_name(event));
       }
@@ -100,8 +98,7 @@ class PmuSource : public CounterSource {
     if (counters.dead > 0) {
       recording.machine.facts["note_counters"] = fmt::format(
           "counters that read zero, probably because a hypervisor's host holds them: {}. Each group leaves "
-          "that "
-          "many free",
+          "that many free",
           counters.dead);
     }
     recording = CounterSource::count(std::move(recording));

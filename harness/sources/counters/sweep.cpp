@@ -114,6 +114,7 @@ void Sweep::resume(const Recording& earlier, Recording& recording) const {
   if (!settings_.limits.spare.empty() &&
       !std::ranges::all_of(earlier.groups, [&](const auto& group) { return fits(group, recording); }))
     throw Unavailable("--resume: fewer counters work now than the recording's groups need");
+  recording.disturbed = earlier.disturbed;
   recording.search_finished = earlier.search_finished;
   recording.groups = earlier.groups;
   recording.dropped = earlier.dropped;

@@ -46,6 +46,20 @@ TEST_F(Resuming, RefusesAnotherHostAndARecordingWithNoDigests) {
   expect_refusal(earlier_, "too old");
 }
 
+TEST_F(Resuming, RefusesAnotherHostAlsoWhereTheSourceKeepsNoReadings) {
+  auto traced = read_recording(json_of(suite_.run({"--source", "traced"}))["recording"]);
+  traced.machine.host = "node17";
+  const auto result =
+      suite_.run({"--source", "traced", "--resume", suite_.folder().write("traced.json", json_text(traced))});
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(result.err, testing::HasSubstr("of host node17"));
+}
+
+TEST_F(Resuming, StaysDisturbedIfTheKeptReadingsWere) {
+  earlier_.disturbed = true;
+  EXPECT_EQ(read_recording(json_of(resume(earlier_))["recording"]).disturbed, true);
+}
+
 TEST_F(Resuming, TakesNoEventForSilentOnAKernelThatItNeverMet) {
   earlier_.dropped = {{"major-faults", Status::counted}};
   auto& kernel = earlier_.kernels[0];
