@@ -78,7 +78,7 @@ Descriptor stream_at(const fs::path& path) {
 }
 
 /// The text, on disk under a hidden name beside its target, until it is given its real name.
-class Draft {
+class Draft : Immovable {
  public:
   // Since it delegates, the destructor removes the draft if this throws.
   Draft(const fs::path& target, const TextSource& text) : Draft() {
@@ -97,8 +97,6 @@ class Draft {
     });
     if (::fsync(file.get()) != 0) fail_on_file(target, "write");
   }
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
   ~Draft() {
     if (!path_.empty()) ::unlink(path_.c_str());
   }

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "catkit/base/lifetime.hpp"
+
 namespace catkit {
 
 inline constexpr std::size_t mebibyte = std::size_t{1} << 20;
@@ -36,11 +38,9 @@ using TextSource = std::function<void(const TextSink&)>;
 std::filesystem::path write_new_file(const std::filesystem::path& path, const TextSource& text);
 
 /// A private temporary folder, removed with its contents.
-class ScratchFolder {
+class ScratchFolder : Immovable {
  public:
   ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder();
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }

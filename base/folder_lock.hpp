@@ -14,8 +14,6 @@ class FolderLock {
   /// Waits for any other holder, and creates the folder. `target` is a file, or a folder that ends in a
   /// slash. Throws InputError.
   explicit FolderLock(const std::filesystem::path& target);
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
   ~FolderLock();
 
  private:

@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/components/cuda/range_profiler.hpp"
 #include "catkit/components/support/fork.hpp"
@@ -61,8 +62,6 @@ class DeviceCounters {
     profiler_.emplace(context_, std::move(plan), 1);
     profiled_contexts().insert(context_.handle());
   }
-  DeviceCounters(const DeviceCounters&) = delete;
-  DeviceCounters& operator=(const DeviceCounters&) = delete;
   ~DeviceCounters() {
     std::vector<Value> ignored(wanted_.back().position + 1);
     end_range(ignored);
@@ -270,10 +269,7 @@ EventInfo chip_event(const Chip& chip, const EventName& name) {
 
 namespace catkit {
 
-Component& cuda_component() {
-  static auto& component =
-      *new cuda::CudaComponent;  // CUPTI may be gone by the time that statics are destroyed
-  return component;
-}
+// CUPTI may be gone by the time that statics are destroyed.
+Component& cuda_component() { return lasting<cuda::CudaComponent>(); }
 
 }  // namespace catkit

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/vendor_library.hpp"
 
 namespace catkit::cuda {
@@ -37,22 +38,18 @@ std::optional<int> current_device();
 std::string device_uuid(int index);
 
 /// The calling thread's context if that is on the device, else the primary one, which the CUDA runtime uses.
-class Context {
+class Context : Immovable {
  public:
   explicit Context(int device);
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
   ~Context();
 
   [[nodiscard]] int device() const { return device_; }
   [[nodiscard]] void* handle() const { return handle_; }
 
   /// Makes the context current for a scope, and then gives the thread its own back.
-  class Current {
+  class Current : Immovable {
    public:
     explicit Current(const Context& context);
-    Current(const Current&) = delete;
-    Current& operator=(const Current&) = delete;
     ~Current();
   };
 

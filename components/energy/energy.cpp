@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/components/registry.hpp"
 #include "catkit/components/support/event_overlap.hpp"
@@ -225,10 +226,7 @@ std::vector<EnergyZone> metered_zones() {
   return zones;
 }
 
-FileComponent& energy_events() {
-  static auto* const component = new EnergyComponent;  // outlives reports at exit
-  return *component;
-}
+FileComponent& energy_events() { return lasting<EnergyComponent>(); }
 
 Component& energy_component() { return energy_events(); }
 

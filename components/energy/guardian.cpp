@@ -18,6 +18,7 @@
 #include <set>
 
 #include "catkit/base/error.hpp"
+#include "catkit/base/lifetime.hpp"
 #include "catkit/components/support/fork.hpp"
 
 namespace catkit {
@@ -26,10 +27,7 @@ namespace {
 constexpr std::array ending_signals{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGABRT};
 
 /// Changes in a GuardedStep.
-std::set<Guardian*>& all_guardians() {
-  static auto* const all = new std::set<Guardian*>;
-  return *all;
-}
+std::set<Guardian*>& all_guardians() { return lasting<std::set<Guardian*>>(); }
 
 /// Taken for a GuardedStep, or for good by the signal that ends the program.
 std::atomic<bool> guardians_busy = false;
@@ -48,8 +46,6 @@ class GuardedStep {
     ::pthread_sigmask(SIG_SETMASK, &all, &mask_);
     take_guardians_within(INT_MAX);
   }
-  GuardedStep(const GuardedStep&) = delete;
-  GuardedStep& operator=(const GuardedStep&) = delete;
   ~GuardedStep() {
     guardians_busy = false;
     ::pthread_sigmask(SIG_SETMASK, &mask_, nullptr);

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <ctime>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/user_text.hpp"
 
@@ -54,14 +55,12 @@ bool key_is_at(std::string_view text, std::size_t offset, std::string_view key) 
 }
 
 /// Marks a call as under way, for a signal handler on the same thread.
-class BusyMark {
+class BusyMark : Immovable {
  public:
   explicit BusyMark(std::atomic<bool>& busy) : busy_(busy) {
     busy_.store(true, std::memory_order_relaxed);
     std::atomic_signal_fence(std::memory_order_seq_cst);
   }
-  BusyMark(const BusyMark&) = delete;
-  BusyMark& operator=(const BusyMark&) = delete;
   ~BusyMark() { busy_.store(false, std::memory_order_release); }
 
  private:

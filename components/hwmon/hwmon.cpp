@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/user_text.hpp"
 #include "catkit/components/files/file_component.hpp"
@@ -165,10 +166,7 @@ std::vector<FileEvent> coretemp_events() {
 
 }  // namespace
 
-Component& hwmon_component() {
-  static auto* const component = new HwmonComponent;  // outlives reports at exit
-  return *component;
-}
+Component& hwmon_component() { return lasting<HwmonComponent>(); }
 
 Component& coretemp_component() {
   static auto* const component = new PapiNames("coretemp", hwmon_component(), coretemp_events);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/user_text.hpp"
 #include "catkit/components/files/file_component.hpp"
@@ -117,9 +118,6 @@ class InfinibandComponent final : public FileComponent, public Overlapping {
 
 }  // namespace
 
-Component& infiniband_component() {
-  static auto* const component = new InfinibandComponent;  // outlives reports at exit
-  return *component;
-}
+Component& infiniband_component() { return lasting<InfinibandComponent>(); }
 
 }  // namespace catkit

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/components/files/file_component.hpp"
 #include "catkit/components/files/file_counters.hpp"
 #include "catkit/components/io/processes.hpp"
@@ -172,10 +173,7 @@ std::vector<FileEvent> appio_events() {
 
 }  // namespace
 
-Component& io_component() {
-  static auto* const component = new IoComponent;  // outlives reports at exit
-  return *component;
-}
+Component& io_component() { return lasting<IoComponent>(); }
 
 Component& appio_component() {
   static auto* const component = new PapiNames("appio", io_component(), appio_events);

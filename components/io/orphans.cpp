@@ -25,8 +25,6 @@ std::set<int> adopters_of(int pid, const Processes& all) {
 
 }  // namespace
 
-void OrphanSearch::Unmap::operator()(void* page) const { ::munmap(page, 1); }
-
 OrphanSearch::OrphanSearch(int task) : task_(task), maker_(::getpid()) {
   timespec now{};
   ::clock_gettime(CLOCK_BOOTTIME, &now);
@@ -38,7 +36,7 @@ OrphanSearch::OrphanSearch(int task) : task_(task), maker_(::getpid()) {
   const auto name = fmt::format("catkit-{}-{}.{}", pid, now.tv_sec, now.tv_nsec);
   const Descriptor file(::memfd_create(name.c_str(), MFD_CLOEXEC));
   if (void* page = ::mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, file.get(), 0); page != MAP_FAILED)
-    mark_.reset(page);
+    mark_.reset(page, [](void* mapped) { ::munmap(mapped, 1); });
 }
 
 bool OrphanSearch::has_mark(int pid) const {

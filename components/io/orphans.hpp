@@ -25,17 +25,13 @@ class OrphanSearch {
   [[nodiscard]] Orphans find() const;
 
  private:
-  struct Unmap {
-    void operator()(void* page) const;
-  };
-
   [[nodiscard]] bool has_mark(int pid) const;
 
   int task_;
   int maker_;
   std::uint64_t start_tick_ = 0;
   std::uint64_t faults_of_children_ = 0;
-  std::unique_ptr<void, Unmap> mark_;  ///< a page of a file whose name no other has
+  std::shared_ptr<void> mark_;  ///< a page of a file whose name no other has
 };
 
 }  // namespace catkit

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/user_text.hpp"
 #include "catkit/components/files/file_component.hpp"
@@ -152,9 +153,6 @@ class NetComponent final : public FileComponent {
 
 }  // namespace
 
-Component& net_component() {
-  static auto* const component = new NetComponent;  // outlives reports at exit
-  return *component;
-}
+Component& net_component() { return lasting<NetComponent>(); }
 
 }  // namespace catkit

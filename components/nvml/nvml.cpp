@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/vendor_library.hpp"
 #include "catkit/components/cuda/driver.hpp"
 #include "catkit/components/support/gpu_sensors.hpp"
@@ -121,9 +122,6 @@ class NvmlComponent : public GpuSensorComponent {
 
 }  // namespace
 
-Component& nvml_component() {
-  static auto* const component = new NvmlComponent;  // outlives reports at exit
-  return *component;
-}
+Component& nvml_component() { return lasting<NvmlComponent>(); }
 
 }  // namespace catkit

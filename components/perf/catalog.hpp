@@ -9,19 +9,18 @@
 #include <vector>
 
 #include "catkit/base/cpu.hpp"
+#include "catkit/base/lifetime.hpp"
 #include "catkit/components/perf/event.hpp"
 #include "catkit/components/perf/libpfm.hpp"
 
 namespace catkit {
 
 /// Reads sysfs, event lists and libpfm4 only as names need them. Safe from any thread.
-class PerfCatalog {
+class PerfCatalog : Immovable {
  public:
   /// `root` holds sys/ and proc/. `event_lists` are JSON files, or folders of them.
   explicit PerfCatalog(std::filesystem::path root, std::vector<std::filesystem::path> event_lists = {})
       : root_(std::move(root)), event_lists_(std::move(event_lists)) {}
-  PerfCatalog(const PerfCatalog&) = delete;
-  PerfCatalog& operator=(const PerfCatalog&) = delete;
 
   [[nodiscard]] const std::filesystem::path& root() const { return root_; }
   const std::vector<SysfsPmu>& pmus();

@@ -9,6 +9,7 @@
 #include <map>
 #include <utility>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/vendor_library.hpp"
 #include "catkit/components/support/fork.hpp"
@@ -61,10 +62,7 @@ struct Libpfm {
   }
 };
 
-Libpfm& libpfm() {
-  static auto* const loaded = new Libpfm;  // never destroyed: a report at exit may still need it
-  return *loaded;
-}
+Libpfm& libpfm() { return lasting<Libpfm>(); }
 
 PfmOutcome outcome_of(int error) {
   switch (error) {

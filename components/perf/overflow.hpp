@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/components/component.hpp"
 #include "catkit/components/support/kept_descriptor.hpp"
 
@@ -12,12 +13,10 @@ namespace catkit {
 /// The real-time signal that catkit takes once an overflow is asked for.
 int overflow_signal();
 
-class OverflowRoute {
+class OverflowRoute : Immovable {
  public:
   /// Sends the overflows of the event open at `descriptor`, which outlives it, to the calling thread.
   OverflowRoute(KeptDescriptor& descriptor, std::uint64_t threshold, OverflowCallback callback);
-  OverflowRoute(const OverflowRoute&) = delete;
-  OverflowRoute& operator=(const OverflowRoute&) = delete;
   /// Waits for a call in progress on another thread.
   ~OverflowRoute();
 

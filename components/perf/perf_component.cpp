@@ -1,4 +1,5 @@
 // The perf component: the catalog and the counters behind the component interface.
+#include "catkit/base/lifetime.hpp"
 #include "catkit/components/perf/counters.hpp"
 
 namespace catkit {
@@ -38,9 +39,6 @@ class PerfComponent final : public Component {
 
 }  // namespace
 
-Component& perf_component() {
-  static auto* const component = new PerfComponent;  // outlives threads that are still counting at exit
-  return *component;
-}
+Component& perf_component() { return lasting<PerfComponent>(); }
 
 }  // namespace catkit

@@ -13,6 +13,7 @@
 
 #include "catkit/base/affinity.hpp"
 #include "catkit/base/file.hpp"
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/user_text.hpp"
 #include "catkit/components/perf/counters.hpp"
@@ -21,11 +22,9 @@
 namespace catkit {
 namespace {
 
-class VisitToCpu {
+class VisitToCpu : Immovable {
  public:
   explicit VisitToCpu(int cpu) : moved_(confine_thread_to({&cpu, 1})) {}
-  VisitToCpu(const VisitToCpu&) = delete;
-  VisitToCpu& operator=(const VisitToCpu&) = delete;
   ~VisitToCpu() {
     if (moved_) confine_thread_to(before_);
   }

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/vendor_library.hpp"
 #include "catkit/components/support/gpu_sensors.hpp"
 
@@ -127,9 +128,6 @@ class RocmSmiComponent : public GpuSensorComponent {
 
 }  // namespace
 
-Component& rocm_smi_component() {
-  static auto* const component = new RocmSmiComponent;  // outlives reports at exit
-  return *component;
-}
+Component& rocm_smi_component() { return lasting<RocmSmiComponent>(); }
 
 }  // namespace catkit

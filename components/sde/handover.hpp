@@ -12,17 +12,16 @@
 #include <vector>
 
 #include "catkit/base/file.hpp"
+#include "catkit/base/lifetime.hpp"
 #include "catkit/components/component.hpp"
 
 namespace catkit::sde {
 
 /// The tool's side. Make it before the command is forked, and keep it until the command's event set is
 /// closed. The set's scope must be from_exec. Its values come only at stop().
-class Handover {
+class Handover : Immovable {
  public:
   explicit Handover(const ScratchFolder& folder);
-  Handover(const Handover&) = delete;
-  Handover& operator=(const Handover&) = delete;
   ~Handover();
 
   /// Null if no Handover serves the scope. Hold the CatalogLock.

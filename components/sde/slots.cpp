@@ -33,10 +33,8 @@ Value read_source(const Source& source) {
 std::mutex table_mutex;
 std::mutex sample_mutex;
 
-Slots& slots() {
-  static auto* const all = new Slots;  // libraries remove their events at exit
-  return *all;
-}
+// Libraries remove their events at exit.
+Slots& slots() { return lasting<Slots>(); }
 
 Source* source_of(std::string_view name) {
   const auto slot = slots().find(name);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/components/sde/library.hpp"
 
 namespace catkit::sde {
@@ -46,15 +47,13 @@ void drop_if_unused(Slots::iterator slot);
 
 /// One reader's count of one name, which may be registered and removed at any time. Hold table_mutex, except
 /// for take().
-class Watch {
+class Watch : Immovable {
  public:
   /// What removing an event does to a count in progress.
   enum class Removal : std::uint8_t { spoils, ends };
 
   /// `statistic` is taken of a recorder's samples; with EventKind::counter they are counted.
   Watch(const std::string& name, EventKind statistic, Removal removal);
-  Watch(const Watch&) = delete;
-  Watch& operator=(const Watch&) = delete;
   ~Watch();
 
   /// As those of Counters.

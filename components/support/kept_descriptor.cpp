@@ -6,16 +6,15 @@
 #include <mutex>
 #include <vector>
 
+#include "catkit/base/lifetime.hpp"
+
 namespace catkit {
 namespace {
 
 std::mutex holders_mutex;
 
 /// By number. Under the mutex.
-std::vector<KeptDescriptor*>& holders() {
-  static auto* const all = new std::vector<KeptDescriptor*>;  // outlives static event sets
-  return *all;
-}
+std::vector<KeptDescriptor*>& holders() { return lasting<std::vector<KeptDescriptor*>>(); }
 
 /// The mutex is taken under every other lock, so a fork must take it last: hence the priority.
 [[gnu::constructor(101)]] void guard_holders_at_forks() {

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "catkit/base/lifetime.hpp"
+
 namespace catkit {
 
 /// Calls back every `period`, first after one period, until it is destroyed. Missed ticks are not made up.
@@ -12,12 +14,10 @@ namespace catkit {
 /// All callbacks share one thread, which blocks every signal. A callback must not throw, take the CatalogLock
 /// or make or destroy a Poll. What it reads through Counters is not counted by the io component. A forked
 /// child gets no callbacks from its parent's polls, and may destroy them and make its own.
-class Poll {
+class Poll : Immovable {
  public:
   /// Throws Unavailable if the thread cannot be started.
   Poll(std::chrono::nanoseconds period, std::function<void()> callback);
-  Poll(const Poll&) = delete;
-  Poll& operator=(const Poll&) = delete;
   /// Waits for a callback in progress, so hold no lock that one takes.
   ~Poll();
 

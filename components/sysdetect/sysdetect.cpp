@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/components/component.hpp"
 #include "catkit/components/sysdetect/host_topology.hpp"
@@ -144,9 +145,6 @@ class SysdetectComponent final : public Component {
 
 }  // namespace
 
-Component& sysdetect_component() {
-  static auto* const component = new SysdetectComponent;  // outlives threads that are still counting at exit
-  return *component;
-}
+Component& sysdetect_component() { return lasting<SysdetectComponent>(); }
 
 }  // namespace catkit

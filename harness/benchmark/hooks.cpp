@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/user_text.hpp"
 #include "catkit/harness/benchmark/counted_run.hpp"
@@ -31,10 +32,7 @@ struct Current {
   const void* reporter = nullptr;  ///< the State that was given the counters
 };
 
-Current& current() {
-  static auto* const only = new Current;
-  return *only;
-}
+Current& current() { return lasting<Current>(); }
 
 struct ThisThread {
   Loop* loop;

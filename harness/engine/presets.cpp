@@ -12,6 +12,7 @@
 #include "catkit/base/descriptor.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/base/installation.hpp"
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/components/cuda/range_profiler.hpp"
 #include "catkit/components/perf/catalog.hpp"
@@ -153,10 +154,7 @@ class PresetTables {
   std::optional<std::vector<PmuPresets>> shipped_gpus_;
 };
 
-PresetTables& preset_tables() {
-  static auto* const tables = new PresetTables;  // outlives reports at exit
-  return *tables;
-}
+PresetTables& preset_tables() { return lasting<PresetTables>(); }
 
 bool conditions_hold(const Preset& preset) {
   if (preset.conditions.empty()) return true;

@@ -9,6 +9,7 @@
 
 #include "catkit/base/descriptor.hpp"
 #include "catkit/base/installation.hpp"
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/user_text.hpp"
 #include "catkit/harness/engine/exit_report.hpp"
 #include "catkit/harness/engine/json.hpp"
@@ -26,10 +27,7 @@ struct RegionSettings {
   std::optional<std::filesystem::path> folder;  ///< where the first region began
 };
 
-RegionSettings& region_settings() {
-  static auto* const settings = new RegionSettings;  // outlives the report at exit
-  return *settings;
-}
+RegionSettings& region_settings() { return lasting<RegionSettings>(); }
 
 /// Visits for which there was no memory: those that are open on this thread, and all of the process's.
 [[gnu::tls_model("initial-exec")]] constinit thread_local std::size_t open_lost_visits = 0;

@@ -5,19 +5,18 @@
 #include <span>
 #include <string>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/harness/kernel/generators.hpp"
 
 namespace catkit {
 
 /// Fresh pages between two that cannot be touched, so that an overrun crashes instead of corrupting.
-class Pages {
+class Pages : Immovable {
  public:
   enum class Sharing { own, with_children };
 
   /// Huge pages are a request; page_bytes() tells what came of it. Throws Unavailable.
   explicit Pages(std::size_t bytes, Sharing sharing = Sharing::own, PageSize pages = PageSize::small);
-  Pages(const Pages&) = delete;
-  Pages& operator=(const Pages&) = delete;
   ~Pages();
 
   [[nodiscard]] std::byte* data() const { return data_; }

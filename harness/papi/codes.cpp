@@ -5,6 +5,7 @@
 #include <map>
 
 #include "catkit/base/file.hpp"
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/components/support/fork.hpp"
 #include "catkit/harness/engine/trial.hpp"
@@ -26,10 +27,7 @@ struct Codes {
   std::map<int, bool> available;
 };
 
-Codes& codes() {
-  static auto* const all = new Codes;  // outlives reports at exit
-  return *all;
-}
+Codes& codes() { return lasting<Codes>(); }
 
 /// Parsing the list of presets takes longer than opening a native event.
 bool may_be_standard(std::string_view name) { return equal_ignoring_case(name.substr(0, 5), "PAPI_"); }

@@ -3,16 +3,14 @@
 #include <cmath>
 #include <map>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/components/energy/power_limit.hpp"
 
 namespace catkit::papi {
 namespace {
 
-/// By the name of the event in watts. Under the CatalogLock.
-std::map<std::string, PowerLimit>& written_limits() {
-  static auto* const all = new std::map<std::string, PowerLimit>;  // PowerLimit itself sees to the exit
-  return *all;
-}
+/// By the name of the event in watts. Under the CatalogLock. PowerLimit itself sees to the exit.
+auto& written_limits() { return lasting<std::map<std::string, PowerLimit>>(); }
 
 /// `value` is in 1/`per_watt` watts.
 void write_limit(const std::string& name, long long value, double per_watt, const Value& now) {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 
+#include "catkit/base/lifetime.hpp"
 #include "catkit/components/sde/library.hpp"
 #include "catkit/harness/papi/library.hpp"
 #include "catkit/harness/papi/sde_collections.hpp"
@@ -55,10 +56,8 @@ struct SdeTables {
 /// Not the CatalogLock, whose holder may be waiting for the dynamic linker while that runs a constructor.
 inline std::mutex sde_mutex;
 
-inline SdeTables& sde_tables() {
-  static auto* const tables = new SdeTables;  // libraries shut down at exit
-  return *tables;
-}
+// Libraries shut down at exit.
+inline SdeTables& sde_tables() { return lasting<SdeTables>(); }
 
 inline SdeEntry* registered_entry(std::string_view name) {
   const auto found = sde_tables().entries.find(name);

@@ -11,6 +11,7 @@
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/file.hpp"
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/user_text.hpp"
 #include "catkit/harness/presets/quantity.hpp"
@@ -68,14 +69,12 @@ std::optional<char> header_separator(std::string_view line) {
 }
 
 /// Splits records with libcsv. Its callbacks only collect, since an exception must not cross C frames.
-class RecordSplitter {
+class RecordSplitter : Immovable {
  public:
   explicit RecordSplitter(char separator) {
     csv_init(&parser_, 0);
     csv_set_delim(&parser_, separator);
   }
-  RecordSplitter(const RecordSplitter&) = delete;
-  RecordSplitter& operator=(const RecordSplitter&) = delete;
   ~RecordSplitter() { csv_free(&parser_); }
 
   /// False if the record goes on, because a quoted cell holds a line end.

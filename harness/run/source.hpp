@@ -4,6 +4,7 @@
 #include <set>
 
 #include "catkit/base/cpu.hpp"
+#include "catkit/base/lifetime.hpp"
 #include "catkit/harness/run/plan.hpp"
 
 namespace catkit {
@@ -17,11 +18,9 @@ struct RunTarget {
   Recording header;  ///< a recording with no kernels yet
 };
 
-class Source {
+class Source : Immovable {
  public:
   Source(RunPlan plan, RunOptions options) : plan_(std::move(plan)), options_(std::move(options)) {}
-  Source(const Source&) = delete;
-  Source& operator=(const Source&) = delete;
   virtual ~Source() = default;
 
   [[nodiscard]] const RunPlan& plan() const { return plan_; }

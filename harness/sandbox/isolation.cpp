@@ -116,8 +116,6 @@ class Worker {
       serve(jobs, first, write_end);
     }
   }
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
   ~Worker() { end(); }
 
   /// The next `size` bytes from the child; nothing if it died or hung, or we were interrupted.

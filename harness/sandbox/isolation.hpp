@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "catkit/base/lifetime.hpp"
+
 namespace catkit {
 
 /// Told how far a stage has come. `done` of 0 starts one.
@@ -36,10 +38,8 @@ std::optional<std::string> run_in_child(const std::function<std::string()>& work
 void still_alive();
 
 /// While one lives, the job cannot count as hung. For the harness's own work, which is slow at worst.
-struct Untimed {
+struct Untimed : Immovable {
   Untimed();
-  Untimed(const Untimed&) = delete;
-  Untimed& operator=(const Untimed&) = delete;
   ~Untimed();
 };
 

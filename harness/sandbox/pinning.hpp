@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "catkit/base/affinity.hpp"
+#include "catkit/base/lifetime.hpp"
 
 namespace catkit {
 
@@ -24,12 +25,10 @@ struct CpuTicks {
 };
 CpuTicks parse_cpu_ticks(std::string_view proc_stat, const std::vector<int>& cpus);
 
-class Pinning {
+class Pinning : Immovable {
  public:
   /// Throws Unavailable if the CPU is not allowed.
   explicit Pinning(int cpu);
-  Pinning(const Pinning&) = delete;
-  Pinning& operator=(const Pinning&) = delete;
   ~Pinning();
 
  private:

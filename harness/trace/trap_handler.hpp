@@ -3,12 +3,14 @@
 
 #include <csignal>
 
+#include "catkit/base/lifetime.hpp"
+
 namespace catkit {
 
 /// In RFLAGS: trap after each instruction.
 inline constexpr long long trap_flag = 0x100;
 
-class TrapHandler {
+class TrapHandler : Immovable {
  public:
   explicit TrapHandler(void (*handler)(int, siginfo_t*, void*)) {
     struct sigaction action {};
@@ -21,8 +23,6 @@ class TrapHandler {
     ::sigaddset(&trap, SIGTRAP);
     ::pthread_sigmask(SIG_UNBLOCK, &trap, &mask_before_);
   }
-  TrapHandler(const TrapHandler&) = delete;
-  TrapHandler& operator=(const TrapHandler&) = delete;
   ~TrapHandler() {
     ::pthread_sigmask(SIG_SETMASK, &mask_before_, nullptr);
     ::sigaction(SIGTRAP, &before_, nullptr);

@@ -17,8 +17,6 @@
 
 namespace catkit {
 
-void TaskRecords::Unmap::operator()(void* start) const { ::munmap(start, bytes); }
-
 TaskRecords::TaskRecords(const Scope& scope, bool promptly) {
   // The buffers are locked memory, of which a user's other jobs may have left little.
   const auto page = static_cast<std::size_t>(::getpagesize());
@@ -60,7 +58,7 @@ bool TaskRecords::open(const Scope& scope, bool promptly, std::size_t buffer_byt
       if (owner < 0) {
         void* start = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
         if (start == MAP_FAILED) return false;
-        buffers_.emplace_back(start, Unmap{bytes});
+        buffers_.emplace_back(start, [bytes](void* mapped) { ::munmap(mapped, bytes); });
         owner = event.get();
       } else if (::ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, owner) != 0) {
         return false;

@@ -35,17 +35,12 @@ class TaskRecords {
   [[nodiscard]] std::uint64_t faults() const;
 
  private:
-  struct Unmap {
-    std::size_t bytes;
-    void operator()(void* start) const;
-  };
-
   bool open(const Scope& scope, bool promptly, std::size_t buffer_bytes);
   void drain(void* mapping);
 
   Descriptor ready_;
   std::vector<Descriptor> events_;
-  std::vector<std::unique_ptr<void, Unmap>> buffers_;
+  std::vector<std::shared_ptr<void>> buffers_;
   std::vector<TaskRecord> pending_;
   bool complete_ = false;
 };

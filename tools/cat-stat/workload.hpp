@@ -25,8 +25,6 @@ class Workload {
   /// Forks the command, if there is one, and holds it just before its exec. `watched` is a process whose
   /// end also ends the wait.
   Workload(std::vector<std::string> command, bool output_to_stderr, std::optional<int> watched);
-  Workload(const Workload&) = delete;
-  Workload& operator=(const Workload&) = delete;
   /// A command that was never released does not run.
   ~Workload();
 

@@ -12,6 +12,7 @@
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/installation.hpp"
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/user_text.hpp"
 #include "catkit/tools/command/definition.hpp"
@@ -57,7 +58,7 @@ void survive_file_size_limit() {
 
 /// The end of a command that runs out of memory. That can happen where no exception gets out: in a thread, or
 /// in a destructor.
-class MemoryWatch {
+class MemoryWatch : Immovable {
  public:
   MemoryWatch(const char* name, const bool& json) {
     name_ = name;
@@ -71,8 +72,6 @@ class MemoryWatch {
       terminate_before_();
     });
   }
-  MemoryWatch(const MemoryWatch&) = delete;
-  MemoryWatch& operator=(const MemoryWatch&) = delete;
   ~MemoryWatch() { std::set_terminate(terminate_before_); }
 
   /// Allocates nothing, and returns the exit status.

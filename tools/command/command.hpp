@@ -33,8 +33,6 @@ struct CommandDefinition;
 class Command {
  public:
   Command(const std::string& name, const std::string& description);
-  Command(const Command&) = delete;
-  Command& operator=(const Command&) = delete;
   ~Command();
 
   /// `names` is "-o,--output" for an option, or "SUITE" for a positional argument. T is bool, std::string,
