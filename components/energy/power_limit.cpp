@@ -8,7 +8,9 @@
 #include <cstring>
 
 #include "catkit/base/text.hpp"
-#include "catkit/components/energy/energy.hpp"
+#include "catkit/components/component.hpp"
+#include "catkit/components/energy/zones.hpp"
+#include "catkit/components/files/system_file.hpp"
 #include "catkit/components/support/fork.hpp"
 
 namespace catkit {

@@ -3,14 +3,17 @@
 #include <fmt/core.h>
 #include <gelf.h>
 
+#include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <memory>
 
+#include "catkit/base/error.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/base/process.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/harness/kernel/frame.hpp"
-#include "catkit/harness/kernel/repetition.hpp"
+#include "catkit/harness/presets/formula.hpp"
 
 namespace catkit {
 namespace {
@@ -71,6 +74,42 @@ bool ran_into_limit(const ProgramResult& result) {
 
 [[noreturn]] void refuse_kernel(const Kernel& kernel, std::string_view cause) {
   throw InputError(kernel.where, fmt::format("kernel \"{}\" {}", kernel.name, cause));
+}
+
+/// 0 unless it is a number, or arithmetic on decimal ones.
+double repeat_count(const std::string& text) try {
+  char* end = nullptr;
+  const auto number = std::strtoll(text.c_str(), &end, 0);
+  if (*end == '\0') return static_cast<double>(number);
+  const auto formula = Formula::parse(text, Formula::Hyphens::subtract);
+  return formula.names().empty() ? formula.evaluate({}) : 0;
+} catch (const InputError&) {
+  return 0;
+}
+
+/// The statements that the text's `.rept` blocks expand to. Those that it takes an assembler to count, as
+/// with a symbol, a macro or a condition, are left out.
+double repeated_statements(std::string_view text, std::string_view arch) {
+  const auto code = lower(text);
+  const auto holds = [&](std::string_view part) { return code.find(part) != std::string::npos; };
+  if (!holds(".rept") || holds(".if") || holds(".macro") || holds("/*")) return 0;
+  std::vector<double> times{1};  // by depth
+  double total = 0;
+  for (const auto line : split(code, '\n')) {
+    if (trim(line).starts_with('#')) continue;
+    for (auto statement : split(line.substr(0, line.find(arch == "x86_64" ? "#" : "//")), ';')) {
+      statement = trim(statement.substr(statement.rfind(':') + 1));  // without its labels
+      if (statement.starts_with(".rept")) {
+        times.push_back(times.back() * std::max(0.0, repeat_count(std::string(statement.substr(5)))));
+      } else if (statement.starts_with(".irp")) {
+        times.push_back(times.back());
+      } else if (times.size() > 1 && !statement.empty()) {
+        if (statement.starts_with(".endr")) times.pop_back();
+        total += times.back();
+      }
+    }
+  }
+  return total;
 }
 
 /// So many would only use up the assembler's time.

@@ -1,9 +1,12 @@
 // An event set's values as the long long that PAPI's callers read, accumulate and write.
 #include <array>
 #include <cstdio>
+#include <cmath>
+#include <map>
 
+#include "catkit/base/lifetime.hpp"
+#include "catkit/components/energy/power_limit.hpp"
 #include "catkit/harness/papi/components.hpp"
-#include "catkit/harness/papi/power_limits.hpp"
 #include "catkit/harness/papi/sets.hpp"
 
 namespace catkit::papi {
@@ -44,6 +47,42 @@ int report_lost(const Event& event, const Value& value) {
 
 bool has_factors(const Set& set) {
   return std::ranges::any_of(set.members, [](const Member& member) { return member.form.factor != 1; });
+}
+
+/// By the name of the event in watts. Under the CatalogLock. PowerLimit itself sees to the exit.
+auto& written_limits() { return lasting<std::map<std::string, PowerLimit>>(); }
+
+/// `value` is in 1/`per_watt` watts.
+void write_limit(const std::string& name, long long value, double per_watt, const Value& now) {
+  const double watts = static_cast<double>(value) / per_watt;
+  const auto held = written_limits().find(name);
+  if (held == written_limits().end()) {
+    // Programs write back all that they have read, with only some of it changed.
+    if (now.integer() != value) written_limits().try_emplace(name, name, watts);
+  } else if (std::llround(held->second.old_watts() * per_watt) == value) {
+    written_limits().erase(held);
+  } else {
+    held->second.set(watts);
+  }
+}
+
+/// Sets each limit among the set's events, and passes over the other values as PAPI does. A limit stays until
+/// its old value is written or the process ends. False if the set has no limit.
+bool write_power_limits(Set& set, const long long* values) {
+  bool any = false;
+  const auto& selection = set.events.selection();
+  for (std::size_t i = 0; i < set.members.size(); ++i) {
+    const auto native = selection.native_of(i);
+    if (!native || !is_power_limit(selection.natives()[*native].name)) continue;
+    const auto& event = selection.natives()[*native];
+    const CatalogLock lock;
+    const bool raw = event.unit == "uW";
+    const double factor = set.members[i].form.factor;
+    write_limit(raw ? event.name.substr(0, event.name.rfind(':')) : event.name, values[i], raw ? 1e6 : factor,
+                set.events.read()[i].times_factor(factor));
+    any = true;
+  }
+  return any;
 }
 
 /// The usual case, with no loop: every value is a whole count, taken throughout.
