@@ -13,6 +13,7 @@
 
 #include "catkit/base/descriptor.hpp"
 #include "catkit/base/error.hpp"
+#include "catkit/base/text.hpp"
 
 namespace catkit {
 namespace {
@@ -38,6 +39,12 @@ void impose(pid_t child, const ProgramLimits& limits) {
 
 }  // namespace
 
+std::vector<char*> argv_of(const std::vector<std::string>& arguments) {
+  auto argv = transformed(arguments, [](const std::string& each) { return const_cast<char*>(each.c_str()); });
+  argv.push_back(nullptr);
+  return argv;
+}
+
 ProgramResult run_program(const std::vector<std::string>& arguments,
                           const std::optional<ProgramLimits>& limits) {
   // Files in memory never fill up as pipes do, so nothing has to drain them meanwhile.
@@ -45,10 +52,7 @@ ProgramResult run_program(const std::vector<std::string>& arguments,
   const Descriptor err(::memfd_create("err", MFD_CLOEXEC));
   ::fcntl(out.get(), F_SETFL, O_APPEND);
   ::fcntl(err.get(), F_SETFL, O_APPEND);
-  std::vector<char*> argv;
-  argv.reserve(arguments.size() + 1);
-  for (const auto& argument : arguments) argv.push_back(const_cast<char*>(argument.c_str()));
-  argv.push_back(nullptr);
+  const auto argv = argv_of(arguments);
 
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);

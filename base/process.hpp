@@ -20,6 +20,9 @@ struct ProgramLimits {
   std::size_t file_bytes = 0;  ///< of each file that it writes, and of each output stream
 };
 
+/// The arguments as exec takes them, with a null pointer last.
+std::vector<char*> argv_of(const std::vector<std::string>& arguments);
+
 /// Looks `arguments[0]` up in PATH. Throws Unavailable if it cannot be started.
 ProgramResult run_program(const std::vector<std::string>& arguments,
                           const std::optional<ProgramLimits>& limits = {});

@@ -1,4 +1,4 @@
-// Splitting, comparing and suggesting names.
+// Splitting, comparing, listing and suggesting names.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 namespace catkit {
@@ -23,13 +24,19 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::vector<std::string_view> words(std::string_view text);
 std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
 
-/// What `text_of` gives for each item, such as a member that holds its name.
+/// What `change` gives for each item.
+template <typename Items, typename Change>
+auto transformed(const Items& items, Change change) {
+  std::vector<std::decay_t<decltype(std::invoke(change, *std::begin(items)))>> results;
+  results.reserve(std::size(items));
+  for (const auto& item : items) results.push_back(std::invoke(change, item));
+  return results;
+}
+
+/// The same as texts, such as of a member that holds each item's name.
 template <typename Items, typename Text = std::identity>
 std::vector<std::string> texts_of(const Items& items, Text text_of = {}) {
-  std::vector<std::string> texts;
-  texts.reserve(std::size(items));
-  for (const auto& item : items) texts.emplace_back(std::invoke(text_of, item));
-  return texts;
+  return transformed(items, [&](const auto& item) { return std::string(std::invoke(text_of, item)); });
 }
 
 /// The first item with this name in any letter case; null if there is none.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
+#include <cstdlib>
 #include <locale>
 
 #include "catkit/base/text.hpp"
@@ -83,6 +85,13 @@ std::string printable(std::string_view text) {
     const bool reorders = (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
     return !control && !reorders && c != 0xFFFE && c != 0xFFFF;  // XML cannot hold the last two
   });
+}
+
+void warn(std::string_view message) { std::fprintf(stderr, "catkit: %s\n", printable(message).c_str()); }
+
+std::string_view setting(const char* name) {
+  const char* value = ::secure_getenv(name);
+  return value != nullptr ? value : "";
 }
 
 std::string plain_punctuation(std::string_view text) {

@@ -21,6 +21,12 @@ std::string punctuation_note(std::string_view text);
 /// Replaces control characters but tab and newline, so that a user's text cannot drive a terminal.
 std::string printable(std::string_view text);
 
+/// Writes "catkit: " and the message, made printable, as a line on standard error.
+void warn(std::string_view message);
+
+/// A variable of the environment; empty if it is not set, or if the program has gained privileges.
+std::string_view setting(const char* name);
+
 /// The text with an apostrophe wherever a spreadsheet could take what follows for a formula.
 std::string inert_in_spreadsheet(std::string_view text);
 

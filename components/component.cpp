@@ -1,8 +1,7 @@
 #include "catkit/components/component.hpp"
 
-#include <cstdlib>
-
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 
 namespace catkit {
 
@@ -27,10 +26,9 @@ std::optional<EventInfo> Component::find(std::string_view name) {
 
 const std::filesystem::path& system_root() {
   static const auto* const root = [] {  // outlives regions in static destructors
-    const char* given = ::secure_getenv("CATKIT_SYSROOT");
+    const auto given = setting("CATKIT_SYSROOT");
     // Absolute, since the program may change its directory.
-    return new std::filesystem::path(
-        std::filesystem::absolute(given != nullptr && *given != '\0' ? given : "/"));
+    return new std::filesystem::path(std::filesystem::absolute(given.empty() ? "/" : given));
   }();
   return *root;
 }

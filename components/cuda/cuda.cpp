@@ -250,12 +250,9 @@ EventInfo describe_event(const Chip& chip, const Metric& metric, std::string nam
 }  // namespace
 
 std::vector<EventInfo> chip_events(const Chip& chip) {
-  std::vector<EventInfo> events;
-  events.reserve(chip.metrics().size());
-  for (const auto& metric : chip.metrics()) {
-    events.push_back(describe_event(chip, metric, metric.name, metric.kind == Metric::Kind::counter));
-  }
-  return events;
+  return transformed(chip.metrics(), [&](const Metric& metric) {
+    return describe_event(chip, metric, metric.name, metric.kind == Metric::Kind::counter);
+  });
 }
 
 EventInfo chip_event(const Chip& chip, const EventName& name) {

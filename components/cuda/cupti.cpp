@@ -3,15 +3,14 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include <cstdlib>
+#include "catkit/base/user_text.hpp"
 
 namespace catkit::cuda::cupti {
 
 const VendorLibrary& library() {
   static const auto loaded = [] {
-    const char* chosen = ::secure_getenv("CATKIT_CUPTI");
     std::vector<std::string> files{"libcupti.so.13", "libcupti.so.12"};
-    if (chosen != nullptr && *chosen != '\0') {
+    if (const std::string chosen(setting("CATKIT_CUPTI")); !chosen.empty()) {
       files = {chosen};
     } else if (::dlsym(RTLD_DEFAULT, "__asan_init") != nullptr ||
                ::dlsym(RTLD_DEFAULT, "__tsan_init") != nullptr) {

@@ -151,10 +151,7 @@ Plan::Plan(const std::string& chip, std::span<const std::string> metrics, const 
 }
 
 std::vector<const char*> Plan::metric_pointers() const {
-  std::vector<const char*> pointers;
-  pointers.reserve(metrics_.size());
-  for (const auto& metric : metrics_) pointers.push_back(metric.c_str());
-  return pointers;
+  return transformed(metrics_, [](const std::string& metric) { return metric.c_str(); });
 }
 
 std::vector<double> Plan::evaluate(const Image& data, std::size_t range) const {

@@ -253,10 +253,9 @@ std::vector<FileEvent> rapl_events() {
     if (plane == planes.end()) continue;
     dies[fmt::format("{}_ENERGY:PACKAGE{}", plane->second, zone.package.value_or(0))].push_back(zone);
   }
-  std::vector<FileEvent> events;
-  events.reserve(dies.size());
-  for (const auto& [name, zones] : dies) events.push_back({energy_in(zones, 1'000'000'000, name, "nJ")});
-  return events;
+  return transformed(dies, [](const auto& plane) {
+    return FileEvent{energy_in(plane.second, 1'000'000'000, plane.first, "nJ")};
+  });
 }
 
 /// PAPI numbers a zone by its package, not by its folder.

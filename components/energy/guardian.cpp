@@ -19,6 +19,7 @@
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/lifetime.hpp"
+#include "catkit/base/process.hpp"
 #include "catkit/components/support/fork.hpp"
 
 namespace catkit {
@@ -71,14 +72,11 @@ bool write_number(const std::filesystem::path& path, std::uint64_t number) {
 /// is a shell, since a fork would hold on to a copy of the program's memory. It is nobody's child and has a
 /// session of its own, so the program's wait() and signals to its group miss it. It keeps `lock` open until
 /// it is done.
-Descriptor start_guardian(std::string path, std::string old, const KeptDescriptor& lock) {
-  std::string shell = "/bin/sh";
-  std::string option = "-c";
-  std::string title = "catkit-power-limit-guardian";
-  std::string script =
+Descriptor start_guardian(const std::string& path, const std::string& old, const KeptDescriptor& lock) {
+  constexpr const char* script =
       R"(trap '' HUP INT QUIT TERM USR1 USR2 PIPE; exec 3<&0; cd /; { echo >&3; read -r _ <&3 || echo "$2" >"$1"; } &)";
-  const std::array<char*, 7> arguments{shell.data(), option.data(), script.data(), title.data(),
-                                       path.data(),  old.data(),    nullptr};
+  const std::vector<std::string> command{"/bin/sh", "-c", script, "catkit-power-limit-guardian", path, old};
+  const auto arguments = argv_of(command);
   const std::array<char*, 1> environment{};
 
   std::array<int, 2> ends{-1, -1};
@@ -97,7 +95,7 @@ Descriptor start_guardian(std::string path, std::string old, const KeptDescripto
     ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
     int pid = 0;
     if (error == 0)
-      error = ::posix_spawn(&pid, shell.c_str(), &actions, &attributes, arguments.data(), environment.data());
+      error = ::posix_spawn(&pid, arguments[0], &actions, &attributes, arguments.data(), environment.data());
     ::posix_spawnattr_destroy(&attributes);
     ::posix_spawn_file_actions_destroy(&actions);
     if (error == 0) TEMP_FAILURE_RETRY(::waitpid(pid, nullptr, 0));

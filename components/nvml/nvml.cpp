@@ -25,14 +25,10 @@ Refused explain_status(const VendorLibrary& library, int status) {
           fmt::format("{} (NVML error {})", text(status), status)};
 }
 
-void check(const VendorLibrary& library, int status) {
-  if (status != 0) throw explain_status(library, status);
-}
-
 const VendorLibrary& nvml() {
   static const auto library = [] {
     VendorLibrary loaded({"libnvidia-ml.so.1"}, "this needs an NVIDIA GPU and its driver");
-    check(loaded, loaded.call("nvmlInit_v2"));
+    if (const int status = loaded.call("nvmlInit_v2")) throw explain_status(loaded, status);
     return loaded;
   }();
   return library;
@@ -104,7 +100,7 @@ class NvmlComponent : public GpuSensorComponent {
 
   unsigned device_count() override {
     unsigned count = 0;
-    check(nvml(), nvml().call("nvmlDeviceGetCount_v2", &count));
+    if (const int status = nvml().call("nvmlDeviceGetCount_v2", &count)) throw explain(status);
     return count;
   }
 

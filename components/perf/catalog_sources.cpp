@@ -3,11 +3,11 @@
 #include <linux/perf_event.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/components/perf/catalog.hpp"
 #include "catkit/components/perf/event_list.hpp"
 #include "catkit/components/support/fork.hpp"
@@ -40,9 +40,8 @@ constexpr TopdownShare topdown_shares[] = {
 PerfCatalog& host_catalog() {
   const CatalogLock lock;
   static auto* const catalog = [] {  // outlives reports at exit
-    const char* setting = ::secure_getenv("CATKIT_EVENT_LISTS");
     std::vector<std::filesystem::path> lists;
-    for (const auto path : split(setting != nullptr ? setting : "", ':')) {
+    for (const auto path : split(setting("CATKIT_EVENT_LISTS"), ':')) {
       if (!path.empty()) lists.emplace_back(path);
     }
     return new PerfCatalog(system_root(), lists);
@@ -173,8 +172,7 @@ std::vector<EventInfo> PerfCatalog::topdown_events() {
 
 std::vector<EventInfo> PerfCatalog::events() {
   const CatalogLock lock;
-  std::vector<EventInfo> events;
-  for (const auto& event : generic_events()) events.push_back(event.info);
+  auto events = transformed(generic_events(), &PerfEvent::info);
   for (auto& event : topdown_events()) events.push_back(std::move(event));
   for (const auto& pmu : pmus()) {
     for (auto& event : events_of(pmu)) {

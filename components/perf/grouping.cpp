@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "catkit/base/text.hpp"
+#include "catkit/components/files/system_file.hpp"
 #include "catkit/components/support/poller.hpp"
 
 namespace catkit {
@@ -54,15 +56,10 @@ std::vector<GroupPlan> plan_perf_groups(std::vector<GroupMember> members, bool m
 }
 
 std::vector<int> threads_of(int pid) {
-  std::error_code error;
-  std::vector<int> threads;
   const auto folder = pid == 0 ? "/proc/self/task" : fmt::format("/proc/{}/task", pid);
-  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end; entry.increment(error))
-    threads.push_back(static_cast<int>(parse_unsigned(entry->path().filename().string()).value_or(0)));
-  check_descriptors(error.value(), folder);
+  auto threads = transformed(names_in(folder), [](const auto& name) { return std::atoi(name.c_str()); });
   if (threads.empty()) throw TaskGone(fmt::format("there is no process {}", pid));
   std::erase(threads, poll_thread_id());  // its work is catkit's, not the program's
-  std::ranges::sort(threads);
   return threads;
 }
 

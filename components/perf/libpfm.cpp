@@ -65,21 +65,10 @@ struct Libpfm {
 Libpfm& libpfm() { return lasting<Libpfm>(); }
 
 PfmOutcome outcome_of(int error) {
-  switch (error) {
-    case PFM_SUCCESS:
-      return PfmOutcome::encoded;
-    case PFM_ERR_NOTFOUND:
-    case PFM_ERR_INVAL:
-      return PfmOutcome::unknown_event;
-    case PFM_ERR_ATTR:
-      return PfmOutcome::unknown_unit_mask;
-    case PFM_ERR_UMASK:
-      return PfmOutcome::missing_unit_mask;
-    case PFM_ERR_NOTSUPP:
-      return PfmOutcome::not_encodable;
-    default:
-      return PfmOutcome::bad_combination;
-  }
+  if (error == PFM_ERR_NOTFOUND || error == PFM_ERR_INVAL) return PfmOutcome::unknown_event;
+  if (error == PFM_ERR_ATTR) return PfmOutcome::unknown_unit_mask;
+  if (error == PFM_ERR_UMASK) return PfmOutcome::missing_unit_mask;
+  return error == PFM_ERR_NOTSUPP ? PfmOutcome::not_encodable : PfmOutcome::bad_combination;
 }
 
 /// The event and its unit masks.

@@ -40,9 +40,7 @@ std::string on_core(const SysfsPmu* core, std::string_view event) {
 
 /// Throws Refused.
 std::vector<Value> count_a_loop(const std::vector<std::string>& events) {
-  std::vector<EventRequest> requests;
-  requests.reserve(events.size());
-  for (const auto& event : events) requests.push_back({.name = event});
+  const auto requests = transformed(events, [](const auto& event) { return EventRequest{.name = event}; });
   const auto counters = open_perf_counters(host_catalog(), requests, {.user_reads = false});
   std::vector<Value> values(events.size());
   counters->start();

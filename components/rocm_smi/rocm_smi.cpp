@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 
 #include "catkit/base/lifetime.hpp"
 #include "catkit/base/vendor_library.hpp"
@@ -30,14 +31,10 @@ Refused explain_status(const VendorLibrary& library, int status) {
           fmt::format("{} (ROCm SMI error {})", text != nullptr ? text : "failed", status)};
 }
 
-void check(const VendorLibrary& library, int status) {
-  if (status != 0) throw explain_status(library, status);
-}
-
 const VendorLibrary& rocm_smi() {
   static const auto library = [] {
     VendorLibrary loaded({"librocm_smi64.so.1", "librocm_smi64.so"}, "this needs an AMD GPU and ROCm SMI");
-    check(loaded, loaded.call("rsmi_init", std::uint64_t{0}));
+    if (const int status = loaded.call("rsmi_init", std::uint64_t{0})) throw explain_status(loaded, status);
     return loaded;
   }();
   return library;
@@ -119,7 +116,7 @@ class RocmSmiComponent : public GpuSensorComponent {
 
   unsigned device_count() override {
     std::uint32_t count = 0;
-    check(rocm_smi(), rocm_smi().call("rsmi_num_monitor_devices", &count));
+    if (const int status = rocm_smi().call("rsmi_num_monitor_devices", &count)) throw explain(status);
     return count;
   }
 

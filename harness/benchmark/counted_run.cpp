@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstring>
 
+#include "catkit/base/text.hpp"
 #include "catkit/components/io/orphans.hpp"
 #include "catkit/components/io/processes.hpp"
 
@@ -191,9 +192,7 @@ std::vector<IntervalCost> CountedRun::measure_cost(Loop& loop, void (*empty_inte
     take(loop.tally, per_thread_);
     take(shared_tally_, shared_);
   }
-  std::vector<IntervalCost> costs(samples.size());
-  std::ranges::transform(samples, costs.begin(), typical_cost);
-  return costs;
+  return transformed(samples, typical_cost);
 }
 
 void CountedRun::begin(Loop& loop) {
@@ -224,11 +223,7 @@ bool CountedRun::complete() const {
   return loops_.size() == threads_ && std::ranges::all_of(loops_, &Loop::finished);
 }
 
-std::vector<int> CountedRun::threads() const {
-  std::vector<int> threads;
-  for (const auto& loop : loops_) threads.push_back(loop.thread);
-  return threads;
-}
+std::vector<int> CountedRun::threads() const { return transformed(loops_, &Loop::thread); }
 
 void CountedRun::add_up(const Tally& tally, const Part& part, Totals& totals) const {
   totals.multiplexed = totals.multiplexed || tally.multiplexed();

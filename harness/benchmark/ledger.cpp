@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "catkit/base/file.hpp"
+#include "catkit/base/lifetime.hpp"
 #include "catkit/base/user_text.hpp"
 #include "catkit/harness/benchmark/hooks.hpp"
 #include "catkit/harness/benchmark/modules.hpp"
@@ -20,7 +21,10 @@
 namespace catkit::hooks {
 namespace {
 
+void close_ledger(int status, void*);
+
 struct Ledger {
+  Ledger() { ::on_exit(close_ledger, nullptr); }
   std::recursive_mutex mutex;
   int process = ::getpid();
   std::vector<const void*> linked_modules;
@@ -33,16 +37,8 @@ struct Ledger {
   std::optional<Fault> held;
 };
 
-void close_ledger(int status, void*);
-
 /// Never destroyed, since it is read last of all.
-Ledger& ledger() {
-  static auto* const only = [] {
-    ::on_exit(close_ledger, nullptr);
-    return new Ledger;
-  }();
-  return *only;
-}
+Ledger& ledger() { return lasting<Ledger>(); }
 
 bool runs_no_benchmark() {
   const auto arguments = read_system_file("/proc/self/cmdline").value_or("");
@@ -135,8 +131,7 @@ void record_fault(const Fault& fault) {
   auto& book = ledger();
   const std::lock_guard lock(book.mutex);
   if (book.exit_status == 0) book.exit_status = fault.exit_status;
-  if (book.printed.insert(fault.message).second)
-    std::fputs(fmt::format("catkit: {}\n", printable(fault.message)).c_str(), stderr);
+  if (book.printed.insert(fault.message).second) warn(fault.message);
 }
 
 }  // namespace catkit::hooks

@@ -1,7 +1,6 @@
 #include "catkit/harness/benchmark/other_threads.hpp"
 
 #include <algorithm>
-#include <ctime>
 
 #include "catkit/components/perf/grouping.hpp"
 #include "catkit/harness/engine/timers.hpp"

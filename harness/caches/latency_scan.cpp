@@ -8,6 +8,7 @@
 #include "catkit/base/cpu.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/base/installation.hpp"
+#include "catkit/base/text.hpp"
 #include "catkit/components/sysdetect/host_topology.hpp"
 #include "catkit/harness/kernel/assembler.hpp"
 #include "catkit/harness/kernel/resources.hpp"
@@ -92,10 +93,9 @@ Probe page_probe(std::size_t pages, std::size_t line, PageSize size) {
 }
 
 std::vector<Latency> cache_curve(std::span<const Probe> probes) {
-  std::vector<Latency> curve;
-  for (const auto& probe : probes)
-    curve.push_back({static_cast<double>(probe.memory.bytes), probe.nanoseconds});
-  return curve;
+  return transformed(probes, [](const Probe& probe) {
+    return Latency{static_cast<double>(probe.memory.bytes), probe.nanoseconds};
+  });
 }
 
 /// What translation adds to a visit: its time, less that of as many lines packed together.

@@ -4,7 +4,7 @@
 
 namespace catkit {
 
-nlohmann::ordered_json count_json(const Event& event, const Value& value) {
+nlohmann::ordered_json count_json(const Event& event, const Value& value, std::string_view reason) {
   nlohmann::ordered_json count{{"event", event.name},
                                {"value", nullptr},
                                {"status", name_of(value.status())},
@@ -13,6 +13,7 @@ nlohmann::ordered_json count_json(const Event& event, const Value& value) {
   if (const auto number = value.number()) count["value"] = *number;
   if (const auto integer = value.integer(); integer && value.is_integer()) count["value"] = *integer;
   if (!event.presets.empty()) count["definitions"] = definitions_json(event);
+  if (!reason.empty()) count["reason"] = reason;
   return count;
 }
 

@@ -8,7 +8,7 @@
 namespace catkit {
 
 /// The value is null unless a number was counted.
-nlohmann::ordered_json count_json(const Event& event, const Value& value);
+nlohmann::ordered_json count_json(const Event& event, const Value& value, std::string_view reason = "");
 
 /// A preset's table entries, each with its formula, evidence, caveats and place.
 nlohmann::ordered_json definitions_json(const Event& event);

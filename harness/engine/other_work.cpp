@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include <algorithm>
 #include <csignal>
 
 #include "catkit/components/io/processes.hpp"

@@ -4,7 +4,6 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <list>
 #include <set>
 
@@ -14,6 +13,7 @@
 #include "catkit/base/installation.hpp"
 #include "catkit/base/lifetime.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/components/cuda/range_profiler.hpp"
 #include "catkit/components/perf/catalog.hpp"
 #include "catkit/components/perf/probe.hpp"
@@ -66,11 +66,10 @@ class PresetTables {
     if (pmus.empty()) pmus.push_back(nullptr);
     for (const auto* pmu : pmus)
       cores_.push_back({pmu, pmus.size() > 1 ? pmu->name : "", catalog.cpu_of(pmu).id});
-    const char* setting = ::secure_getenv("CATKIT_PRESETS");
-    if (setting == nullptr) return;
+    const auto given = setting("CATKIT_PRESETS");
     std::error_code absent;
-    const bool single = std::filesystem::is_regular_file(setting, absent);  // whatever colons its name holds
-    for (const auto path : split(setting, single ? '\0' : ':')) {
+    const bool single = std::filesystem::is_regular_file(given, absent);  // whatever colons its name holds
+    for (const auto path : split(given, single ? '\0' : ':')) {
       if (!path.empty()) users_.push_back(read_table(path));
     }
   }
@@ -143,7 +142,7 @@ class PresetTables {
       const auto text = read_system_file(folder / "presets.toml");
       if (!text) continue;
       if (folder.filename() != "generic" && !wanted(*text)) continue;
-      for (auto& block : read_toml_table(folder / "presets.toml").pmus) blocks.push_back(std::move(block));
+      for (auto& block : read_table(folder / "presets.toml").pmus) blocks.push_back(std::move(block));
     }
     return blocks;
   }

@@ -68,8 +68,7 @@ std::vector<Event> events_named(const std::vector<std::string>& names) {
     std::error_code no_folder;
     settings.folder = std::filesystem::current_path(no_folder);
   }
-  const char* chosen = ::secure_getenv("CATKIT_EVENTS");
-  auto names = split_event_list(chosen != nullptr ? chosen : "");
+  auto names = split_event_list(setting("CATKIT_EVENTS"));
   if (names.empty()) names = settings.names;
   try {
     require_spare_descriptors();
@@ -98,10 +97,8 @@ nlohmann::ordered_json region_json(const ThreadRecorders& thread, const RegionTo
   for (std::size_t i = 0; i < region.values.size(); ++i)
     counts.push_back(count_json(thread.regions.events()[i], region.values[i]));
   if (thread.shortage) {
-    for (const auto& event : thread.shortage->events) {
-      counts.push_back(count_json(event, Value::missing(Status::unreadable)));
-      counts.back()["reason"] = thread.shortage->reason;
-    }
+    for (const auto& event : thread.shortage->events)
+      counts.push_back(count_json(event, Value::missing(Status::unreadable), thread.shortage->reason));
   }
   nlohmann::ordered_json entry{{"name", region.name},
                                {"parent", region.parent ? nlohmann::ordered_json(*region.parent) : nullptr},
@@ -117,10 +114,8 @@ nlohmann::ordered_json tasks_json() {
   auto list = nlohmann::ordered_json::array();
   for (const auto& totals : task_totals()) {
     auto counts = nlohmann::ordered_json::array();
-    for (const auto& [event, value, reason] : totals.counts) {
-      counts.push_back(count_json(*event, value));
-      if (!reason.empty()) counts.back()["reason"] = reason;
-    }
+    for (const auto& [event, value, reason] : totals.counts)
+      counts.push_back(count_json(*event, value, reason));
     list.push_back({{"type", totals.type},
                     {"tasks", totals.tasks},
                     {"runs", totals.runs},
@@ -176,8 +171,6 @@ std::size_t put_report(const TextSink& put) {
   return partial;
 }
 
-void tell(std::string_view message) { std::fprintf(stderr, "catkit: %s\n", printable(message).c_str()); }
-
 /// It runs after the exit handlers and static destructors of the program and of every library that links this
 /// one. An exit handler would run before those of objects that were made before the first region.
 [[gnu::destructor]] void write_report_at_exit() {
@@ -188,32 +181,31 @@ void tell(std::string_view message) { std::fprintf(stderr, "catkit: %s\n", print
     release_report_reserve();
     const auto& threads = RecordingThreads::all();
     if (threads.empty() && lost_visits == 0) return;
-    const char* given = ::secure_getenv("CATKIT_REPORT");
-    const auto name =
-        given != nullptr && *given != '\0' ? given : fmt::format("catkit-regions-{}.json", ::getpid());
+    std::string name(setting("CATKIT_REPORT"));
+    if (name.empty()) name = fmt::format("catkit-regions-{}.json", ::getpid());
     std::size_t partial = 0;
     const auto written = write_exit_report(region_settings().folder.value_or("") / name,
                                            [&](const TextSink& put) { partial = put_report(put); });
-    if (written) tell("regions are in " + written->string());
+    if (written) warn("regions are in " + written->string());
     if (partial > 0)
-      tell(fmt::format("regions that leave out the work of other threads or processes: {}; see \"uncounted\"",
+      warn(fmt::format("regions that leave out the work of other threads or processes: {}; see \"uncounted\"",
                        partial));
     for (const auto& totals : task_totals()) {
       if (totals.uncounted)
-        tell(fmt::format(
+        warn(fmt::format(
             "tasks of type \"{:.80}\" leave out threads or processes that they started; see \"uncounted\"",
             totals.type));
     }
     const auto is_short = [](const ThreadRecorders& thread) { return thread.shortage.has_value(); };
     if (const auto first = std::ranges::find_if(threads, is_short); first != threads.end())
-      tell(fmt::format("{} of {} threads: {}", std::ranges::count_if(threads, is_short), threads.size(),
+      warn(fmt::format("{} of {} threads: {}", std::ranges::count_if(threads, is_short), threads.size(),
                        first->shortage->reason));
     if (lost_visits > 0)
-      tell(fmt::format("visits that were not recorded, for lack of memory: {}", lost_visits.load()));
+      warn(fmt::format("visits that were not recorded, for lack of memory: {}", lost_visits.load()));
   } catch (const std::bad_alloc&) {
     std::fputs("catkit: out of memory for the report on regions\n", stderr);
   } catch (const std::exception& error) {
-    tell(error.what());
+    warn(error.what());
   }
 }
 

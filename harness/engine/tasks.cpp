@@ -5,6 +5,8 @@
 #include <map>
 
 #include "catkit/base/descriptor.hpp"
+#include "catkit/base/lifetime.hpp"
+#include "catkit/base/text.hpp"
 #include "catkit/harness/engine/regions.hpp"
 #include "catkit/harness/engine/thread_recorders.hpp"
 
@@ -19,17 +21,13 @@ struct TaskRegistry {
   };
   std::map<std::string, Entry, std::less<>> entries;
   std::vector<TaskType> types;
-};
 
-TaskRegistry& task_registry() {
-  static auto* const registry = [] {  // outlives the report at exit
+  TaskRegistry() {
     ::pthread_atfork(nullptr, nullptr, [] {
-      for (auto& [name, entry] : task_registry().entries) entry.unrecorded_runs = 0;
+      for (auto& [name, entry] : lasting<TaskRegistry>().entries) entry.unrecorded_runs = 0;
     });
-    return new TaskRegistry;
-  }();
-  return *registry;
-}
+  }
+};
 
 /// None until a task has been resumed in this process.
 std::optional<TaskEvents>& task_events() { return per_process<std::optional<TaskEvents>>(); }
@@ -57,7 +55,7 @@ std::string_view why_lost(bool unrecorded, bool ended_elsewhere) {
 
 TaskType::TaskType(std::string_view name) {
   const CatalogLock lock;
-  auto& registry = task_registry();
+  auto& registry = lasting<TaskRegistry>();
   const auto [entry, added] = registry.entries.try_emplace(std::string(name));
   if (added) entry->second.number = registry.entries.size() - 1;
   name_ = &entry->first;
@@ -83,9 +81,7 @@ TaskTotals TaskType::totals() const {
 
 std::vector<TaskTotals> task_totals() {
   const CatalogLock lock;
-  std::vector<TaskTotals> totals;
-  for (const auto& type : task_registry().types) totals.push_back(type.totals());
-  return totals;
+  return transformed(lasting<TaskRegistry>().types, &TaskType::totals);
 }
 
 TaskRecorder* Task::runner() const {

@@ -132,11 +132,6 @@ ParsedTable parse_toml_table(const std::filesystem::path& path) {
   return parsed;
 }
 
-PresetTable whole_table(ParsedTable parsed) {
-  if (!parsed.unread.empty()) throw InputError(parsed.unread[0].where, parsed.unread[0].message);
-  return std::move(parsed.table);
-}
-
 }  // namespace
 
 ParsedTable parse_table(const std::filesystem::path& path) {
@@ -146,9 +141,11 @@ ParsedTable parse_table(const std::filesystem::path& path) {
   throw InputError({path}, "a preset table's name must end in .toml, or in .csv for PAPI's form");
 }
 
-PresetTable read_table(const std::filesystem::path& path) { return whole_table(parse_table(path)); }
-
-PresetTable read_toml_table(const std::filesystem::path& path) { return whole_table(parse_toml_table(path)); }
+PresetTable read_table(const std::filesystem::path& path) {
+  auto parsed = parse_table(path);
+  if (!parsed.unread.empty()) throw InputError(parsed.unread[0].where, parsed.unread[0].message);
+  return std::move(parsed.table);
+}
 
 std::string toml_text(const PresetTable& table) {
   auto pmus = table.pmus;

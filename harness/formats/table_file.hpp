@@ -13,8 +13,6 @@ ParsedTable parse_table(const std::filesystem::path& path);
 /// The same, but throws InputError if any line would be lost.
 PresetTable read_table(const std::filesystem::path& path);
 
-/// Reads catkit's TOML form, whatever the extension. Throws InputError.
-PresetTable read_toml_table(const std::filesystem::path& path);
 /// The TOML form, in a stable order.
 std::string toml_text(const PresetTable& table);
 

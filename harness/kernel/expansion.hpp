@@ -3,8 +3,8 @@
 
 #include <fmt/core.h>
 
+#include "catkit/base/error.hpp"
 #include "catkit/base/file.hpp"
-#include "catkit/harness/kernel/kernel.hpp"
 
 namespace catkit {
 
@@ -26,9 +26,5 @@ struct Expansion {
                        fmt::format("the kernels take more than the limit of {} substitutions", most_steps));
   }
 };
-
-/// As in kernel.hpp, and adds to `expansion`.
-std::vector<Kernel> read_kernels(const std::filesystem::path& file, std::span<const Quantity> quantities,
-                                 const MachineValues& machine, const Survey& survey, Expansion& expansion);
 
 }  // namespace catkit

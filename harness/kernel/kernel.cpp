@@ -284,14 +284,9 @@ class KernelFile {
 }  // namespace
 
 std::vector<Kernel> read_kernels(const std::filesystem::path& file, std::span<const Quantity> quantities,
-                                 const MachineValues& machine, const Survey& survey) {
-  Expansion expansion;
-  return read_kernels(file, quantities, machine, survey, expansion);
-}
-
-std::vector<Kernel> read_kernels(const std::filesystem::path& file, std::span<const Quantity> quantities,
-                                 const MachineValues& machine, const Survey& survey, Expansion& expansion) {
-  return KernelFile(quantities, machine, survey, expansion).read(file);
+                                 const MachineValues& machine, const Survey& survey, Expansion* shared) {
+  Expansion own;
+  return KernelFile(quantities, machine, survey, shared != nullptr ? *shared : own).read(file);
 }
 
 std::map<std::string, double> expect_per_iteration(const Kernel& kernel,

@@ -59,9 +59,12 @@ struct Kernel {
 /// Numbers that describe the machine, which any formula in a kernel file may use.
 using MachineValues = std::map<std::string, double>;
 
-/// Expands every template in a kernel file. Throws InputError.
+struct Expansion;
+
+/// Expands every template in a kernel file. Files that share one limit pass `shared`. Throws InputError.
 std::vector<Kernel> read_kernels(const std::filesystem::path& file, std::span<const Quantity> quantities,
-                                 const MachineValues& machine, const Survey& survey = miniature_hierarchy);
+                                 const MachineValues& machine, const Survey& survey = miniature_hierarchy,
+                                 Expansion* shared = nullptr);
 
 /// What one iteration of the harness's loop counts: every pass, and the loop's own instructions.
 std::map<std::string, double> expect_per_iteration(const Kernel& kernel,

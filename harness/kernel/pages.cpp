@@ -16,12 +16,6 @@
 namespace catkit {
 namespace {
 
-/// The bytes on a line such as "MemAvailable:  12 kB", if it is the line for `key`.
-std::optional<double> kilobyte_field(std::string_view line, std::string_view key) {
-  if (!line.starts_with(key)) return std::nullopt;
-  return 1024 * parse_number(words(line).at(1)).value_or(0);
-}
-
 std::size_t huge_page_bytes() {
   // With 64 KiB pages a huge one is 512 MiB, too much to spend on each small footprint.
   static const double bytes =
@@ -84,8 +78,8 @@ std::size_t Pages::page_bytes() const {
   bool ours = false;
   for (std::string line; std::getline(maps, line);) {
     ours = ours || line.starts_with(heading);
-    if (const auto huge = kilobyte_field(line, "AnonHugePages:"); huge && ours)
-      return *huge >= static_cast<double>(mapped_) ? huge_page_bytes() : small_page_bytes();
+    if (const auto kibibytes = parse_number(ours ? proc_field(line, "AnonHugePages") : ""))
+      return 1024 * *kibibytes >= static_cast<double>(mapped_) ? huge_page_bytes() : small_page_bytes();
   }
   return small_page_bytes();
 }

@@ -102,7 +102,7 @@ class SuiteReader {
   bool first_visit(const fs::path& path) { return visited_.insert(fs::weakly_canonical(path)).second; }
 
   void add_kernels(const fs::path& path) {
-    for (auto& kernel : read_kernels(path, suite_.quantities, machine_, survey_, expansion_)) {
+    for (auto& kernel : read_kernels(path, suite_.quantities, machine_, survey_, &expansion_)) {
       const auto [earlier, fresh] = names_.try_emplace(kernel.arch + " " + kernel.name, kernel.where);
       if (!fresh) {
         throw InputError(kernel.where, fmt::format("kernel \"{}\" is already defined at {}", kernel.name,

@@ -28,6 +28,13 @@ struct GivenEvent {
   Location where;
 };
 
+/// Runs `work`, and reports its InputError at the place where the event was given.
+auto at_location(const GivenEvent& event, const auto& work) try {
+  return work();
+} catch (const InputError& error) {
+  throw InputError(event.where, error.what());
+}
+
 /// A table in the summary: the best rate of a quantity, by two parameters of the kernels.
 struct RateTable {
   std::string title;

@@ -2,9 +2,7 @@
 
 #include <array>
 #include <cstdio>
-#include <cstdlib>
 
-#include "catkit/base/user_text.hpp"
 #include "catkit/harness/papi/codes.hpp"
 #include "catkit/harness/papi/components.hpp"
 #include "catkit/harness/papi/sets.hpp"
@@ -63,13 +61,6 @@ std::atomic<int> debug_level = PAPI_QUIET;
 std::atomic<PAPI_debug_handler_t> debug_handler = nullptr;
 
 void fail(int code, const char* cause) { throw Failure(code, cause); }
-
-void warn(std::string_view message) { std::fprintf(stderr, "catkit: %s\n", printable(message).c_str()); }
-
-std::string_view setting(const char* name) {
-  const char* value = ::secure_getenv(name);
-  return value != nullptr ? value : "";
-}
 
 int record_failure(int code, std::string_view cause) noexcept {
   last_failure.code = code;

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "catkit/base/error.hpp"
+#include "catkit/base/user_text.hpp"
 #include "catkit/harness/papi/include/papi.h"
 
 namespace catkit::papi {
@@ -72,11 +73,6 @@ auto guarded_pointer(Body body) {
   guarded([&] { result = body(); });
   return result;
 }
-
-/// One line on standard error.
-void warn(std::string_view message);
-/// A variable of the environment; empty if it is not set.
-std::string_view setting(const char* name);
 
 /// Cuts the text to fit.
 template <std::size_t Size>

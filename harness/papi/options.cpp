@@ -44,6 +44,7 @@ void attach_set(Set& set, int attachment, Target target, int id) {
 }
 
 void change_defaults(int component, std::optional<int> domain, std::optional<int> granularity) {
+  require_init();
   const CatalogLock lock;
   const auto defaults = defaults_of(component);
   const Defaults wanted{domain.value_or(defaults.domain), granularity.value_or(defaults.granularity)};
@@ -250,17 +251,11 @@ int PAPI_get_cmp_opt(int option, PAPI_option_t* value, int component) {
 int PAPI_get_opt(int option, PAPI_option_t* value) { return PAPI_get_cmp_opt(option, value, 0); }
 
 int PAPI_set_cmp_domain(int domain, int component) {
-  return guarded([&] {
-    require_init();
-    change_defaults(component, domain, {});
-  });
+  return guarded([&] { change_defaults(component, domain, {}); });
 }
 
 int PAPI_set_cmp_granularity(int granularity, int component) {
-  return guarded([&] {
-    require_init();
-    change_defaults(component, {}, granularity);
-  });
+  return guarded([&] { change_defaults(component, {}, granularity); });
 }
 
 int PAPI_set_domain(int domain) { return PAPI_set_cmp_domain(domain, 0); }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "catkit/base/text.hpp"
 #include "catkit/components/sde/slots.hpp"
 
 namespace catkit::papi {
@@ -137,10 +138,7 @@ std::int64_t CountingSet::distinct() const {
 
 std::vector<CountedElement> CountingSet::list() const {
   const std::scoped_lock lock(sample_mutex);
-  std::vector<CountedElement> list;
-  list.reserve(elements_.size());
-  for (const auto& entry : elements_) list.push_back(entry.second);
-  return list;
+  return transformed(elements_, [](const auto& entry) { return entry.second; });
 }
 
 extern "C" {

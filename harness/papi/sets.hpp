@@ -1,6 +1,7 @@
 // An event set as PAPI sees it: a handle, codes in place of names, and values as long long.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 

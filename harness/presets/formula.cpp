@@ -331,9 +331,8 @@ Formula substituted(const Formula& outer, const std::vector<Formula>& inner) {
 }
 
 Formula with_term_renamed(const Formula& formula, const std::string& term, const std::string& name) {
-  std::vector<Formula> terms;
-  for (const auto& each : formula.names()) terms.push_back(single_term(each == term ? name : each));
-  return substituted(formula, terms);
+  const auto renamed = [&](const std::string& each) { return single_term(each == term ? name : each); };
+  return substituted(formula, transformed(formula.names(), renamed));
 }
 
 }  // namespace catkit

@@ -1,7 +1,5 @@
 #include "catkit/harness/presets/standard.hpp"
 
-#include <set>
-
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/toml.hpp"
@@ -10,9 +8,8 @@ namespace catkit {
 namespace {
 
 std::vector<std::vector<std::string>> read_name_sets(const Toml& document, std::string_view key) {
-  std::vector<std::vector<std::string>> sets;
-  for (const auto& entry : document.items_at(key)) sets.push_back(texts_of(entry.items(), &Toml::text));
-  return sets;
+  return transformed(document.items_at(key),
+                     [](auto& entry) { return texts_of(entry.items(), &Toml::text); });
 }
 
 StandardPresets read_standard_presets() {

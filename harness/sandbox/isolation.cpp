@@ -12,7 +12,6 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
-#include <optional>
 #include <system_error>
 #include <tuple>
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "catkit/base/text.hpp"
 #include "catkit/components/perf/catalog.hpp"
 #include "catkit/harness/sandbox/pinning.hpp"
 #include "catkit/harness/sources/callgrind/callgrind.hpp"
@@ -32,9 +33,7 @@ std::vector<int> cpus_to_measure(const RunOptions& options) {
   if (options.cpu) return {*options.cpu};
   std::map<const SysfsPmu*, std::vector<int>> by_type;
   for (const int cpu : allowed) by_type[host_catalog().core_pmu_of(cpu)].push_back(cpu);
-  std::vector<int> cpus;
-  cpus.reserve(by_type.size());
-  for (const auto& entry : by_type) cpus.push_back(choose_cpu(entry.second));
+  auto cpus = transformed(by_type, [](const auto& entry) { return choose_cpu(entry.second); });
   std::ranges::sort(cpus);
   return cpus;
 }

@@ -57,9 +57,8 @@ std::string total_text(const Counts& total, std::string_view mode) {
 nlohmann::ordered_json counts_json(const Counts& counts) {
   auto list = nlohmann::ordered_json::array();
   for (const auto& count : counts.counts) {
-    list.push_back(count_json(count.event, count.value));
+    list.push_back(count_json(count.event, count.value, count.reason));
     if (count.partial) list.back()["status"] = partial_status;
-    if (!count.reason.empty()) list.back()["reason"] = count.reason;
   }
   return {{"counts", std::move(list)}, {"seconds", counts.seconds}};
 }

@@ -10,6 +10,7 @@
 #include <array>
 #include <cstring>
 
+#include "catkit/base/process.hpp"
 #include "catkit/components/io/processes.hpp"
 #include "catkit/harness/engine/timers.hpp"
 
@@ -20,11 +21,8 @@ namespace {
   throw Unavailable(fmt::format("cannot {}: {}", action, std::strerror(errno)));
 }
 
-[[noreturn]] void become(std::vector<std::string>& command, const Descriptor& link) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (auto& argument : command) arguments.push_back(argument.data());
-  arguments.push_back(nullptr);
+[[noreturn]] void become(const std::vector<std::string>& command, const Descriptor& link) {
+  const auto arguments = argv_of(command);
   char go = 0;
   if (::recv(link.get(), &go, 1, 0) == 1) {  // read() would count as the command's I/O
     ::execvp(arguments[0], arguments.data());

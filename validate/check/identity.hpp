@@ -4,7 +4,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "catkit/harness/presets/catalogue.hpp"
 #include "catkit/harness/presets/table.hpp"

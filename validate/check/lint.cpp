@@ -175,35 +175,30 @@ void check_across_blocks(std::span<const PmuView> views, const EventCatalogue& c
 }
 
 /// Two blocks may serve one PMU if their entries differ in core type, stand-in or conditions.
-class Redefinitions {
- public:
-  void check(const PmuView& pmu, std::vector<Finding>& findings) {
-    for (const auto& preset : pmu.block().presets) {
-      auto key = machine_key(pmu) + "\n" + upper(preset.name);
-      for (const auto& [name, value] : preset.conditions) key += fmt::format("\n{}={}", name, value);
-      const auto [earlier, added] = firsts_.emplace(std::move(key), &preset);
-      if (added) continue;
-      const auto& other = *earlier->second;
-      findings.push_back(pmu.finding(
-          other.formula == preset.formula ? Severity::warning : Severity::error, "redefined", preset,
-          fmt::format("is also defined at line {}, as {}", other.where.line, other.formula.text())));
-    }
+void check_redefinitions(const PmuView& pmu, std::map<std::string, const Preset*>& firsts,
+                         std::vector<Finding>& findings) {
+  for (const auto& preset : pmu.block().presets) {
+    auto key = machine_key(pmu) + "\n" + upper(preset.name);
+    for (const auto& [name, value] : preset.conditions) key += fmt::format("\n{}={}", name, value);
+    const auto [earlier, added] = firsts.emplace(std::move(key), &preset);
+    if (added) continue;
+    const auto& other = *earlier->second;
+    findings.push_back(pmu.finding(
+        other.formula == preset.formula ? Severity::warning : Severity::error, "redefined", preset,
+        fmt::format("is also defined at line {}, as {}", other.where.line, other.formula.text())));
   }
-
- private:
-  std::map<std::string, const Preset*> firsts_;
-};
+}
 
 }  // namespace
 
 Lint lint_table(const PresetTable& table, const EventCatalogue& catalogue, const SeenEvents& seen) {
   Lint lint;
-  Redefinitions redefinitions;
+  std::map<std::string, const Preset*> first_definitions;
   std::map<std::string, std::vector<PmuView>> machines;
   for (const auto& block : table.pmus) {
     for (const auto& pmu : views_of(block, catalogue)) {
       check_presets(pmu, seen, lint);
-      redefinitions.check(pmu, lint.findings);
+      check_redefinitions(pmu, first_definitions, lint.findings);
       std::ranges::move(check_relations(pmu), std::back_inserter(lint.findings));
       machines[machine_key(pmu)].push_back(pmu);
     }

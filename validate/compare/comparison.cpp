@@ -187,9 +187,7 @@ std::vector<OddNode> odd_nodes(const Comparison& comparison) {
             fmt::format("{}: {}{}", difference->subject, side.text, plain ? "" : who + usual));
     }
   }
-  std::vector<OddNode> odd;
-  odd.reserve(reasons.size());
-  for (auto& [node, texts] : reasons) odd.push_back({node, std::move(texts)});
+  auto odd = transformed(reasons, [](const auto& entry) { return OddNode{entry.first, entry.second}; });
   std::ranges::stable_sort(odd, {}, [](const OddNode& each) { return each.node->name; });
   return odd;
 }

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "catkit/base/parallel.hpp"
+#include "catkit/base/text.hpp"
 #include "catkit/base/wording.hpp"
 #include "catkit/validate/compare/steadiness.hpp"
 #include "catkit/validate/compare/voters.hpp"
@@ -212,8 +213,7 @@ std::vector<EventSurvey::Dropout> dropouts_among(std::span<const NodeEvent* cons
 EventSurvey survey_event(NodeList nodes, const Voters& voters, const Alignment& alignment,
                          const std::string& name, std::optional<double> floor) {
   EventSurvey survey{name, std::vector<bool>(nodes.size())};
-  std::vector<const NodeEvent*> columns;
-  for (const auto* node : nodes) columns.push_back(node->event(name));
+  const auto columns = transformed(nodes, [&](const Node* node) { return node->event(name); });
   if (std::ranges::all_of(columns,
                           [](const auto* each) { return each == nullptr || each->readings.empty(); }))
     return survey;

@@ -55,8 +55,7 @@ Html top_banners(const Comparison& comparison) {
     }
   }
   if (const auto headline = comparison_headline(comparison); !headline.empty()) {
-    std::vector<const Node*> odd;
-    std::ranges::transform(comparison.odd, std::back_inserter(odd), &OddNode::node);
+    const auto odd = transformed(comparison.odd, &OddNode::node);
     banners += banner(comparison.differs()                                    ? "bad"
                       : comparison.inconclusive() || comparison.tables_parted ? "caution"
                                                                               : "good",

@@ -5,18 +5,14 @@
 namespace catkit {
 namespace {
 
-struct Roof {
-  std::string row;
-  std::string column;
-  double value = 0;
-};
+using Roof = Characteristic;
 
 /// The cells of that table in the first recording that has it.
 std::vector<Roof> rates_of(TableRole role, NodeList nodes) {
   std::vector<Roof> cells;
   for (const auto* node : nodes) {
     for (const auto& cell : node->header.characteristics) {
-      if (cell.role == role && cell.value > 0) cells.push_back({cell.row, cell.column, cell.value});
+      if (cell.role == role && cell.value > 0) cells.push_back(cell);
     }
     if (!cells.empty()) break;
   }

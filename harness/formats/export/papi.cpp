@@ -97,9 +97,8 @@ std::string definition_lines(const PmuPresets& pmu, const std::optional<EventCat
   std::set<std::string> written;
   std::vector<std::string> own;
   export_presets(pmu, notes, [&](Preset preset) {
-    std::vector<Formula> spelled;
-    for (const auto& name : preset.formula.names()) spelled.push_back(single_term(terms.spell(name)));
-    preset.formula = substituted(preset.formula, spelled);
+    const auto spelled = [&](const std::string& name) { return single_term(terms.spell(name)); };
+    preset.formula = substituted(preset.formula, transformed(preset.formula.names(), spelled));
     const auto line = papi_line(preset);
     if (!written.insert(upper(preset.name)).second)
       throw InputError("PAPI ignores the case that tells it from another");

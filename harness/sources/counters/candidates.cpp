@@ -17,15 +17,6 @@ namespace {
 
 RecordedEvent recorded(const EventInfo& info) { return {info.name, info.encoding, info.generic}; }
 
-template <typename Work>
-auto at_location(const GivenEvent& event, Work work) {
-  try {
-    return work();
-  } catch (const InputError& error) {
-    throw InputError(event.where, error.what());
-  }
-}
-
 void add_combinations(const std::string& name, std::span<const std::string_view> masks, int more,
                       const Location& where, std::vector<GivenEvent>& events) {
   constexpr std::size_t most_events = 100'000;

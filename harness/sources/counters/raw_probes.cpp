@@ -86,10 +86,7 @@ std::vector<Signature> count_codes(const SysfsPmu& pmu, std::span<const RawCode>
     }
     for (std::size_t i = 0; i < events.size(); ++i) counted[events[i]] = std::move(found[i]);
   }
-  std::vector<Signature> signatures;
-  signatures.reserve(names.size());
-  for (const auto& name : names) signatures.push_back(counted[name]);
-  return signatures;
+  return transformed(names, [&](const std::string& name) { return counted[name]; });
 }
 
 }  // namespace

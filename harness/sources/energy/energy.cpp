@@ -122,9 +122,7 @@ bool is_fastest_in_a_cell(const RecordedKernel& kernel, const RateTable& table,
 /// The fastest kernel in each cell of the suite's costs, or all if it has none.
 std::vector<Runnable> kernels_to_meter(const KernelRunner& runner, const Recording& recording) {
   const auto& tables = runner.suite().costs;
-  std::vector<std::vector<Characteristic>> best;
-  best.reserve(tables.size());
-  for (const auto& table : tables) best.push_back(best_rates(table, recording.kernels));
+  const auto best = transformed(tables, [&](auto& table) { return best_rates(table, recording.kernels); });
   return runner.working(recording, [&](const RecordedKernel& row) {
     for (std::size_t i = 0; i < tables.size(); ++i) {
       if (is_fastest_in_a_cell(row, tables[i], best[i])) return true;
@@ -208,14 +206,9 @@ class EnergySource : public CpuSource {
 }  // namespace
 
 std::vector<RecordedEvent> energy_meters(const RunPlan& plan) {
-  std::vector<RecordedEvent> meters;
-  for (const auto& event : plan.events) {
-    try {
-      meters.push_back(opened_meter(event.name));
-    } catch (const InputError& error) {
-      throw InputError(event.where, error.what());
-    }
-  }
+  auto meters = transformed(plan.events, [](const GivenEvent& event) {
+    return at_location(event, [&] { return opened_meter(event.name); });
+  });
   if (!meters.empty()) return meters;
   try {
     meters.push_back(opened_meter("energy:::packages"));

@@ -84,9 +84,8 @@ std::optional<Counted> count_events(const GpuSource::Module& loaded, const std::
                                     const RunOptions& options) {
   const auto result = in_child(options, [&] {
     const cuda::Chip chip(chip_name);
-    std::vector<std::string> metrics;
-    for (const auto& event : events)
-      metrics.push_back(chip.select(cuda::parse_event_name(event.name)).cupti_name);
+    const auto metrics = texts_of(
+        events, [&](auto& event) { return chip.select(cuda::parse_event_name(event.name)).cupti_name; });
     std::vector<Launch> launches;
     for (const auto& kernel : kernels) std::ranges::move(launches_of(kernel), std::back_inserter(launches));
     Replay replay(loaded.device, loaded.cubin);
@@ -283,10 +282,8 @@ Recording GpuSource::measure(Recording recording) {
 
 std::vector<std::optional<Recording>> GpuSource::count_together(
     std::span<const std::vector<std::string>> groups, Recording& recording) {
-  std::vector<std::optional<Recording>> results;
-  for (const auto& events : groups)
-    results.push_back(count_in_one_pass(events, module_, recording, options()));
-  return results;
+  return transformed(groups,
+                     [&](auto& events) { return count_in_one_pass(events, module_, recording, options()); });
 }
 
 }  // namespace catkit::gpu

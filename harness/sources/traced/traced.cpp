@@ -1,4 +1,5 @@
 // The source "traced": the counts of the trace that confirms each kernel.
+#include "catkit/base/text.hpp"
 #include "catkit/harness/run/cpu_source.hpp"
 #include "catkit/harness/trace/instruction.hpp"
 
@@ -8,22 +9,18 @@ namespace {
 class TracedSource : public CpuSource {
  public:
   TracedSource(const RunPlan& plan, const RunOptions& options) : CpuSource(Origin::traced, plan, options) {
-    std::vector<std::string> names;
-    for (const auto& count : count_quantities({})) names.push_back(std::string(prefix) + count.first);
-    header_.events = chosen_events(names);
+    header_.events = chosen_events(
+        texts_of(count_quantities({}), [](auto& count) { return std::string(prefix) + count.first; }));
   }
 
  private:
   static constexpr std::string_view prefix = "traced.";
 
   [[nodiscard]] std::vector<Reading> read_trace(const Trace& trace) const override {
-    std::vector<Reading> readings;
-    for (const auto& event : header_.events) {
+    return transformed(header_.events, [&](const RecordedEvent& event) {
       const auto found = trace.counts.find(event.name.substr(prefix.size()));
-      readings.push_back(found == trace.counts.end() ? Reading{.status = Status::unsupported}
-                                                     : found->second);
-    }
-    return readings;
+      return found == trace.counts.end() ? Reading{.status = Status::unsupported} : found->second;
+    });
   }
 
   Recording count(Recording recording) override { return recording; }
