@@ -1,5 +1,7 @@
 #include "catkit/base/text.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -15,7 +17,7 @@ constexpr std::string_view white_space = " \t\r\n";
 char lower_ascii(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 char upper_ascii(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; }
 
-std::size_t edit_distance(std::string_view a, std::string_view b) {
+std::size_t levenshtein_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char c : a) {
@@ -72,12 +74,7 @@ std::vector<std::string_view> words(std::string_view text) {
 }
 
 std::string join(std::span<const std::string> parts, std::string_view separator) {
-  std::string result;
-  for (const auto& part : parts) {
-    if (&part != parts.data()) result += separator;
-    result += part;
-  }
-  return result;
+  return fmt::format("{}", fmt::join(parts, separator));
 }
 
 std::string text_at(const std::map<std::string, std::string>& texts, const std::string& key,
@@ -117,17 +114,11 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base) {
 }
 
 std::string suggestion(std::string_view name, std::span<const std::string> valid) {
+  if (valid.empty()) return "";
   name = name.substr(0, 128);  // the distance is quadratic, and no real name is longer
-  const std::string* nearest = nullptr;
-  std::size_t least = 0;
-  for (const auto& candidate : valid) {
-    const auto distance = edit_distance(name, candidate);
-    if (nearest == nullptr || distance < least) {
-      nearest = &candidate;
-      least = distance;
-    }
-  }
-  return nearest == nullptr ? "" : punctuation_note(name) + "; did you mean \"" + *nearest + "\"?";
+  const auto distances = transformed(valid, [&](auto& each) { return levenshtein_distance(name, each); });
+  const auto& nearest = valid[std::ranges::min_element(distances) - distances.begin()];
+  return punctuation_note(name) + "; did you mean \"" + nearest + "\"?";
 }
 
 }  // namespace catkit

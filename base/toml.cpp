@@ -140,9 +140,7 @@ std::size_t Toml::choice(std::span<const std::string_view> choices) const {
 
 std::vector<Toml> Toml::items() const {
   if (!is_list()) return {*this};
-  std::vector<Toml> result;
-  for (const toml::node& item : *node_of(node_).as_array()) result.push_back({document_, &item, key_});
-  return result;
+  return transformed(*node_of(node_).as_array(), [&](auto& item) { return Toml(document_, &item, key_); });
 }
 
 std::vector<std::pair<std::string, Toml>> Toml::entries() const {

@@ -8,8 +8,6 @@
 #include <cstdlib>
 #include <locale>
 
-#include "catkit/base/text.hpp"
-
 namespace catkit {
 namespace {
 

@@ -118,15 +118,13 @@ class DeviceCounters {
   bool counting_ = false;
 };
 
-class CudaCounters : public Counters {
+class CudaCounters : public Counters, Immovable {
  public:
   CudaCounters(std::map<int, std::vector<Wanted>>&& by_device, std::size_t events) : totals_(events) {
     for (auto& [device, wanted] : by_device) {
       devices_.push_back(std::make_unique<DeviceCounters>(device, std::move(wanted)));
     }
   }
-  CudaCounters(const CudaCounters&) = delete;
-  CudaCounters& operator=(const CudaCounters&) = delete;
   ~CudaCounters() override {
     // The child of a fork must not call into its parent's driver.
     if (generation_ == fork_generation) return;

@@ -16,10 +16,6 @@ constexpr std::array<std::string_view, 4> statistics{"sum", "avg", "min", "max"}
 
 bool is_statistic(std::string_view word) { return std::ranges::count(statistics, word) > 0; }
 
-std::vector<std::string> copied(const char* const* texts, std::size_t count) {
-  return {texts, texts + count};
-}
-
 Host open_host(const std::string& chip, const Image& availability) {
   const auto block = cupti::call(cupti::HostInitialize{
       .chip = chip.c_str(), .availability = availability.empty() ? nullptr : availability.data()});
@@ -52,7 +48,7 @@ void read_qualifier(std::string_view qualifier, EventName& event) {
 
 std::vector<std::string> known_chips() {
   const auto chips = cupti::call(cupti::SupportedChips{});
-  return copied(chips.names, chips.count);
+  return texts_of(std::span(chips.names, chips.count));
 }
 
 EventName parse_event_name(std::string_view name) {
@@ -73,7 +69,8 @@ Chip::Chip(std::string_view name) : name_(upper(name)) {
   host_ = open_host(name_, {});
   for (const auto kind : {Metric::Kind::counter, Metric::Kind::ratio, Metric::Kind::throughput}) {
     const auto list = cupti::call(cupti::BaseMetrics{.host = host_.get(), .kind = static_cast<int>(kind)});
-    for (auto& metric : copied(list.names, list.count)) metrics_.push_back({std::move(metric), kind});
+    for (auto& metric : texts_of(std::span(list.names, list.count)))
+      metrics_.push_back({std::move(metric), kind});
   }
 }
 
@@ -122,7 +119,8 @@ Selection Chip::select(const EventName& event) const {
   const auto ending = (statistic.empty() ? "" : "." + statistic) + suffix;
   const auto list = cupti::call(cupti::SubMetrics{
       .host = host_.get(), .kind = static_cast<int>(base.kind), .metric = base.name.c_str()});
-  if (const auto endings = copied(list.suffixes, list.count); std::ranges::count(endings, ending) == 0) {
+  if (const auto endings = texts_of(std::span(list.suffixes, list.count));
+      std::ranges::count(endings, ending) == 0) {
     throw InputError(
         fmt::format("{} has no suffix \"{}\"{}", base.name, ending, suggestion(ending, endings)));
   }

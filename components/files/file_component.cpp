@@ -81,15 +81,13 @@ std::optional<EventInfo> FileComponent::find(std::string_view name) {
 }
 
 std::vector<FileEvent> FileComponent::resolve(std::span<const EventRequest> events) {
-  std::vector<FileEvent> resolved;
-  for (const auto& request : events) {
+  return transformed(events, [&](const EventRequest& request) {
     const auto name = name_ + ":::" + request.name;
     auto event = look_up(request.name);
     if (!event) throw Refused(Status::unsupported, {name}, name + ": it is no longer there");
     event->info.name = name;
-    resolved.push_back(std::move(*event));
-  }
-  return resolved;
+    return std::move(*event);
+  });
 }
 
 std::unique_ptr<Counters> FileComponent::open(std::span<const EventRequest> events, const CountOptions&) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "catkit/base/lifetime.hpp"
+#include "catkit/base/text.hpp"
 #include "catkit/components/files/file_component.hpp"
 #include "catkit/components/files/file_counters.hpp"
 #include "catkit/components/io/processes.hpp"
@@ -149,13 +150,11 @@ class IoComponent final : public FileComponent {
 
  private:
   std::vector<FileEvent> scan() override {
-    std::vector<FileEvent> events;
-    for (const auto& row : io_rows) {
-      events.push_back({.info = {.name = row.name, .description = row.description, .unit = row.unit},
-                        .row = row.name,
-                        .if_denied = "a process's I/O is open only to the user who may trace it"});
-    }
-    return events;
+    return transformed(io_rows, [](const IoRow& row) {
+      return FileEvent{.info = {.name = row.name, .description = row.description, .unit = row.unit},
+                       .row = row.name,
+                       .if_denied = "a process's I/O is open only to the user who may trace it"};
+    });
   }
 };
 

@@ -24,14 +24,11 @@ namespace {
 
 class VisitToCpu : Immovable {
  public:
-  explicit VisitToCpu(int cpu) : moved_(confine_thread_to({&cpu, 1})) {}
-  ~VisitToCpu() {
-    if (moved_) confine_thread_to(before_);
-  }
+  explicit VisitToCpu(int cpu) { confine_thread_to({&cpu, 1}); }
+  ~VisitToCpu() { confine_thread_to(before_); }
 
  private:
   std::vector<int> before_ = allowed_cpus();
-  bool moved_;
 };
 
 std::string on_core(const SysfsPmu* core, std::string_view event) {
@@ -111,8 +108,8 @@ std::string hypervisor_name() {
   const std::map<std::string, std::string> names{{"KVMKVMKVM", "KVM"},        {"TCGTCGTCGTCG", "QEMU"},
                                                  {"Microsoft Hv", "Hyper-V"}, {"VMwareVMware", "VMware"},
                                                  {"XenVMMXenVMM", "Xen"},     {"VBoxVBoxVBox", "VirtualBox"}};
-  if (names.contains(signature)) return names.at(signature);
-  return trim(signature).empty() ? "an unnamed hypervisor" : printable(trim(signature));
+  return text_at(names, signature,
+                 trim(signature).empty() ? "an unnamed hypervisor" : printable(trim(signature)));
 #else
   return hypervisor_in_firmware(system_root());  // Arm has no such instruction
 #endif

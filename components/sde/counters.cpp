@@ -1,6 +1,7 @@
-#include "catkit/components/sde/counters.hpp"
-
+// The sde component, which reads what the libraries of a process have registered.
 #include "catkit/components/sde/handover.hpp"
+#include "catkit/components/sde/slots.hpp"
+#include "catkit/components/support/event_overlap.hpp"
 #include "catkit/components/support/statistics.hpp"
 
 namespace catkit::sde {
@@ -55,50 +56,65 @@ bool may_be_registered_later(std::string_view name) {
   return !statistic_named(last);
 }
 
+/// The events belong to the whole process, whichever of its threads a scope names.
+class SdeComponent final : public Component, public Overlapping {
+ public:
+  explicit SdeComponent(Watch::Removal removal) : removal_(removal) {}
+
+  std::optional<Refused> absence() override { return std::nullopt; }
+
+  std::vector<EventInfo> events() override {
+    const std::scoped_lock lock(table_mutex);
+    std::vector<EventInfo> events;
+    for (const auto& [name, slot] : slots()) {
+      if (slot.source) events.push_back(registered_event(name, *slot.source));
+    }
+    return events;
+  }
+
+  /// Also takes a name that is not registered yet.
+  std::optional<EventInfo> find(std::string_view name) override {
+    const std::scoped_lock lock(table_mutex);
+    if (const auto* source = source_of(name)) return registered_event(name, *source);
+    if (may_be_registered_later(name))
+      return EventInfo{
+          .name = std::string(name), .description = "A software-defined event", .has_samples = true};
+    if (name.find("::") == std::string_view::npos)
+      throw UnknownEvent("a software-defined event is named sde:::LIBRARY::EVENT");
+    return std::nullopt;
+  }
+
+  std::unique_ptr<Counters> open(std::span<const EventRequest> events, const CountOptions& options) override {
+    if (options.scope.is_in_this_process()) return std::make_unique<WatchCounters>(events, removal_);
+    if (auto counters = Handover::open(events, options.scope)) return counters;
+    const auto name = "sde:::" + events.front().name;
+    throw Refused(Status::unsupported, {name},
+                  name +
+                      ": a software-defined event can be read only in its own process, or by a cat-stat that "
+                      "starts the command, without --pid, --cpu or --all-cpus");
+  }
+
+  std::unique_ptr<Counters> open_statistics(std::span<const EventRequest> events,
+                                            const CountOptions& options) override {
+    // Another process takes its own samples.
+    return options.scope.is_in_this_process() ? Component::open_statistics(events, options)
+                                              : open(events, options);
+  }
+
+  EventOverlap overlap_of(std::string_view name) override {
+    const std::scoped_lock lock(table_mutex);
+    const auto* source = source_of(name);
+    return source != nullptr ? EventOverlap{source->members} : EventOverlap{};
+  }
+
+ private:
+  Watch::Removal removal_;
+};
+
 }  // namespace
 
-std::vector<EventInfo> SdeComponent::events() {
-  const std::scoped_lock lock(table_mutex);
-  std::vector<EventInfo> events;
-  for (const auto& [name, slot] : slots()) {
-    if (slot.source) events.push_back(registered_event(name, *slot.source));
-  }
-  return events;
-}
-
-std::optional<EventInfo> SdeComponent::find(std::string_view name) {
-  const std::scoped_lock lock(table_mutex);
-  if (const auto* source = source_of(name)) return registered_event(name, *source);
-  if (may_be_registered_later(name))
-    return EventInfo{
-        .name = std::string(name), .description = "A software-defined event", .has_samples = true};
-  if (name.find("::") == std::string_view::npos)
-    throw UnknownEvent("a software-defined event is named sde:::LIBRARY::EVENT");
-  return std::nullopt;
-}
-
-std::unique_ptr<Counters> SdeComponent::open(std::span<const EventRequest> events,
-                                             const CountOptions& options) {
-  if (options.scope.is_in_this_process()) return std::make_unique<WatchCounters>(events, removal_);
-  if (auto counters = Handover::open(events, options.scope)) return counters;
-  const auto name = "sde:::" + events.front().name;
-  throw Refused(Status::unsupported, {name},
-                name +
-                    ": a software-defined event can be read only in its own process, or by a cat-stat that "
-                    "starts the command, without --pid, --cpu or --all-cpus");
-}
-
-std::unique_ptr<Counters> SdeComponent::open_statistics(std::span<const EventRequest> events,
-                                                        const CountOptions& options) {
-  // Another process takes its own samples.
-  return options.scope.is_in_this_process() ? Component::open_statistics(events, options)
-                                            : open(events, options);
-}
-
-EventOverlap SdeComponent::overlap_of(std::string_view name) {
-  const std::scoped_lock lock(table_mutex);
-  const auto* source = source_of(name);
-  return source != nullptr ? EventOverlap{source->members} : EventOverlap{};
+std::unique_ptr<Component> component_for_handover() {
+  return std::make_unique<SdeComponent>(Watch::Removal::ends);
 }
 
 }  // namespace catkit::sde

@@ -15,7 +15,7 @@
 #include "catkit/base/descriptor.hpp"
 #include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/components/sde/counters.hpp"
+#include "catkit/components/sde/slots.hpp"
 #include "catkit/components/support/fork.hpp"
 #include "catkit/components/support/kept_descriptor.hpp"
 
@@ -92,26 +92,28 @@ class HandedCounters final : public Counters {
 };
 
 /// The waiting tool, as this process found it at load. It may clear its environment or change user later.
-struct Contact {
+struct ToolFolder {
   std::filesystem::path folder;
   KeptDescriptor own_file;
 };
 
-Contact* make_contact() noexcept {
+ToolFolder* find_tool() noexcept {
   const char* folder = ::secure_getenv(folder_variable);
   if (folder == nullptr) return nullptr;
   auto name = fmt::format("{}/{}{}-XXXXXX", folder, load_prefix, ::getpid());
-  return new (std::nothrow) Contact{folder, KeptDescriptor(Descriptor(::mkostemp(name.data(), O_CLOEXEC)))};
+  return new (std::nothrow)
+      ToolFolder{folder, KeptDescriptor(Descriptor(::mkostemp(name.data(), O_CLOEXEC)))};
 }
-Contact* const contact = make_contact();
+ToolFolder* const tool = find_tool();
 
 /// This process's counting on behalf of a tool.
-struct Commission {
+struct RequestedCounts {
   std::string file;
   std::vector<std::unique_ptr<Counters>> counters;  ///< one for each request; none if any failed
   std::uint32_t generation = fork_generation;
 };
-std::atomic<Commission*> commission = nullptr;  // never freed: threads may record while the process exits
+/// Never freed: threads may record while the process exits.
+std::atomic<RequestedCounts*> requested_counts = nullptr;
 
 /// One write with O_APPEND, so that the lines of several processes do not mix. With no descriptor or space
 /// left it removes the file, or the other processes' values would pass for the total.
@@ -135,25 +137,25 @@ std::vector<std::unique_ptr<Counters>> start_requested(const std::filesystem::pa
   const auto lines = split(text, '\n');
   std::vector<std::unique_ptr<Counters>> counters;
   if (lines.front() != version()) return counters;
-  SdeComponent component(Watch::Removal::ends);
+  const auto component = component_for_handover();
   for (const auto line : std::span(lines).subspan(1)) {
     if (line.empty() || line[0] < '0' || line[0] >= '0' + static_cast<int>(EventKind::summary)) return {};
     const EventRequest request[] = {
         {.name = std::string(line.substr(1)), .statistic = static_cast<EventKind>(line[0] - '0')}};
-    counters.push_back(is_statistic(request[0].statistic) ? component.open_statistics(request, {})
-                                                          : component.open(request, {}));
+    counters.push_back(is_statistic(request[0].statistic) ? component->open_statistics(request, {})
+                                                          : component->open(request, {}));
     counters.back()->start();
   }
   return counters;
 }
 
-Commission* own_commission() {
-  auto* own = commission.load();
+RequestedCounts* own_counts() {
+  auto* own = requested_counts.load();
   return own != nullptr && own->generation == fork_generation && !own->counters.empty() ? own : nullptr;
 }
 
 void let_go_of_fragile_sources() {
-  if (own_commission() == nullptr) return;
+  if (own_counts() == nullptr) return;
   const std::scoped_lock lock(table_mutex);
   for (auto& [name, slot] : slots()) {
     for (auto* watch : slot.watches) watch->let_go_at_exit();
@@ -162,7 +164,7 @@ void let_go_of_fragile_sources() {
 
 /// It runs after the exit handlers, and after the destructors of every library that is linked to this one.
 [[gnu::destructor]] void finish_handing_over() {
-  auto* own = own_commission();
+  auto* own = own_counts();
   if (own == nullptr) return;
   auto line = fmt::format("ended {}", ::getpid());
   for (auto& counters : own->counters) {
@@ -214,26 +216,26 @@ std::size_t Handover::loads(const Scope& scope) {
 }
 
 void begin_handing_over() {
-  if (contact == nullptr || commission != nullptr) return;
+  if (tool == nullptr || requested_counts != nullptr) return;
   const CatalogLock lock;
-  auto own = std::make_unique<Commission>(Commission{contact->folder / values_file});
-  if (commission != nullptr) return;
+  auto own = std::make_unique<RequestedCounts>(RequestedCounts{tool->folder / values_file});
+  if (requested_counts != nullptr) return;
   if (!note_beginning(own->file)) {
-    if (contact->own_file.verify()) std::ignore = ::write(contact->own_file.get(), "!", 1);
+    if (tool->own_file.verify()) std::ignore = ::write(tool->own_file.get(), "!", 1);
     return;
   }
   try {
-    own->counters = start_requested(contact->folder);
+    own->counters = start_requested(tool->folder);
   } catch (const Error&) {
     // The tool finds that this process began and never ended. The program itself must go on.
   }
-  commission = own.release();
+  requested_counts = own.release();
   // A forked child shares its parent's totals up to the fork, and mostly leaves by exec or _exit, unseen.
-  ::pthread_atfork(nullptr, nullptr, [] { note_beginning(commission.load()->file); });
+  ::pthread_atfork(nullptr, nullptr, [] { note_beginning(requested_counts.load()->file); });
 }
 
 void hand_over_before_destructors() {
-  if (own_commission() != nullptr) std::atexit(let_go_of_fragile_sources);
+  if (own_counts() != nullptr) std::atexit(let_go_of_fragile_sources);
 }
 
 }  // namespace catkit::sde

@@ -40,4 +40,7 @@ void begin_handing_over();
 /// destroyed.
 void hand_over_before_destructors();
 
+/// The sde component, but an event that is removed keeps its count so far.
+std::unique_ptr<Component> component_for_handover();
+
 }  // namespace catkit::sde

@@ -124,17 +124,15 @@ class SysdetectComponent final : public Component {
   }
 
   std::unique_ptr<Counters> open(std::span<const EventRequest> events, const CountOptions&) override {
-    std::vector<Value> levels;
-    for (const auto& event : events) {
+    return std::make_unique<ConstantGauges>(transformed(events, [&](const EventRequest& event) {
       const auto number = facts_->find(event.name)->number;
       if (!number) {
         const auto name = "sysdetect:::" + event.name;
         throw Refused(Status::unsupported, {name},
                       fmt::format("{0} differs from CPU to CPU here; name one, as in {0}:cpu=N", name));
       }
-      levels.push_back(Value::of_integer(*number, EventKind::gauge));
-    }
-    return std::make_unique<ConstantGauges>(std::move(levels));
+      return Value::of_integer(*number, EventKind::gauge);
+    }));
   }
 
   bool is_per_thread(std::string_view) override { return true; }  // no thread changes them

@@ -10,6 +10,7 @@
 #include "catkit/base/descriptor.hpp"
 #include "catkit/base/installation.hpp"
 #include "catkit/base/lifetime.hpp"
+#include "catkit/base/text.hpp"
 #include "catkit/base/user_text.hpp"
 #include "catkit/harness/engine/exit_report.hpp"
 #include "catkit/harness/engine/json.hpp"
@@ -53,9 +54,7 @@ std::vector<Event> events_named(const std::vector<std::string>& names) {
   try {
     return Selection(names).events();
   } catch (const OutOfDescriptors&) {
-    std::vector<Event> events(names.size());
-    for (std::size_t i = 0; i < names.size(); ++i) events[i].name = names[i];
-    return events;
+    return transformed(names, [](const std::string& name) { return Event{{.name = name}}; });
   }
 }
 

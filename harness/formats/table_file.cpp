@@ -7,7 +7,6 @@
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/base/toml.hpp"
-#include "catkit/base/user_text.hpp"
 #include "catkit/harness/formats/papi_csv.hpp"
 
 namespace catkit {

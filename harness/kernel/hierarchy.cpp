@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "catkit/base/text.hpp"
+
 namespace catkit {
 namespace {
 
@@ -131,11 +133,7 @@ const Hierarchy& miniature_hierarchy() {
 }
 
 std::span<const std::string_view> hierarchy_names() {
-  static constexpr auto names = [] {
-    std::array<std::string_view, definitions.size()> all;
-    std::ranges::transform(definitions, all.begin(), &Definition::name);
-    return all;
-  }();
+  static const auto names = transformed(definitions, &Definition::name);
   return names;
 }
 

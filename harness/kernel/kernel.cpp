@@ -25,13 +25,6 @@ constexpr std::array<std::string_view, 4> channel_names{"none", "loopback", "loc
 /// Tables of a kernel's keys, from the file's defaults to the most specific.
 using Layers = std::vector<Toml>;
 
-std::optional<Toml> innermost(const Layers& layers, std::string_view key) {
-  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-    if (auto value = layer->find(key)) return value;
-  }
-  return std::nullopt;
-}
-
 void allow_kernel_keys(const Toml& table) {
   table.allow_keys({"name",     "description",  "arch",       "requires", "edges",
                     "held_out", "parameters",   "float_bits", "unroll",   "accumulators",

@@ -23,19 +23,14 @@ class Fields {
     for (const auto& layer : layers) {
       if (const auto table = layer.find(key)) {
         table->allow_keys(allowed);
-        tables_.insert(tables_.begin(), *table);
+        tables_.push_back(*table);
       }
     }
   }
 
   [[nodiscard]] bool empty() const { return tables_.empty(); }
 
-  [[nodiscard]] std::optional<Toml> find(std::string_view field) const {
-    for (const auto& table : tables_) {
-      if (auto value = table.find(field)) return value;
-    }
-    return std::nullopt;
-  }
+  [[nodiscard]] std::optional<Toml> find(std::string_view field) const { return innermost(tables_, field); }
 
   void read(std::string_view field, std::size_t& into, std::size_t least, std::size_t most) const {
     const auto value = find(field);
@@ -52,12 +47,12 @@ class Fields {
   }
 
   void check(bool holds, std::string_view field, std::string_view rule) const {
-    if (!holds) find(field).value_or(tables_.front()).fail(fmt::format("{} {}", field, rule));
+    if (!holds) find(field).value_or(tables_.back()).fail(fmt::format("{} {}", field, rule));
   }
 
  private:
   const Bindings& bindings_;
-  std::vector<Toml> tables_;  // innermost first
+  std::vector<Toml> tables_;  // innermost last
 };
 
 MemorySpec memory_spec(const Fields& fields, std::string_view arch) {
@@ -105,6 +100,13 @@ TableSpec table_spec(const Fields& fields, const Bindings& bindings) {
 }
 
 }  // namespace
+
+std::optional<Toml> innermost(std::span<const Toml> layers, std::string_view key) {
+  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+    if (auto value = layer->find(key)) return value;
+  }
+  return std::nullopt;
+}
 
 void read_memory_keys(std::span<const Toml> layers, Bindings& bindings, Kernel& kernel) {
   const Fields memory(layers, "memory",

@@ -8,6 +8,9 @@
 
 namespace catkit {
 
+/// The key's value in the last of `layers` that has it.
+std::optional<Toml> innermost(std::span<const Toml> layers, std::string_view key);
+
 /// `layers` are tables of kernel keys, of which the later override the earlier field by field.
 /// Binds memory.bytes, memory.stride, memory.nodes and table.count. Throws InputError.
 void read_memory_keys(std::span<const Toml> layers, Bindings& bindings, Kernel& kernel);

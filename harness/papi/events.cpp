@@ -84,6 +84,7 @@ void fill_event_info(int code, PAPI_event_info_t& info) {
 }
 
 void query(int code) {
+  require_init();
   if (!IS_NATIVE(code) && is_available(code)) return;
   const auto event = event_of(code);
   // Opening another component's events can disturb a device.
@@ -149,10 +150,7 @@ int PAPI_event_code_to_name(int event, char* name) {
 }
 
 int PAPI_query_event(int event) {
-  return guarded([&] {
-    require_init();
-    query(event);
-  });
+  return guarded([&] { query(event); });
 }
 
 int PAPI_query_named_event(const char* name) {

@@ -13,7 +13,6 @@
 #include "catkit/harness/engine/timers.hpp"
 #include "catkit/harness/papi/codes.hpp"
 #include "catkit/harness/papi/components.hpp"
-#include "catkit/harness/papi/machine.hpp"
 #include "catkit/harness/papi/report.hpp"
 #include "catkit/harness/papi/sets.hpp"
 

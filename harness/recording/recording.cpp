@@ -11,7 +11,6 @@
 #include "catkit/base/error.hpp"
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
-#include "catkit/base/user_text.hpp"
 
 namespace catkit {
 

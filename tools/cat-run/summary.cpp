@@ -107,9 +107,8 @@ std::vector<std::string> headings(std::span<const Characteristic> cells, std::st
 std::string characteristics_text(std::span<const Characteristic> all) {
   std::string text;
   for (const auto& title : headings(all, &Characteristic::title)) {
-    std::vector<Characteristic> cells;
-    std::ranges::copy_if(all, std::back_inserter(cells),
-                         [&](const auto& cell) { return cell.title == title; });
+    std::vector cells(all.begin(), all.end());
+    std::erase_if(cells, [&](const auto& cell) { return cell.title != title; });
     const auto columns = headings(cells, &Characteristic::column);
     const auto width = [](const std::string& column) { return std::max<std::size_t>(column.size(), 7); };
     const auto rows = headings(cells, &Characteristic::row);
@@ -151,7 +150,7 @@ std::vector<std::string> notes_of(const Recording& recording) {
   return notes;
 }
 
-/// The runs on one core share one survey of its caches.
+/// The runs on one core share one latency scan of its caches.
 void add_once(SummaryJson& list, const SummaryJson& entry) {
   if (std::find(list.begin(), list.end(), entry) == list.end()) list.push_back(entry);
 }

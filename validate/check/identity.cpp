@@ -1,7 +1,5 @@
 #include "catkit/validate/check/identity.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 
 #include "catkit/base/encoding.hpp"

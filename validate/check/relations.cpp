@@ -146,9 +146,8 @@ class RelationCheck {
   }
 
   [[nodiscard]] std::string text_of(const Weights& weights) const {
-    std::vector<Term> terms;
-    for (const auto& [event, weight] : weights) terms.push_back({spellings_.at(event), weight});
-    return Formula::sum(terms).text();
+    const auto spelled = [&](const auto& entry) { return Term{spellings_.at(entry.first), entry.second}; };
+    return Formula::sum(transformed(weights, spelled)).text();
   }
 
   void report(Severity severity, const std::string& rule, const std::vector<const Member*>& members,

@@ -1,5 +1,4 @@
-#include "catkit/validate/compare/across_groups.hpp"
-
+// Compares groups of nodes with each other.
 #include <fmt/core.h>
 
 #include <map>
@@ -7,6 +6,7 @@
 
 #include "catkit/base/wording.hpp"
 #include "catkit/validate/compare/presets.hpp"
+#include "catkit/validate/compare/steps.hpp"
 #include "catkit/validate/compare/voters.hpp"
 #include "catkit/validate/summary/fit_summary.hpp"
 

@@ -5,11 +5,9 @@
 #include <map>
 
 #include "catkit/base/text.hpp"
-#include "catkit/validate/compare/across_groups.hpp"
-#include "catkit/validate/compare/machines.hpp"
 #include "catkit/validate/compare/presets.hpp"
 #include "catkit/validate/compare/readings.hpp"
-#include "catkit/validate/compare/run_lengths.hpp"
+#include "catkit/validate/compare/steps.hpp"
 #include "catkit/validate/compare/voters.hpp"
 
 namespace catkit {

@@ -1,7 +1,6 @@
 // Many recordings at once: grouped by PMU, each group fitted once, and its odd nodes picked out.
 #pragma once
 
-#include "catkit/validate/compare/coverage.hpp"
 #include "catkit/validate/compare/difference.hpp"
 #include "catkit/validate/fit/explanation.hpp"
 #include "catkit/validate/fit/fit.hpp"
@@ -26,6 +25,12 @@ std::string title_of(const NodeGroup& group);
 struct OddNode {
   const Node* node = nullptr;
   std::vector<std::string> reasons;
+};
+
+/// A node that could not be compared at all, so that finding no difference says nothing of it.
+struct UncomparedNode {
+  const Node* node = nullptr;
+  std::string_view reason;  ///< reads on from "because of"
 };
 
 /// Its parts point into `nodes`, so it can be moved but not copied.

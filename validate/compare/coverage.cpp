@@ -1,8 +1,9 @@
-#include "catkit/validate/compare/coverage.hpp"
+// Finds the nodes that could not be compared at all.
 
 #include <optional>
 #include <unordered_map>
 
+#include "catkit/validate/compare/steps.hpp"
 #include "catkit/validate/compare/voters.hpp"
 
 namespace catkit {

@@ -1,5 +1,4 @@
-#include "catkit/validate/compare/machines.hpp"
-
+// Compares what nodes are, apart from what their counters read.
 #include <fmt/core.h>
 
 #include <functional>
@@ -7,6 +6,7 @@
 #include <set>
 
 #include "catkit/base/wording.hpp"
+#include "catkit/validate/compare/steps.hpp"
 #include "catkit/validate/compare/voters.hpp"
 
 namespace catkit {

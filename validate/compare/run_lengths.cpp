@@ -1,8 +1,9 @@
-#include "catkit/validate/compare/run_lengths.hpp"
-
+// Scales tables of counts to one run length for each kernel.
 #include <numeric>
 #include <optional>
 #include <unordered_map>
+
+#include "catkit/validate/compare/steps.hpp"
 
 namespace catkit {
 namespace {

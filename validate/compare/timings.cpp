@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "catkit/validate/compare/machines.hpp"
+#include "catkit/validate/compare/steps.hpp"
 #include "catkit/validate/compare/voters.hpp"
 
 namespace catkit {

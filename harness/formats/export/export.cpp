@@ -17,12 +17,9 @@ namespace catkit {
 namespace {
 
 PmuPresets only_pmu(const PresetTable& table, std::string_view format, std::vector<std::string>& notes) {
-  std::vector<const PmuPresets*> blocks;
+  const auto blocks = transformed(table.pmus, [](const PmuPresets& block) { return &block; });
   std::set<decltype(pmu_identity({}, ""))> pmus;
-  for (const auto& block : table.pmus) {
-    blocks.push_back(&block);
-    pmus.insert(pmu_identity(block, block.name));
-  }
+  for (const auto& block : table.pmus) pmus.insert(pmu_identity(block, block.name));
   if (pmus.size() != 1) {
     throw InputError(
         fmt::format("{} can hold the presets of one PMU, and the table has {}; pick one with --pmu", format,

@@ -167,13 +167,11 @@ std::vector<double> dumped_counts(const std::filesystem::path& dump, std::span<c
   };
   const auto names = line_after("\nevents:");
   const auto totals = line_after("\ntotals:");
-  std::vector<double> counts;
-  for (const auto& event : events) {
+  return transformed(events, [&](const RecordedEvent& event) {
     const std::size_t column = std::ranges::find(names, event.name) - names.begin();
     if (column == names.size()) throw Unavailable("this callgrind has no event " + event.name);
-    counts.push_back(column < totals.size() ? parse_number(totals[column]).value() : 0);
-  }
-  return counts;
+    return column < totals.size() ? parse_number(totals[column]).value() : 0;
+  });
 }
 
 std::vector<Reading> simulated_readings(const std::array<std::vector<double>, 3>& counts,

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "catkit/base/text.hpp"
+
 namespace catkit {
 namespace {
 
@@ -48,12 +50,10 @@ Status try_group(EventGroup events, const EventGroup& spare) {
 }
 
 EventGroup names_to_open(const EventGroup& group, std::span<const RecordedEvent> events) {
-  auto names = group;
-  for (auto& name : names) {
+  return texts_of(group, [&](const std::string& name) {
     const auto event = std::ranges::find(events, name, &RecordedEvent::name);
-    if (event != events.end() && !event->encoding.empty()) name = event->encoding;
-  }
-  return names;
+    return event != events.end() && !event->encoding.empty() ? event->encoding : name;
+  });
 }
 
 }  // namespace catkit
