@@ -11,7 +11,7 @@
 namespace catkit {
 namespace {
 
-/// For each past read, the extreme of all that came after it. Neighbouring reads mostly share an entry.
+/// For each past read, the extreme of all that came after it, kept as a monotonic stack.
 class ExtremesAfter {
  public:
   explicit ExtremesAfter(bool needed) : entries_(needed ? room : 0) {}

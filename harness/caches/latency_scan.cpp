@@ -22,7 +22,7 @@ constexpr std::size_t scan_rounds = 12;
 constexpr std::size_t usual_memory = 256 * mebibyte;
 constexpr std::size_t most_pages = 16384;
 // More than a first-level TLB holds, while their lines still fit the first cache.
-constexpr std::size_t telling_pages = 256;
+constexpr std::size_t tlb_test_pages = 256;
 
 /// One footprint, and the best time seen for a visit to it.
 struct Probe {
@@ -154,10 +154,10 @@ LatencyScan scan_core(int cpu, const std::string& assembler, const Progress& pro
   for (const auto bytes : sizes_between(4096, top, steps)) packed.push_back(cache_probe(bytes, line));
   for (const auto pages : sizes_between(8, top_pages, [](std::size_t count) { return count < 4096 ? 4 : 2; }))
     paged.push_back(page_probe(pages, line, PageSize::small));
-  auto huge = page_probe(telling_pages, line, PageSize::huge);
-  auto small = page_probe(telling_pages, line, PageSize::small);
+  auto huge = page_probe(tlb_test_pages, line, PageSize::huge);
+  auto small = page_probe(tlb_test_pages, line, PageSize::small);
 
-  // A footprint's turns are spread over the whole survey, so that no burst of a neighbour's spoils them all.
+  // A footprint's turns are spread over the whole scan, so that no burst of a neighbour's spoils them all.
   Chase chase(assembler);
   for (std::size_t round = 0; round < scan_rounds; ++round) {
     progress("timing the caches", round, scan_rounds);

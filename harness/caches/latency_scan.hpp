@@ -26,8 +26,7 @@ struct LatencyScan {
   bool huge_pages_reach = false;
   double memory_bytes = 0;  ///< the largest footprint timed
   double memory_limit = 0;  ///< what all the footprints of one kernel may take together
-  double needed_bytes =
-      0;  ///< if that limit ended the survey within a cache, the footprint that gets past it
+  double needed_bytes = 0;  ///< if that limit ended the scan within a cache, the footprint that gets past it
 };
 
 /// The least footprint that can stand for memory; 0 if timing found no cache.

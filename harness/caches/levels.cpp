@@ -26,7 +26,7 @@ double claim_of(const LatencyScan& scan, std::size_t level) {
 /// The levels that timing found and can number: a missing one would shift those after it.
 std::size_t numbered_levels(const LatencyScan& scan) {
   auto timed = std::max<std::size_t>(scan.caches.size(), 1) - 1;
-  // A step just before the end of a survey that was cut short need not be the end of a cache.
+  // A step just before the end of a scan that was cut short need not be the end of a cache.
   if (scan.needed_bytes > 0 && timed > 0 && 4 * scan.caches[timed - 1].footprint > scan.memory_bytes) --timed;
   for (std::size_t level = 0; level < timed && timed < scan.claims.data_bytes.size(); ++level) {
     if (scan.caches[level].footprint > 3 * claim_of(scan, level)) return level;

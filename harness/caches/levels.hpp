@@ -1,4 +1,4 @@
-// What a survey means: the hierarchy that kernels are sized for, and what the recording says of it.
+// From a latency scan to the hierarchy that kernels are sized for, and to what the recording says of it.
 #pragma once
 
 #include "catkit/harness/caches/latency_scan.hpp"

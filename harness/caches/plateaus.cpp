@@ -33,10 +33,10 @@ std::size_t index_at(std::span<const Latency> curve, double footprint) {
          curve.begin();
 }
 
-/// A larger footprint is never faster, so neighbours that are out of order share one time. A disturbance only
-/// ever adds time, so a fast point outvotes two slow ones, but not more: a shared cache can be free for a
-/// moment.
-std::vector<Latency> ascending(std::span<const Latency> measured) {
+/// Latency cannot fall as the footprint grows, so the curve is smoothed by isotonic regression (pool adjacent
+/// violators). A pool takes its lower tercile: a disturbance only ever adds time, but a shared cache can be
+/// free for a moment.
+std::vector<Latency> isotonic_fit(std::span<const Latency> measured) {
   std::vector<std::vector<double>> pools;  // each sorted
   const auto time_of = [](const std::vector<double>& pool) { return pool[(pool.size() - 1) / 3]; };
   for (const auto& point : measured) {
@@ -96,7 +96,7 @@ double end_of(std::span<const Latency> curve, Stretch level, Stretch next) {
 }  // namespace
 
 std::vector<Latency> find_plateaus(std::span<const Latency> measured, std::size_t most) {
-  const auto curve = ascending(measured);
+  const auto curve = isotonic_fit(measured);
   auto stretches = flat_stretches(curve);
   const auto slow = std::ranges::find_if(stretches, [&](Stretch each) {
     return curve[each.first].nanoseconds > slowest_level * curve.front().nanoseconds;
@@ -123,7 +123,7 @@ std::vector<Latency> find_plateaus(std::span<const Latency> measured, std::size_
 }
 
 std::vector<TlbLevel> find_tlb_levels(std::span<const Latency> measured, double hit) {
-  const auto curve = ascending(measured);
+  const auto curve = isotonic_fit(measured);
   const auto plateaus = find_plateaus(curve, 3);
   const auto time_at = [&](double pages) { return curve[index_at(curve, pages)].nanoseconds; };
   std::vector<TlbLevel> levels;

@@ -80,7 +80,8 @@ void require_alternation(const Tokens& infix) {
   }
 }
 
-/// PAPI groups operators of equal rank from the right. `regrouped` is set if that changes the value.
+/// Dijkstra's shunting yard. PAPI groups operators of equal rank from the right; `regrouped` is set if that
+/// changes the value.
 Tokens postfix_of(const Tokens& infix, bool from_right, bool& regrouped) {
   Tokens postfix;
   Tokens waiting;

@@ -30,7 +30,7 @@ bool run_with_retries(const CountedRun& run, std::uint64_t iterations, std::span
 
 Reading slope_of(const Repeats& repeats, const Lengths& lengths, Stability needed) {
   std::array<double, 3> middles{};
-  double scatter = 0;
+  double scatter = 0;  // the largest median absolute deviation
   for (std::size_t length = 0; length < 3; ++length) {
     middles[length] = median(repeats[length]);
     auto deviations = repeats[length];

@@ -23,7 +23,7 @@ double standard_error(std::span<const double> counts) {
   return std::sqrt(squares) / static_cast<double>(counts.size());
 }
 
-/// Counts that come in long streaks are fewer pieces of evidence than their number says.
+/// The method of batch means, since counts that come in long streaks are not independent.
 double error_of_batches(std::span<const double> counts) {
   const auto size = std::max<std::size_t>(counts.size() / batches, 1);
   std::vector<double> means;

@@ -71,29 +71,30 @@ double by_chance(const Average& traced, double iterations) {
 }
 
 /// The quantities that count otherwise in runs of full length than in the `stepped` iterations.
-std::set<std::string> belied_at_full_length(Program& program, const std::map<std::string, Average>& averages,
-                                            std::span<const Quantity> quantities, std::uint64_t stepped,
-                                            std::uint64_t longest_run, void (*on_step)()) {
+std::set<std::string> differing_at_full_length(Program& program,
+                                               const std::map<std::string, Average>& averages,
+                                               std::span<const Quantity> quantities, std::uint64_t stepped,
+                                               std::uint64_t longest_run, void (*on_step)()) {
   // Whole periods have an exact mean.
   std::uint64_t period = 1;
   for (const auto& entry : averages) period = std::min(std::lcm(period, entry.second.period), stepped);
   const auto length = (std::max(longest_run, stepped) + period - 1) / period * period;
   auto means = mean_counts(program, length, on_step);
   derive_quantities(quantities, means);
-  std::set<std::string> belied;
+  std::set<std::string> differing;
   for (const auto& [name, traced] : averages) {
     const double allowed =
         traced.error > 0 ? by_chance(traced, static_cast<double>(stepped)) : 1e-9 * traced.mean;
-    if (!means.contains(name) || std::abs(means[name] - traced.mean) > allowed) belied.insert(name);
+    if (!means.contains(name) || std::abs(means[name] - traced.mean) > allowed) differing.insert(name);
   }
-  return belied;
+  return differing;
 }
 
 /// What the traced iterations are worth as evidence.
 struct Sample {
   double iterations;
   bool can_vary;
-  std::set<std::string> belied;  ///< quantities that a path which they lack adds to, or takes from
+  std::set<std::string> differing;  ///< quantities that count otherwise in runs of full length
 };
 
 /// `declared` is per iteration, and so includes the loop's own count.
@@ -101,7 +102,7 @@ Trace::Outcome compare_count(const Average& traced, double declared, const Quant
                              const Sample& sample) {
   using enum Trace::Outcome;
   if (declared == quantity.loop && traced.most > declared) return contradicted;
-  if (sample.belied.contains(quantity.name)) return unconfirmed;
+  if (sample.differing.contains(quantity.name)) return unconfirmed;
   const double difference = std::abs(traced.mean - declared);
   const double swing = traced.most - traced.least;
   if (swing == 0) {
@@ -132,7 +133,7 @@ Trace judge_averages(const Kernel& kernel, const std::map<std::string, Average>&
                      const Sample& sample, const Iteration& example, std::span<const Quantity> quantities) {
   Trace result;
   for (const auto& [name, average] : averages) {
-    const bool settled = !sample.belied.contains(name) && average.error <= exact_share * average.mean;
+    const bool settled = !sample.differing.contains(name) && average.error <= exact_share * average.mean;
     result.counts[name] = {average.mean, average.error, settled ? Status::counted : Status::unstable};
   }
   std::vector<std::string> mismatches;
@@ -157,7 +158,8 @@ Trace judge_averages(const Kernel& kernel, const std::map<std::string, Average>&
   if (!mismatches.empty()) {
     result.outcome = Trace::Outcome::contradicted;
     result.reason = join(mismatches, "; ");
-  } else if (std::ranges::any_of(unchecked, [&](const auto& name) { return sample.belied.contains(name); })) {
+  } else if (std::ranges::any_of(unchecked,
+                                 [&](const auto& name) { return sample.differing.contains(name); })) {
     result.reason = "it takes a path too rare for the tracer's budget; raise --trace-steps";
   } else if (!unchecked.empty()) {
     const bool too_wide =
@@ -216,13 +218,13 @@ Trace trace(const Kernel& kernel, Program& program, std::span<const Quantity> qu
     const auto averages = average_counts(steady, quantities, on_step);
     auto sample = sample_of(steady);
     if (sample.can_vary && !only_calls_its_chain(kernel))
-      sample.belied =
-          belied_at_full_length(program, averages, quantities, steady.size(), longest_run, on_step);
+      sample.differing =
+          differing_at_full_length(program, averages, quantities, steady.size(), longest_run, on_step);
     result = judge_averages(kernel, averages, sample, steady[0], quantities);
     const bool varies =
         std::ranges::any_of(result.counts, [](const auto& entry) { return entry.second.spread > 0; });
     const bool settled =
-        sample.belied.empty() &&
+        sample.differing.empty() &&
         (varies ? round > 0 && result.outcome == Trace::Outcome::confirmed : !result.needs_more_steps);
     if (settled || round == 2) return result;
     const std::size_t affordable = budget * count / steps.size();

@@ -7,6 +7,7 @@
 namespace catkit {
 namespace {
 
+/// First-fit packing, in which a trial says whether an event fits.
 class Planner {
  public:
   Planner(std::span<const std::string> events, std::size_t largest_group, const GroupTrial& trial)
@@ -35,9 +36,9 @@ class Planner {
   void grow(EventGroup& group) {
     std::size_t place = 0;
     for (std::size_t refusals = 0; !pending_.empty() && group.size() < largest_;) {
-      // Patience is for a group that is still short of the widest one seen.
-      const std::size_t patience = group.size() == width_ ? 1 : 12;
-      if (refusals >= std::min(patience, pending_.size())) return;
+      // Only a group that is still short of the widest one seen is worth several trials.
+      const std::size_t most_refusals = group.size() == width_ ? 1 : 12;
+      if (refusals >= std::min(most_refusals, pending_.size())) return;
       const auto candidate = pending_.begin() + static_cast<long>(std::min(place, pending_.size() - 1));
       group.push_back(*candidate);
       const auto status = trial_(group);
@@ -49,7 +50,7 @@ class Planner {
       }
       // Neighbours in the list are unit masks of one event and share its constraint, so look elsewhere.
       ++refusals;
-      place = pending_.size() * refusals / std::min(patience, pending_.size());
+      place = pending_.size() * refusals / std::min(most_refusals, pending_.size());
     }
   }
 

@@ -24,7 +24,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 /// For starting the driver, or for CUPTI to patch a module; neither gives a sign of life meanwhile.
-constexpr std::chrono::minutes patience{2};
+constexpr std::chrono::minutes start_up_limit{2};
 
 /// The result of `work` in a child process, or nothing after an interrupt. Its errors are thrown again here.
 std::optional<std::string> in_child(const RunOptions& options, const std::function<std::string()>& work) {
@@ -36,7 +36,7 @@ std::optional<std::string> in_child(const RunOptions& options, const std::functi
     }
   };
   const auto failed = [](const std::string& cause) { throw Unavailable("cannot count on a GPU: " + cause); };
-  const auto result = run_in_child(marked, failed, patience + options.time_limit);
+  const auto result = run_in_child(marked, failed, start_up_limit + options.time_limit);
   if (!result) return std::nullopt;
   if (result->starts_with('-')) throw InputError(result->substr(1));
   return result->substr(1);
@@ -219,8 +219,8 @@ Recording GpuSource::prepare(Suite suite, Recording recording) {
 std::vector<LoadedKernel> GpuSource::try_kernels(const Suite& suite, Recording& recording) const {
   const auto kernels = working_rows(recording);
   std::vector<LoadedKernel> loaded;
-  const Pages last_words(4096, Pages::Sharing::with_children);
-  auto* const message = reinterpret_cast<char*>(last_words.data());
+  const Pages fault_page(4096, Pages::Sharing::with_children);
+  auto* const message = reinterpret_cast<char*>(fault_page.data());
   std::optional<Replay> replay;  // only ever in a child
   const auto work = [&](std::size_t job) {
     if (!replay) replay.emplace(module_.device, module_.cubin);
@@ -229,7 +229,7 @@ std::vector<LoadedKernel> GpuSource::try_kernels(const Suite& suite, Recording& 
       return pack(std::vector{replay->choose_lengths(index, suite.kernels[index].passes.size())});
     } catch (const Error& error) {
       // A fault lasts as long as the process, so the next kernel needs a new one.
-      std::string_view(error.what()).copy(message, last_words.size() - 1);
+      std::string_view(error.what()).copy(message, fault_page.size() - 1);
       ::_exit(0);
     }
   };
@@ -243,7 +243,7 @@ std::vector<LoadedKernel> GpuSource::try_kernels(const Suite& suite, Recording& 
       throw Unavailable("cannot count on a GPU: " + cause);
     fail_kernel(recording.kernels[kernels[job]], suite.kernels[kernels[job]],
                 *message == '\0' ? cause : "fails: " + std::string(message));
-    std::fill_n(message, last_words.size(), '\0');
+    std::fill_n(message, fault_page.size(), '\0');
   };
   options().progress("checking kernels", 0, kernels.size());
   run_isolated({kernels.size(), work, done, failed}, options().time_limit + 3 * start_up_);
