@@ -124,11 +124,6 @@ bool mapfile_key_matches(std::string_view key, const Cpu& cpu, std::uint64_t ste
          matches_whole(std::string(key), fmt::format("{}-{:X}", id, stepping));
 }
 
-std::uint64_t stepping_of(const fs::path& root) {
-  const auto cpuinfo = read_system_file(root / "proc/cpuinfo").value_or("");
-  return parse_unsigned(proc_field(cpuinfo, "stepping")).value_or(0);
-}
-
 /// What a mapfile gives for this CPU; nothing for a CPU that it does not list.
 std::optional<fs::path> mapped_path(const fs::path& folder, const Cpu& cpu, std::uint64_t stepping) {
   const auto file = folder / "mapfile.csv";
@@ -251,9 +246,11 @@ ListedEvents read_event_lists(std::span<const fs::path> paths, PerfCatalog& cata
       add_list(path, core, false, catalog, events);
       continue;
     }
+    const auto cpuinfo = read_system_file(catalog.root() / "proc/cpuinfo").value_or("");
+    const auto stepping = parse_unsigned(proc_field(cpuinfo, "stepping")).value_or(0);
     for (const auto* each : cores) {
       const auto cpu = catalog.cpu_of(each);
-      const auto mapped = mapped_path(path, cpu, stepping_of(catalog.root()));
+      const auto mapped = mapped_path(path, cpu, stepping);
       // Intel's core types share an identity and a folder; Arm's have their own.
       const bool shared = cpu.id == catalog.cpu_of(cores.front()).id && each != cores.front();
       if (mapped) add_list(*mapped, each, shared, catalog, events);

@@ -30,24 +30,21 @@ double number_after(std::string_view text, std::string_view key, double otherwis
   return parse_number(word_after(text, key)).value_or(otherwise);
 }
 
-bool lists(std::string_view list, std::string_view name) {
-  return std::ranges::count(split(list, ','), name) > 0;
-}
-
 /// The folders of this process's control group and of those above it, in either version.
 std::vector<fs::path> control_groups(const fs::path& root, std::string_view controller) {
   const auto memberships = text_of(root / "proc/self/cgroup");
   const auto mounts = text_of(root / "proc/self/mountinfo");
+  const auto has_controller = [&](auto list) { return std::ranges::count(split(list, ','), controller) > 0; };
   std::vector<fs::path> folders;
   for (const auto line : split(memberships, '\n')) {
     const auto parts = split(line, ':');
-    if (parts.size() < 3 || (!parts[1].empty() && !lists(parts[1], controller))) continue;
+    if (parts.size() < 3 || (!parts[1].empty() && !has_controller(parts[1]))) continue;
     const fs::path group = line.substr(parts[0].size() + parts[1].size() + 2);
     for (const auto mount : split(mounts, '\n')) {
       // The fourth field is the group that is mounted, which in a container is not the topmost.
       const auto fields = words(mount);
       if (fields.size() < 10 || fields.end()[-3] != (parts[1].empty() ? "cgroup2" : "cgroup")) continue;
-      if (!parts[1].empty() && !lists(fields.back(), controller)) continue;
+      if (!parts[1].empty() && !has_controller(fields.back())) continue;
       auto folder = folders.emplace_back(root / fields[4].substr(1));
       for (const auto& step : group.lexically_relative(fields[3])) {
         if (step == "..") break;

@@ -45,8 +45,6 @@ std::optional<Coverage> coverage_of(const Event& native) {
 
 bool is_io(const Event& native) { return coverage_of(native) == Coverage::io; }
 
-bool names_sde(std::string_view text) { return lower(text).find("sde:::") != std::string::npos; }
-
 struct KnownCause {
   std::string_view component;
   Status status;
@@ -169,7 +167,7 @@ StatResult count_workload(const StatRequest& request, const std::function<void(c
     throw InputError("give --duration or a command, not both");
   std::optional<SweptFolder> folder;
   std::optional<sde::Handover> handover;
-  if (names_sde(join(request.events))) handover.emplace(folder.emplace());
+  if (lower(join(request.events)).find("sde:::") != std::string::npos) handover.emplace(folder.emplace());
   Workload workload(request.command, request.command_output_to_stderr, request.pid);
   const CountOptions options{
       .scope = scope_of(request, workload), .multiplex = request.multiplex, .watches_orphans = true};
