@@ -8,6 +8,7 @@
 
 #include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/base/wording.hpp"
 #include "catkit/components/perf/catalog.hpp"
 #include "catkit/harness/sandbox/packing.hpp"
 #include "catkit/harness/sources/counters/raw_search.hpp"
@@ -112,8 +113,8 @@ RawEvents find_raw_events(const SysfsPmu& pmu, std::span<const Runnable> kernels
     auto found = search_raw_codes({field_width(pmu, "event"), field_width(pmu, "umask"), count, seconds},
                                   options.raw_seconds);
     if (unread > 0) {
-      found.not_reached.push_back(
-          fmt::format("the raw sweep has no count for {} codes, whose counters were in other use", unread));
+      found.not_reached.push_back(fmt::format(
+          "the raw sweep has no count for {}: the counters were in other use", count_of(unread, "code")));
     }
     const char finished = found.in_time && unread == 0 ? 1 : 0;
     return pack(found.candidates) + pack(std::vector{finished}) + join(found.not_reached, "\n");

@@ -17,15 +17,17 @@ constexpr std::size_t most_parts = 48;
 constexpr std::size_t most_totals = 8;
 
 /// Every event code, those first that vendors are known to use.
-std::vector<std::uint32_t> codes_in_order(int bits) {
+std::vector<std::uint32_t> codes_in_order(const RawPmu& pmu) {
+  const int bits = pmu.event_bits;
   std::vector<std::uint32_t> codes(std::size_t{1} << std::min(bits, 16));
   std::iota(codes.begin(), codes.end(), 0);
   // Arm's common events start at 0, 0x4000 and 0x8000. On x86 those of retired instructions start at 0xc0.
   std::ranges::stable_sort(codes, {}, [&](std::uint32_t code) {
     return std::pair((code & 0x3fff) >> 8, bits <= 12 && (code & 0xe0) != 0xc0);
   });
-  // AMD's Merge event is the kernel's to program.
+  // AMD's Merge and Arm's CHAIN join two counters. Linux programs them itself, and never schedules a user's.
   if (bits == 12) std::erase(codes, 0xfff);
+  if (pmu.mask_bits == 0) std::erase(codes, 0x1e);
   return codes;
 }
 
@@ -134,7 +136,7 @@ std::vector<std::uint32_t> responding_codes(const RawPmu& pmu, std::vector<std::
 }  // namespace
 
 RawSearch search_raw_codes(const RawPmu& pmu, double seconds) {
-  auto untried = codes_in_order(pmu.event_bits);
+  auto untried = codes_in_order(pmu);
   std::vector<std::uint32_t> unexplored;
   std::vector<std::uint32_t> cut_short;
   RawSearch search;

@@ -121,6 +121,16 @@ TEST(RawSearch, SaysWhatItDidNotReachInItsTime) {
   EXPECT_THAT(sweep.not_reached[1], testing::HasSubstr("unit masks"));
 }
 
+TEST(RawSearch, LeavesOutArmsChainEvent) {
+  const auto count = [](std::span<const RawCode> codes, std::size_t) {
+    return std::vector<Signature>(codes.size(), {1000.0});
+  };
+  const auto search = search_raw_codes({5, 0, count, [] { return 0.0; }}, 1);
+  EXPECT_TRUE(search.in_time);
+  EXPECT_THAT(search.candidates,
+              testing::AllOf(testing::SizeIs(31), testing::Not(testing::Contains(RawCode{0x1e, 0}))));
+}
+
 TEST(RawSearch, TriesArmsHighRangesEarly) {
   double seconds = 0;
   const auto count = [&](std::span<const RawCode> codes, std::size_t) {
