@@ -1,7 +1,7 @@
 // An event set's values as the long long that PAPI's callers read, accumulate and write.
 #include <array>
-#include <cstdio>
 #include <cmath>
+#include <cstdio>
 #include <map>
 
 #include "catkit/base/lifetime.hpp"

@@ -183,7 +183,9 @@ void derive_annotations(Recording& recording) {
 
 #define CATKIT_STORED_ENUM(Type, names)                                                                  \
   static void to_json(StoredJson& json, Type value) { json = (names)[static_cast<std::size_t>(value)]; } \
-  static void load(const StoredValue& stored, Type& value) { value = stored_enum<Type>(stored, names); }
+  static void load(const StoredValue& stored, std::add_lvalue_reference_t<Type> value) {                 \
+    value = stored_enum<Type>(stored, names);                                                            \
+  }
 
 static void to_json(StoredJson& json, Origin origin) { json = name_of(origin); }
 static void load(const StoredValue& stored, Origin& origin) {

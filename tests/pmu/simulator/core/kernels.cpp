@@ -96,7 +96,7 @@ void on_step(int /*signal*/, siginfo_t* /*info*/, void* context) {
   } else if (!steps.empty() || address == code.loop_start) {
     constexpr std::array order{REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
                                REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
-    std::ranges::transform(order, steps.emplace_back(address).registers.begin(),
+    std::ranges::transform(order, steps.emplace_back(Step{address}).registers.begin(),
                            [&](int index) { return registers[index]; });
   }
 }

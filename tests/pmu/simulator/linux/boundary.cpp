@@ -157,8 +157,8 @@ CATKIT_INTERPOSED int pthread_sigmask(int how, const sigset_t* set, sigset_t* be
 
 CATKIT_INTERPOSED int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
                                      void* (*function)(void*), void* argument) noexcept {
-  return CATKIT_NEXT(pthread_create)(thread, attributes, run_thread,
-                                     new ThreadStart{function, argument, ::gettid()});
+  auto* start = new (std::nothrow) ThreadStart{function, argument, ::gettid()};
+  return start == nullptr ? EAGAIN : CATKIT_NEXT(pthread_create)(thread, attributes, run_thread, start);
 }
 
 CATKIT_INTERPOSED void _exit(int status) {

@@ -51,8 +51,8 @@ std::vector<std::uint64_t> read_software(int descriptor) {
 void switch_group(int slot, bool on) {
   auto& shared = machine();
   auto& group = shared.events[slot];
-  const auto listed = std::ranges::remove(std::span(shared.enabled_groups).first(shared.enabled_count), slot);
-  shared.enabled_count -= listed.size();
+  const auto listed = std::span(shared.enabled_groups).first(shared.enabled_count);
+  shared.enabled_count -= listed.end() - std::remove(listed.begin(), listed.end(), slot);
   if (on) shared.enabled_groups[shared.enabled_count++] = slot;
   group.enabled = on;
   group.failed = false;
