@@ -27,7 +27,7 @@ TEST(CatRunBenchmark, TakesGoogleBenchmarksFilterRepetitionAndOutputFlags) {
   const auto median = entry_named(rows, "sub_median");
   EXPECT_GT(median["cpu_time"], 0);
   EXPECT_EQ(median["page-faults"], 0);
-  EXPECT_THAT(median.value("label", ""), testing::HasSubstr("instructions="));
+  EXPECT_THAT(rows[0].value("label", ""), testing::HasSubstr("instructions="));
 }
 
 TEST(CatRunBenchmark, AKernelThatCrashesCostsOnlyItsOwnRow) {
