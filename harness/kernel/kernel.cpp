@@ -260,6 +260,10 @@ class KernelFile {
       const auto count = bindings.number_if_known(value);
       if (count && (expect[name] = *count) < 0) value.fail(fmt::format("{} must not be negative", name));
     }
+    for (const auto& quantity : quantities_) {
+      if (quantity.zero_unless_named && !quantity.derived && !declared.contains(quantity.name))
+        expect[quantity.name] = 0;
+    }
     derive_quantities(quantities_, expect);
     return expect;
   }

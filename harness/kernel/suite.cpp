@@ -76,7 +76,7 @@ class SuiteReader {
     const auto document = Toml::read(file);
     for (const auto& entry : document.items_at("quantities")) {
       for (const auto& path : toml_files(existing(file, entry))) {
-        if (first_visit(path)) read_quantities(path, suite_.quantities);
+        if (first_visit(path)) add_quantities(path);
       }
     }
     for (const auto& entry : document.at("kernels").items()) {
@@ -100,6 +100,19 @@ class SuiteReader {
 
  private:
   bool first_visit(const fs::path& path) { return visited_.insert(fs::weakly_canonical(path)).second; }
+
+  /// The kernels that were read before cannot have named them.
+  void add_quantities(const fs::path& path) {
+    const auto before = suite_.quantities.size();
+    read_quantities(path, suite_.quantities);
+    const auto added = std::span(suite_.quantities).subspan(before);
+    for (auto& kernel : suite_.kernels) {
+      for (const auto& quantity : added) {
+        if (quantity.zero_unless_named && !quantity.derived) kernel.expect[quantity.name] = 0;
+      }
+      derive_quantities(added, kernel.expect);
+    }
+  }
 
   void add_kernels(const fs::path& path) {
     for (auto& kernel : read_kernels(path, suite_.quantities, machine_, survey_, &expansion_)) {

@@ -42,6 +42,13 @@ void read_judging(const Toml& entry, Quantity& quantity) {
                         read_margin(entry, "floor", quantity.tolerance.floor)};
   if (entry.find("edges")) quantity.edges = entry.texts_at("edges");
   if (entry.find("tested_by")) quantity.tested_by = entry.text_at("tested_by");
+  if (const auto weights = entry.find("weights"))
+    quantity.weights = static_cast<Weights>(weights->choice(weights_names));
+  if (const auto strays = entry.find("strays")) {
+    strays->allow_keys({"rate", "per"});
+    quantity.strays = {read_margin(*strays, "rate", 0), strays->texts_at("per")};
+  }
+  if (const auto zero = entry.find("zero_unless_named")) quantity.zero_unless_named = zero->flag();
 }
 
 }  // namespace
@@ -57,12 +64,13 @@ void read_quantities(const std::filesystem::path& path, std::vector<Quantity>& q
     document.allow_keys({"defaults", "quantity"});
     Quantity defaults;
     if (const auto entry = document.find("defaults")) {
-      entry->allow_keys({"tolerance", "floor", "edges", "tested_by"});
+      entry->allow_keys(
+          {"tolerance", "floor", "edges", "tested_by", "weights", "strays", "zero_unless_named"});
       read_judging(*entry, defaults);
     }
     for (const auto& [name, entry] : document.entries_at("quantity")) {
       entry.allow_keys({"preset", "description", "tolerance", "floor", "edges", "generic", "derived",
-                        "tested_by", "loop"});
+                        "tested_by", "loop", "weights", "strays", "zero_unless_named"});
       constexpr std::size_t most_quantities = 1000;  // they are looked up one by one
       if (quantities.size() == most_quantities)
         entry.fail(fmt::format("more than the limit of {} quantities", most_quantities));

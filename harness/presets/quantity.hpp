@@ -1,6 +1,7 @@
 // Quantities: the true counts that kernels declare, and the presets that mean them.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -20,6 +21,21 @@ struct Tolerance {
   double floor = 50;  ///< in counts of a whole run; a row's resolution scales it to a slope
 };
 
+/// Misses that no kernel can avoid. Where they exceed the floor, they take its place.
+struct Strays {
+  double rate = 0;  ///< per access
+  /// Quantities. A kernel's accesses are the largest of them and of its own count.
+  std::vector<std::string> per;
+};
+
+/// The weights that a formula for a quantity is expected to have.
+enum class Weights {
+  any,    ///< simple fractions, the simpler the likelier
+  lanes,  ///< the same, but every power of two is likely
+  unit,   ///< only 1 and -1
+};
+inline constexpr std::array<std::string_view, 3> weights_names{"any", "lanes", "unit"};
+
 struct Quantity {
   std::string name;
   std::string preset;  ///< empty if no preset means this quantity
@@ -35,6 +51,9 @@ struct Quantity {
   std::string tested_by;
   /// What the harness's loop, a decrement and a taken conditional branch, adds to it in each iteration.
   double loop = 0;
+  std::optional<Strays> strays;
+  std::optional<Weights> weights;
+  bool zero_unless_named = false;  ///< so that every kernel that does not name it is a control
 };
 
 /// The first of a kernel's edge tags that is an edge of the quantity; null for a core kernel.

@@ -194,10 +194,12 @@ static void load(const StoredValue& stored, Origin& origin) {
 CATKIT_STORED_ENUM(Status, status_names)
 CATKIT_STORED_ENUM(KernelStatus, kernel_status_names)
 CATKIT_STORED_ENUM(TableRole, table_role_names)
+CATKIT_STORED_ENUM(Weights, weights_names)
 
 CATKIT_STORED(Term, name, weight)
 CATKIT_STORED(Tolerance, relative, floor)
-CATKIT_STORED(Quantity, name, preset, description, tolerance, edges, generic)
+CATKIT_STORED(Strays, rate, per)
+CATKIT_STORED(Quantity, name, preset, description, tolerance, edges, generic, strays, weights)
 CATKIT_STORED(Reading, value, spread, status)
 CATKIT_STORED(RecordedEvent, name, encoding, generic)
 CATKIT_STORED(DroppedEvent, name, status)

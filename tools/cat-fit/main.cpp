@@ -90,13 +90,13 @@ int run_fit(const FitRequest& request, bool json) {
     add_items(document["fits"], fits_json(fits), observations);
     pages.push_back(heading_of(observations) + fits_text(fits, FitDetail::full));
     if (!request.explain) continue;
-    const auto explanations = explain_events(observations, request.load);
+    const auto explanations = explain_events(observations, fits, request.load);
     decided |= std::ranges::any_of(explanations, [](const Explanation& each) { return !each.terms.empty(); });
     add_items(document["events"], explanations_json(explanations), observations);
     pages.push_back(explanations_text(explanations));
   }
   if (!json) print_text(join(pages, "\n"));
-  if (!request.output.empty()) write_presets(request.output, fitted);
+  if (!request.output.empty()) write_presets(request.output, fitted, all);
   if (json) print_json(document);
   return decided ? exit_ok : exit_undecided;
 }

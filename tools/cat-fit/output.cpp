@@ -70,7 +70,8 @@ void require_updatable(const fs::path& path, std::span<const std::string> inputs
   entries_to_keep(path);
 }
 
-void write_presets(const fs::path& path, std::span<const PresetTable> fitted) {
+void write_presets(const fs::path& path, std::span<const PresetTable> fitted,
+                   std::span<const Observations> observations) {
   const auto format = format_of(path);
   if (std::ranges::all_of(fitted, [](const PresetTable& table) { return table.pmus.empty(); })) {
     print_message(
@@ -84,7 +85,8 @@ void write_presets(const fs::path& path, std::span<const PresetTable> fitted) {
   auto kept = entries_to_keep(path);
   const bool in_place = format == TableFormat::papi_csv && !kept.pmus.empty();
   std::vector<std::string> notes;
-  for (const auto& table : fitted) std::ranges::move(update_table(kept, table), std::back_inserter(notes));
+  for (std::size_t i = 0; i < fitted.size(); ++i)
+    std::ranges::move(update_table(kept, fitted[i], observations[i]), std::back_inserter(notes));
   std::ranges::move(
       in_place ? edit_papi_csv(path, std::move(kept)) : write_table(kept, path, catalogue_for(kept)),
       std::back_inserter(notes));

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "catkit/harness/presets/table.hpp"
+#include "catkit/validate/observations/observations.hpp"
 
 namespace catkit {
 
@@ -13,6 +14,7 @@ namespace catkit {
 void require_updatable(const std::filesystem::path& path, std::span<const std::string> inputs);
 
 /// Updates what the file holds now by each of `fitted`. A file that would lose a line is copied aside first.
-void write_presets(const std::filesystem::path& path, std::span<const PresetTable> fitted);
+void write_presets(const std::filesystem::path& path, std::span<const PresetTable> fitted,
+                   std::span<const Observations> observations);
 
 }  // namespace catkit

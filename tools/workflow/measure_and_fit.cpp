@@ -53,7 +53,8 @@ std::optional<Recount> recount_of(const Fit& fit, const std::optional<Recording>
   const auto observations = observe(*together);
   const auto judgement =
       judge(observations, *find_quantity(observations, fit.quantity), Formula::sum(fit.terms));
-  if (judgement.unsettled > 0 && judgement.agreed + judgement.missed == 0) return std::nullopt;
+  if (judgement.unsettled + judgement.skipped > 0 && judgement.agreed + judgement.missed == 0)
+    return std::nullopt;
   result.error = judgement.error;
   result.agrees = judgement.missed == 0;
   return result;

@@ -140,9 +140,6 @@ class MissPattern {
 std::string likely_cause(const Observations& observations, const ObservedQuantity& quantity,
                          const Formula& formula, const Judgement& judgement,
                          const std::vector<Term>& better) {
-  if (const auto overhead = possible_overhead(observations, quantity);
-      overhead && misses_by_overhead(judgement, *overhead))
-    return overhead_advice(*overhead);
   const MissPattern pattern(observations, quantity, formula, judgement, better);
   for (const auto question :
        {&MissPattern::fma_counted_once, &MissPattern::instructions_for_operations,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <set>
 
 #include "catkit/base/cpu.hpp"
@@ -57,9 +58,9 @@ void add_verdicts(const ParsedTable& parsed, const Observations& observations, c
     withhold_if_misread(parsed.findings, verdict);
     if (verdict.ruling == Ruling::wrong) {
       const auto& worst = verdict.kernels[0];
-      check.findings.push_back(pmu.finding(Severity::error, "wrong-count", preset,
-                                           fmt::format("{}; {} reads {:.10g} for {:.10g}", verdict.reason,
-                                                       worst.name, worst.measured, worst.expected)));
+      auto message = fmt::format("{}; {} reads {:.10g}", verdict.reason, worst.name, worst.measured);
+      if (!std::isnan(worst.expected)) message += fmt::format(" for {:.10g}", worst.expected);
+      check.findings.push_back(pmu.finding(Severity::error, "wrong-count", preset, message));
     }
     check.verdicts.push_back(std::move(verdict));
     // Any quantity of the input may be judged, under its own name.

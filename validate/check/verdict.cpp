@@ -11,7 +11,7 @@
 #include "catkit/base/wording.hpp"
 #include "catkit/harness/formats/papi_formula.hpp"
 #include "catkit/validate/check/cause.hpp"
-#include "catkit/validate/fit/confounding.hpp"
+#include "catkit/validate/fit/assessment.hpp"
 #include "catkit/validate/observations/judgement.hpp"
 
 namespace catkit {
@@ -104,50 +104,6 @@ void explain_wrong(const Observations& observations, const ObservedQuantity& qua
   }
 }
 
-/// Why a formula that missed no kernel still has not passed; empty if it has.
-std::string doubt_about(const Observations& observations, const ObservedQuantity& quantity,
-                        const Formula& formula, const Judgement& judgement) {
-  constexpr std::array<std::pair<Outcome, const char*>, 3> doubts{{{Outcome::scaled, "was multiplexed"},
-                                                                   {Outcome::unstable, "was unstable"},
-                                                                   {Outcome::missing, "has no reading"}}};
-  for (const auto& [outcome, what] : doubts) {
-    const auto kernels = kernels_where(observations, judgement, {outcome});
-    if (!kernels.empty()) return fmt::format("a counter {} on {}", what, first_few(kernels));
-  }
-  if (!judgement.holds()) return "no kernel expects more than the noise floor";
-  for (const auto& name : formula.names()) {
-    if (only_keeps_time(*find_event(observations, name), quantity))
-      return name + " is a clock, which keeps step with the work only while the core's speed holds";
-  }
-  if (const auto terms = formula.terms(); terms && recounted(observations, quantity, *terms).missed)
-    return fmt::format("it was {}", Recounted::miss);
-  if (auto few = too_few_kernels(observations, formula, judgement); !few.empty()) return few;
-  if (auto faint = low_signal(observations, quantity, judgement); !faint.empty()) return faint;
-  if (!quantity.untested.empty())
-    return "it is right so far, but its meaning needs kernels that did not run: " +
-           first_few(quantity.untested);
-  return "";
-}
-
-void add_limits(const Observations& observations, const ObservedQuantity& quantity, const Formula& formula,
-                const Judgement& judgement, PresetVerdict& verdict) {
-  if (const auto edges = kernels_where(observations, judgement, {Outcome::misses}, false); !edges.empty())
-    verdict.caveats.push_back("it misses kernels on which vendors disagree: " + first_few(edges));
-  std::ranges::move(untested_term_caveats(observations, formula, judgement),
-                    std::back_inserter(verdict.caveats));
-  if (observations.source == Origin::imported && !quantity.tested_by.empty()) {
-    if (const auto silent = never_fired(observations, quantity, formula); !silent.empty())
-      verdict.caveats.push_back("the kernels may not span its meaning, as these never fired: " +
-                                first_few(silent));
-  }
-  const auto terms = formula.terms();
-  if (!terms) return;
-  if (const auto confounded = confounded_terms(observations, *terms, judgement); !confounded.empty())
-    verdict.caveats.push_back("other weights would fit too, as these move in step: " + first_few(confounded));
-  if (recounted(observations, quantity, *terms).together == false)
-    verdict.caveats.emplace_back(Recounted::apart);
-}
-
 }  // namespace
 
 std::string unmet_condition(const Observations& observations, const Preset& preset) {
@@ -175,23 +131,39 @@ PresetVerdict judge_preset(const Observations& observations, const PmuView& pmu,
   if (quantity == nullptr || !verdict.reason.empty()) return verdict;
 
   const auto formula = over_observed_events(observations, pmu, preset.formula);
-  const auto judgement = judge(observations, *quantity, formula);
+  const auto target = make_target(observations, *quantity);
+  auto assessment = assess_formula(target, formula);
+  const auto& judgement = assessment.judgement;
   if (std::ranges::all_of(judgement.rows,
-                          [](const JudgedRow& row) { return row.outcome == Outcome::missing; })) {
+                          [](const JudgedRow& row) { return row.outcome == Outcome::missing; }) &&
+      assessment.flaws.empty()) {
     verdict.reason = "no kernel has both its true count and readings of its events";
     return verdict;
   }
   verdict.error = judgement.error;
+  verdict.overhead = judgement.overhead;
   if (judgement.missed > 0) {
     if (!fits.contains(quantity)) fits[quantity] = fit_quantity(observations, *quantity);
     explain_wrong(observations, *quantity, formula, judgement, fits[quantity], verdict);
+    std::ranges::move(wrapped_counters(observations, formula.names()), std::back_inserter(verdict.caveats));
     return verdict;
   }
-  verdict.reason = doubt_about(observations, *quantity, formula, judgement);
-  verdict.ruling = verdict.reason.empty() ? Ruling::pass : Ruling::inconclusive;
-  if (verdict.reason.empty())
-    verdict.reason = fmt::format("within tolerance on all {} kernels", judgement.agreed);
-  add_limits(observations, *quantity, formula, judgement, verdict);
+  if (const auto& row = assessment.negative) {
+    verdict.ruling = Ruling::wrong;
+    verdict.reason = "it goes below zero";
+    verdict.kernels = {{target.kernel(*row).name, row->measured, not_known}};
+    return verdict;
+  }
+  verdict.bits = assessment.bits;
+  std::ranges::move(assessment.gaps, std::back_inserter(assessment.flaws));
+  verdict.ruling = assessment.flaws.empty() ? Ruling::pass : Ruling::inconclusive;
+  verdict.reason = assessment.flaws.empty()
+                       ? fmt::format("within tolerance on all {} kernels; {} of evidence", judgement.agreed,
+                                     evidence_text(verdict.bits))
+                       : join(assessment.flaws, "; ");
+  if (const auto edges = kernels_where(observations, judgement, {Outcome::misses}, false); !edges.empty())
+    verdict.caveats.push_back("it misses kernels on which vendors disagree: " + first_few(edges));
+  std::ranges::move(assessment.caveats, std::back_inserter(verdict.caveats));
   return verdict;
 }
 

@@ -22,7 +22,7 @@ constexpr std::string_view name_of(Ruling ruling) {
 struct ExposingKernel {
   std::string name;
   double measured = 0;
-  double expected = 0;
+  double expected = 0;  ///< NaN if it is not known, and `measured` is wrong for being negative
 };
 
 struct PresetVerdict {
@@ -35,6 +35,8 @@ struct PresetVerdict {
   Ruling ruling = Ruling::not_measured;
   std::string reason;
   std::optional<double> error;  ///< the largest relative error on a core kernel
+  double bits = 0;              ///< of evidence for it, as in Assessment
+  double overhead = 0;          ///< as in Fit
   std::vector<std::string> caveats;
   // The rest is for a wrong preset.
   std::vector<ExposingKernel> kernels;  ///< the worst of each family first

@@ -129,7 +129,7 @@ void study(NodeGroup& group, const LoadOptions& options) {
   // One node's wild reading must not make the whole group's verdict approximate.
   if (const auto* steadiest = steadiest_node(group, candidates); steadiest != group.typical)
     fit_on(steadiest, group, options);
-  group.explanations = explain_events(group.observations, options);
+  group.explanations = explain_events(group.observations, group.fits, options);
   compare_readings(group.nodes, surveys, group.observations, group.explanations, group.fits, options.absolute,
                    group.differences);
   compare_presets(group, options);

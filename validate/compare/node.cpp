@@ -8,7 +8,7 @@
 #include "catkit/base/parallel.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/validate/fit/explanation.hpp"
-#include "catkit/validate/fit/problem.hpp"
+#include "catkit/validate/observations/judgement.hpp"
 #include "catkit/validate/observations/loading.hpp"
 
 namespace catkit {

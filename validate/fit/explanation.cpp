@@ -10,9 +10,10 @@
 
 #include "catkit/base/parallel.hpp"
 #include "catkit/base/wording.hpp"
+#include "catkit/validate/fit/assessment.hpp"
 #include "catkit/validate/fit/search.hpp"
 #include "catkit/validate/fit/traits.hpp"
-#include "catkit/validate/observations/judgement.hpp"
+#include "catkit/validate/observations/tuning.hpp"
 
 namespace catkit {
 namespace {
@@ -32,6 +33,7 @@ std::vector<ObservedEvent> quantity_columns(const Observations& observations) {
     if (shipped != nullptr && shipped->derived && std::ranges::all_of(shipped->derived->names(), known))
       continue;
     columns.push_back({{.name = quantity.name}, quantity.expected});
+    find_range(columns.back());
   }
   std::ranges::sort(columns, {}, &ObservedEvent::name);
   return columns;
@@ -78,27 +80,33 @@ class Explainer {
     target_.tolerance.relative = options.relative.value_or(target_.tolerance.relative);
     target_.tolerance.floor = event_floor(observations);
     target_.absolute = options.absolute;
+    target_.weights = Weights::lanes;
     std::unordered_map<std::string_view, std::size_t> firsts;
     for (const auto& kernel : observations.kernels)
       families_.push_back(firsts.try_emplace(kernel.family, families_.size()).first->second);
     for (const auto& quantity : observations.quantities) {
-      target_.edges.insert(target_.edges.end(), quantity.edges.begin(), quantity.edges.end());
+      edges_.edges.insert(edges_.edges.end(), quantity.edges.begin(), quantity.edges.end());
     }
   }
 
-  Explanation explain(const ObservedEvent& event) {
+  Explanation explain(const ObservedEvent& event, std::span<const Fit> fits) {
     Explanation result{.event = event.name};
     target_.expected = event.values;
     allowed_.resize(event.values.size());
     std::vector<std::size_t> core;
     std::vector<std::size_t> edge;
     std::size_t read = 0;
+    overhead_ = observations_.source == Origin::imported ? event.lowest : 0;
     for (std::size_t row = 0; row < event.values.size(); ++row) {
-      allowed_[row] = allowance(observations_, target_, row);
+      allowed_[row] = (target_.tolerance.relative + 1e-9) * std::abs(event.values[row]) +
+                      noise_floor(observations_, target_, row) + 1e-9;
       if (!std::isnan(event.values[row])) ++read;
-      if (is_usable(event, row))
-        (edge_of(observations_.kernels[row].edges, target_) == nullptr ? core : edge).push_back(row);
+      if (is_usable(event, row, allowed_[row]))
+        (edge_of(observations_.kernels[row].edges, edges_) == nullptr ? core : edge).push_back(row);
+      else
+        target_.expected[row] = not_known;
     }
+    if (take_from_fits(fits, result)) return result;
     if (2 * (core.size() + edge.size()) <= read) {
       result.kind = Explanation::Kind::unsteady;
     } else if (firing(core) + firing(edge) == 0) {
@@ -165,26 +173,69 @@ class Explainer {
     return false;
   }
 
-  /// The best formula on these rows that accounts for most of where the event fires, and then its equals.
-  [[nodiscard]] std::vector<Candidate> formulas_on(const Problem& problem, std::size_t fired) const {
+  /// An event that is by itself a verified formula counts that quantity. The tightest tolerance says most.
+  bool take_from_fits(std::span<const Fit> fits, Explanation& result) const {
+    std::vector<std::pair<std::pair<double, bool>, Term>> rates;
+    for (const auto& fit : fits) {
+      if (fit.verdict != Verdict::verified) continue;
+      const auto take = [&](const std::vector<Term>& terms) {
+        if (terms.size() != 1 || terms[0].name != result.event) return;
+        const auto& quantity = *find_quantity(observations_, fit.quantity);
+        rates.push_back({{quantity.tolerance.relative, quantity.derived.has_value()},
+                         {fit.quantity, 1 / terms[0].weight}});
+      };
+      take(fit.terms);
+      std::ranges::for_each(fit.alternatives, take);
+    }
+    if (rates.empty()) return false;
+    std::ranges::stable_sort(rates, {}, [](const auto& rate) { return rate.first; });
+    result.kind = Explanation::Kind::explained;
+    const auto& [name, rate] = result.terms.emplace_back(rates[0].second);
+    const auto& quantity = *find_quantity(observations_, name);
+    result.remarks = edge_caveats(
+        observations_, quantity,
+        judge(observations_, quantity, Formula::sum(std::vector<Term>{{result.event, 1 / rate}})));
+    for (const auto& other : std::span(rates).subspan(1)) result.alternatives.push_back({other.second});
+    return true;
+  }
+
+  /// Whether the sum is known on most kernels that fire the event. Beyond `rows`, a mixed kernel does only
+  /// some of its work in their kind, so there the event may read less than the sum, but not more.
+  [[nodiscard]] bool accounts_for_event(const Problem& problem, const Candidate& candidate,
+                                        std::span<const std::size_t> rows) const {
+    std::vector<bool> inside(allowed_.size());
+    for (const auto row : rows) inside[row] = true;
+    double fired = 0;
+    double unknown = 0;
+    for (std::size_t row = 0; row < allowed_.size(); ++row) {
+      if (!fires(row)) continue;
+      double sum = 0;
+      for (const auto& [column, weight] : candidate.terms)
+        sum += weight * problem.events[column]->values[row];
+      if (inside[row]) {
+        ++fired;
+        unknown += std::isnan(sum) ? 1 : 0;
+      } else if (target_.expected[row] - overhead_ > sum + allowed_[row] &&
+                 edge_of(observations_.kernels[row].edges, edges_) == nullptr) {
+        return false;
+      }
+    }
+    return unknown <= tuning::spare_share * fired;
+  }
+
+  /// The best formula on these rows, and then its equals. It needs the evidence that a fit does.
+  [[nodiscard]] std::vector<Candidate> formulas_on(const Problem& problem,
+                                                   std::span<const std::size_t> rows) const {
+    const auto most_misses = tolerable_misses(rows.size(), firing(rows));
     std::vector<Candidate> equals;
     for (auto& candidate : search_formulas(problem)) {
-      const auto most_misses = tolerable_misses(problem.rows.size(), fired);
-      const bool thin = candidate.doubt == Candidate::Doubt::few_kernels && candidate.exact() &&
-                        candidate.terms.size() < fired;
-      if ((candidate.doubt != Candidate::Doubt::none && !thin) || candidate.misses.size() > most_misses)
+      const bool near = candidate.simple && candidate.sound && !candidate.faults.empty() &&
+                        candidate.faults.size() <= most_misses;
+      if (!equals.empty() &&
+          (candidate.terms.size() != equals[0].terms.size() || candidate.faults != equals[0].faults))
         continue;
-      const auto judged = std::ranges::count_if(problem.rows, [&](const Problem::Row& row) {
-        const auto known = [&](const WeightedEvent& term) {
-          return is_usable(*problem.events[term.event], row.index);
-        };
-        return fires(row.index) && std::ranges::all_of(candidate.terms, known);
-      });
-      if (2 * static_cast<std::size_t>(judged) <= fired) continue;
-      if (equals.empty() ||
-          (candidate.terms.size() == equals[0].terms.size() && candidate.misses == equals[0].misses)) {
+      if ((candidate.proven || near) && accounts_for_event(problem, candidate, rows))
         equals.push_back(std::move(candidate));
-      }
     }
     return equals;
   }
@@ -192,13 +243,12 @@ class Explainer {
   [[nodiscard]] Explanation describe(const Problem& problem, std::span<const Candidate> equals) const {
     const auto& best = equals[0];
     Explanation result{
-        .kind = best.misses.empty() ? Explanation::Kind::explained : Explanation::Kind::approximate,
+        .kind = best.faults.empty() ? Explanation::Kind::explained : Explanation::Kind::approximate,
         .terms = terms_of(problem, best)};
     std::vector<std::string> missed;
-    missed.reserve(best.misses.size());
-    for (const auto i : best.misses) missed.push_back(observations_.kernels[problem.rows[i].index].name);
+    missed.reserve(best.faults.size());
+    for (const auto i : best.faults) missed.push_back(observations_.kernels[problem.rows[i].row].name);
     if (!missed.empty()) result.remarks.push_back("except on " + first_few(missed));
-    if (best.doubt != Candidate::Doubt::none) result.remarks.emplace_back("on few kernels");
     for (const auto& other : equals.subspan(1)) result.alternatives.push_back(terms_of(problem, other));
     return result;
   }
@@ -217,8 +267,9 @@ class Explainer {
         columns.push_back(&column);
     }
     for (;;) {
-      const auto problem = make_problem(observations_, target_, rows, columns);
-      const auto equals = formulas_on(problem, firing(rows));
+      auto problem = make_problem(make_target(observations_, target_, rows), columns);
+      problem.own_overhead = overhead_;
+      const auto equals = formulas_on(problem, rows);
       if (equals.empty()) return;
       auto found = describe(problem, equals);
       if (merit_of(found) > merit_of(result)) {
@@ -229,14 +280,14 @@ class Explainer {
       for (const auto& [column, weight] : equals[0].terms) {
         if (is_awkward(weight)) std::erase(columns, problem.events[column]);
       }
-      if (columns.size() == problem.events.size() || !equals[0].misses.empty()) return;
+      if (columns.size() == problem.events.size() || !equals[0].faults.empty()) return;
     }
   }
 
   /// For an event that fires on edge kernels alone.
   void find_edge_terms(std::vector<std::size_t> rows, Explanation& result) const {
     const auto edge = [&](std::size_t row) -> const std::string& {
-      return *edge_of(observations_.kernels[row].edges, target_);
+      return *edge_of(observations_.kernels[row].edges, edges_);
     };
     std::set<std::string> edges;
     for (const auto row : rows) {
@@ -261,7 +312,7 @@ class Explainer {
         only.push_back(join(std::vector<std::string>(all[i].values.begin(), all[i].values.end()), " or "));
       }
       // Mixed kernels belong to no kind, but a kind that leaves out most of the counts explains too little.
-      if (3 * firing(rows) < firing(core)) continue;
+      if (2 * firing(rows) <= firing(core)) continue;
       std::ranges::sort(only);
       fit_rows(rows, only, result);
       // What holds on all kernels is not given up for a plainer statement about some.
@@ -292,12 +343,12 @@ class Explainer {
     for (const auto row : rows) {
       double sum = 0;
       for (const auto& [name, weight] : result.terms)
-        sum += weight * std::ranges::find(columns_, name, &ObservedEvent::name)->values[row];
+        sum += weight * find_quantity(observations_, name)->expected[row];
       const double excess = target_.expected[row] - sum;
       if (outcome_of(excess, allowed_[row]) != Outcome::misses || (!fires(row) && !result.only.empty()))
         continue;
       const std::string verb = !fires(row) ? "misses " : sum == 0 ? "also counts " : "counts otherwise on ";
-      remarks.insert(verb + *edge_of(observations_.kernels[row].edges, target_));
+      remarks.insert(verb + *edge_of(observations_.kernels[row].edges, edges_));
     }
     result.remarks.insert(result.remarks.end(), remarks.begin(), remarks.end());
   }
@@ -308,7 +359,9 @@ class Explainer {
   std::vector<std::size_t> workloads_;
   std::vector<std::size_t> families_;  ///< per row, the first row of its family
   ObservedQuantity target_;            ///< the event being explained, in the role of a quantity
-  std::vector<double> allowed_;        ///< per row, as allowance() gives for that
+  Quantity edges_;                     ///< has the edges of every quantity
+  std::vector<double> allowed_;        ///< per row, the tolerance for that
+  double overhead_ = 0;                ///< the most that a run can cost that event
 };
 
 }  // namespace
@@ -327,14 +380,15 @@ double event_floor(const Observations& observations) {
   return std::min(highest.value_or(Tolerance().floor), Tolerance().floor);
 }
 
-std::vector<Explanation> explain_events(const Observations& observations, const LoadOptions& options) {
+std::vector<Explanation> explain_events(const Observations& observations, std::span<const Fit> fits,
+                                        const LoadOptions& options) {
   constexpr std::size_t part_size = 16;
   const Explainer prepared(observations, options);
   std::vector<Explanation> result(observations.events.size());
   for_each_index((result.size() + part_size - 1) / part_size, [&](std::size_t part) {
     auto explainer = prepared;
     for (auto i = part * part_size; i < std::min(result.size(), (part + 1) * part_size); ++i)
-      result[i] = explainer.explain(observations.events[i]);
+      result[i] = explainer.explain(observations.events[i], fits);
   });
   return result;
 }

@@ -1,10 +1,11 @@
 // The fit turned round: what each native event counts, in quantities.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
-#include "catkit/validate/observations/observations.hpp"
+#include "catkit/validate/fit/fit.hpp"
 
 namespace catkit {
 
@@ -26,7 +27,8 @@ std::string_view name_of(Explanation::Kind kind);
 /// unless every quantity to fit has a lower one, as what the operating system counts has.
 double event_floor(const Observations& observations);
 
-/// One for each event. Of `options`, only the tolerances matter.
-std::vector<Explanation> explain_events(const Observations& observations, const LoadOptions& options);
+/// One for each event, in accord with the fits. Of `options`, only the tolerances matter.
+std::vector<Explanation> explain_events(const Observations& observations, std::span<const Fit> fits,
+                                        const LoadOptions& options);
 
 }  // namespace catkit

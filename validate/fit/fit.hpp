@@ -32,7 +32,9 @@ struct Fit {
   Verdict verdict = Verdict::undetermined;
   /// Empty if it is not expressible. An undetermined fit has the terms that suit the kernels so far, if any.
   std::vector<Term> terms;
-  std::optional<double> error;  ///< the largest relative error on a core kernel that was not set aside
+  std::optional<double> error;  ///< the largest relative error on a core kernel, outliers included
+  double bits = 0;              ///< of evidence, as in Assessment
+  double overhead = 0;          ///< the cost of each run in a table, which was subtracted
   int kernels = 0;              ///< how many core kernels it was judged on
   std::vector<std::vector<Term>> alternatives;
   std::vector<std::string> undetermined;  ///< events whose weight the data cannot fix

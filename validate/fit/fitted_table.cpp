@@ -8,7 +8,9 @@
 #include "catkit/base/cpu.hpp"
 #include "catkit/base/encoding.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/base/wording.hpp"
 #include "catkit/harness/presets/emulation.hpp"
+#include "catkit/validate/fit/assessment.hpp"
 
 namespace catkit {
 namespace {
@@ -128,6 +130,36 @@ bool displace_rival(PresetTable& table, const PmuPresets& fitted, const Preset& 
   return true;
 }
 
+/// Why the observations do not show the fitted formula to be better than the entry's. Empty if they do.
+std::string why_entry_stays(const PmuPresets& block, const Preset& entry, const Preset& fitted,
+                            const Observations& observations) {
+  const auto* quantity = find_quantity(observations, fitted.name);
+  std::vector<Formula> observed;
+  std::vector<std::string> absent;
+  for (const auto& name : entry.formula.names()) {
+    const auto encoding = block.encodings.contains(name) ? block.encodings.at(name) : name;
+    const auto twin = std::ranges::find_if(observations.events, [&](const ObservedEvent& event) {
+      return same_encoding(event.encoding.empty() ? event.name : event.encoding, encoding);
+    });
+    const auto* event = twin != observations.events.end() ? &*twin : find_event(observations, name);
+    if (event == nullptr) absent.push_back(name);
+    observed.push_back(event != nullptr ? single_term(event->name) : Formula());
+  }
+  const auto formula = substituted(entry.formula, observed);
+  const auto terms = formula.terms();
+  if (quantity == nullptr || (absent.empty() && terms &&
+                              std::ranges::is_permutation(*terms, fitted.formula.terms().value_or(*terms))))
+    return "";
+  const auto assessment = assess_formula(make_target(observations, *quantity), formula);
+  const bool refuted = assessment.judgement.missed > 0 || assessment.negative;
+  if (absent.empty()) return refuted ? "" : "no kernel refutes it";
+  // A suite spans the quantity's meaning, so its formula is better than one that cannot be judged.
+  if (observations.source != Origin::imported) return "";
+  // A table's is better than a mere guess at the event, but may lack the terms that its kernels never fired.
+  if (refuted && entry.evidence == Evidence::unstated && observed.size() == 1) return "";
+  return "there are no readings of " + first_few(absent);
+}
+
 /// Gives a name its fitted encoding. Other entries that used the name go on counting what they did.
 void set_encoding(PmuPresets& block, const Preset& fitted, const std::string& name,
                   const std::string& encoding, std::vector<std::string>& notes) {
@@ -184,7 +216,8 @@ PresetTable fitted_table(const Recording& recording, const std::string& file, st
   return fitted_table(observations, fits);
 }
 
-std::vector<std::string> update_table(PresetTable& table, const PresetTable& fitted) {
+std::vector<std::string> update_table(PresetTable& table, const PresetTable& fitted,
+                                      const Observations& observations) {
   std::vector<std::string> notes;
   for (const auto& source : fitted.pmus) {
     separate_shared_block(table, source);
@@ -196,6 +229,10 @@ std::vector<std::string> update_table(PresetTable& table, const PresetTable& fit
         block.presets.push_back(preset);
       } else if (entry->evidence > preset.evidence) {
         notes.push_back(held_back(block, *entry));
+        continue;
+      } else if (const auto why = why_entry_stays(block, *entry, preset, observations); !why.empty()) {
+        notes.push_back(fmt::format("{} {}: kept {}, since {}; delete it to let {} in", block.name,
+                                    entry->name, entry->formula.text(), why, preset.formula.text()));
         continue;
       } else {
         const auto old = std::exchange(*entry, preset);

@@ -16,8 +16,10 @@ PresetTable fitted_table(const Observations& observations, std::span<const Fit> 
                          Evidence least = Evidence::measured);
 PresetTable fitted_table(const Recording& recording, const std::string& file, std::span<const Fit> fits);
 
-/// Puts the entries of `fitted` into `table` and keeps all others. A measured entry never gives way to an
-/// approximate one. Returns a line for each formula that changed or was held back.
-std::vector<std::string> update_table(PresetTable& table, const PresetTable& fitted);
+/// Puts the entries of `fitted` into `table` and keeps all others. An entry gives way only to a formula that
+/// `observations` show to be better, and a measured one never to an approximate one. Returns a line for each
+/// formula that changed or was held back.
+std::vector<std::string> update_table(PresetTable& table, const PresetTable& fitted,
+                                      const Observations& observations);
 
 }  // namespace catkit

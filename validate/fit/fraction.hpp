@@ -9,6 +9,9 @@ namespace catkit {
 /// Powers of two are cheap, since hardware counts lanes, bytes and lines.
 double height_of(double weight);
 
+/// An intricate weight likely stands for several plain ones, or mends a counter that is off.
+inline bool is_plain(double weight) { return height_of(weight) <= 16; }
+
 /// The simple fraction that best accounts for `estimate`, which has the standard error `error`.
 /// Nothing if none lies within `reach`, or if one does merely because fractions are dense.
 std::optional<double> simple_fraction(double estimate, double error, double reach);

@@ -22,28 +22,38 @@ Gram::Gram(const Problem& problem, Weighting weighting)
       rows_(std::ssize(problem.rows)),
       matrix_(rows_, events_),
       limits_(rows_),
+      gaps_(events_),
       columns_(events_ + rows_) {
   const auto scales = row_scales(problem, weighting);
   VectorXd inverse(rows_);
   VectorXd target(rows_);
   for (Index i = 0; i < rows_; ++i) {
     inverse[i] = 1 / scales[i];
-    target[i] = problem.rows[i].target * inverse[i];
+    target[i] = problem.rows[i].expected * inverse[i];
     limits_[i] = problem.rows[i].allowed * inverse[i];
   }
+  constant_ = problem.intercept ? inverse.normalized() : VectorXd::Zero(rows_).eval();
+  target -= constant_.dot(target) * constant_;
   root_ = {.overlaps = VectorXd(events_ + rows_), .lengths = VectorXd::Ones(events_ + rows_)};
   for (Index j = 0; j < events_; ++j) {
     const auto& values = problem.events[j]->values;
     for (Index i = 0; i < rows_; ++i) {
-      const double value = values[problem.rows[i].index];
+      const double value = values[problem.rows[i].row];
       matrix_(i, j) = std::isnan(value) ? 0 : value * inverse[i];
+      if (std::isnan(value)) gaps_[j].push_back(events_ + i);
     }
+    if (2 * std::ssize(gaps_[j]) > rows_) gaps_[j].clear();  // or it would fit by saying nothing
+    const double whole = matrix_.col(j).norm();
+    firing_.push_back((matrix_.col(j).array() > 1e-4 * whole).count());
+    matrix_.col(j) -= constant_.dot(matrix_.col(j)) * constant_;
+    if (matrix_.col(j).norm() < independent * whole) matrix_.col(j).setZero();
     const double length = matrix_.col(j).norm();
     if (length > 0) matrix_.col(j) *= 1 / length;
     root_.lengths[j] = length > 0 ? 1 : 0;
     root_.overlaps[j] = matrix_.col(j).dot(target);
   }
   root_.overlaps.tail(rows_) = target;
+  root_.lengths.tail(rows_) -= constant_.cwiseAbs2();
   root_.squares = target.squaredNorm();
   noise_ = std::max(limits_.squaredNorm(), 1e-12 * root_.squares);
 }
@@ -64,9 +74,7 @@ ColumnSet Gram::weightiest(const std::vector<Index>& events, const std::vector<s
 }
 
 ColumnSet Gram::plainest(std::vector<Index> events, const std::vector<std::size_t>& aside) {
-  std::vector<Index> fired(events_);
-  for (const auto j : events) fired[j] = (matrix_.col(j).array() > 1e-4).count();
-  std::ranges::stable_sort(events, {}, [&](Index j) { return fired[j]; });
+  std::ranges::stable_sort(events, {}, [&](Index j) { return firing_[j]; });
   auto selection = with({.aside = aside});
   for (const auto j : events) {
     if (selection.lengths[j] > alike && selection.chosen.size() < room())
@@ -89,22 +97,50 @@ bool Gram::fits(const ColumnSet& selection) const {
   return (selection.overlaps.tail(rows_).array().abs() <= limits_.array() + 0.02).all();
 }
 
+void Gram::add(ColumnSet& selection, Index j) {
+  if (selection.lengths[j] < independent) return;
+  auto direction = std::make_shared<VectorXd>(column(j));
+  for (const auto& earlier : selection.factor) *direction -= (*earlier)[j] * *earlier;
+  const double length = std::sqrt(selection.lengths[j]);
+  const double along = selection.overlaps[j] / length;
+  *direction *= 1 / length;
+  selection.overlaps -= along * *direction;
+  selection.lengths -= direction->cwiseAbs2();
+  selection.lengths[j] = 0;
+  selection.squares = selection.overlaps.tail(rows_).squaredNorm();
+  selection.chosen.push_back(j);
+  selection.factor.push_back(std::move(direction));
+}
+
 ColumnSet Gram::with(ColumnSet selection, std::span<const Index> columns) {
   for (const auto j : columns) {
-    if (selection.lengths[j] < independent) continue;
-    auto direction = std::make_shared<VectorXd>(column(j));
-    for (const auto& earlier : selection.factor) *direction -= (*earlier)[j] * *earlier;
-    const double length = std::sqrt(selection.lengths[j]);
-    const double along = selection.overlaps[j] / length;
-    *direction *= 1 / length;
-    selection.overlaps -= along * *direction;
-    selection.lengths -= direction->cwiseAbs2();
-    selection.lengths[j] = 0;
-    selection.squares = selection.overlaps.tail(rows_).squaredNorm();
-    selection.chosen.push_back(j);
-    selection.factor.push_back(std::move(direction));
+    if (j < events_ && selection.lengths[j] >= independent) {
+      for (const auto row : gaps_[j]) add(selection, row);
+    }
+    add(selection, j);
   }
   return selection;
+}
+
+double Gram::gain(const ColumnSet& selection, Index j) const {
+  double overlap = selection.overlaps[j];
+  double length = selection.lengths[j];
+  if (j >= events_ || gaps_[j].empty()) return overlap * overlap / length;
+  // The rows are set aside as if they were orthogonal, and are charged the mean square of the others.
+  double squares = selection.squares;
+  double rest = static_cast<double>(rows_) - static_cast<double>(selection.chosen.size());
+  const double before = rest;
+  for (const auto row : gaps_[j]) {
+    if (selection.lengths[row] < alike) continue;
+    double cross = matrix_(row - events_, j);
+    for (const auto& earlier : selection.factor) cross -= (*earlier)[j] * (*earlier)[row];
+    squares -= selection.overlaps[row] * selection.overlaps[row] / selection.lengths[row];
+    overlap -= cross * selection.overlaps[row] / selection.lengths[row];
+    length -= cross * cross / selection.lengths[row];
+    --rest;
+  }
+  if (length > alike * selection.lengths[j]) squares -= overlap * overlap / length;
+  return rest < 2 ? 0 : selection.squares - std::abs(squares) * before / rest;
 }
 
 ColumnSet Gram::with(const Proposal& proposal) {
@@ -121,14 +157,14 @@ std::vector<NextColumns> Gram::best_singles(const ColumnSet& selection, std::siz
   gains.reserve(columns);
   for (Index j = 0; j < columns; ++j) {
     if (selection.lengths[j] < independent) continue;
-    gains.emplace_back(-selection.overlaps[j] * selection.overlaps[j] / selection.lengths[j], j);
+    gains.emplace_back(-gain(selection, j), j);
   }
   count = std::min(count, gains.size());
   std::partial_sort(gains.begin(), gains.begin() + static_cast<Index>(count), gains.end());
   std::vector<NextColumns> result;
   result.reserve(count);
-  for (const auto& [gain, j] : std::span(gains).first(count))
-    result.push_back({selection.squares + gain, {j}});
+  for (const auto& [change, j] : std::span(gains).first(count))
+    result.push_back({selection.squares + change, {j}});
   return result;
 }
 
@@ -230,7 +266,8 @@ const VectorXd& Gram::column(Index j) {
     column.tail(rows_) = matrix_.col(j);
   } else {
     for (Index k = 0; k < events_; ++k) column[k] = matrix_(j - events_, k);
-    column[j] = 1;
+    column.tail(rows_) = -constant_[j - events_] * constant_;
+    column[j] += 1;
   }
   return column;
 }

@@ -36,7 +36,9 @@ struct NextColumns {
 void keep_best(std::vector<NextColumns>& list, std::size_t count);
 
 /// The columns are the events, scaled to length 1, and then a unit vector for each row. To choose a row's
-/// column is to set that row aside, so one search weighs wild rows against further terms.
+/// column is to set that row aside, so one search weighs wild rows against further terms. Choosing an event
+/// sets aside the rows that it has no reading on. Where there is an intercept, it is projected out of all
+/// columns.
 class Gram {
  public:
   Gram(const Problem& problem, Weighting weighting);
@@ -82,6 +84,10 @@ class Gram {
 
  private:
   const Eigen::VectorXd& column(Eigen::Index j);
+  void add(ColumnSet& selection, Eigen::Index j);
+
+  /// What choosing the column takes off the sum of squares. That for an event with gaps is an estimate.
+  [[nodiscard]] double gain(const ColumnSet& selection, Eigen::Index j) const;
 
   /// Computes every event's column at once, which is several times faster than one by one.
   void complete();
@@ -90,6 +96,9 @@ class Gram {
   Eigen::Index rows_;
   Eigen::MatrixXd matrix_;
   Eigen::VectorXd limits_;
+  Eigen::VectorXd constant_;                     ///< the intercept's column, of length 1, or zeros
+  std::vector<std::vector<Eigen::Index>> gaps_;  ///< per event, the columns of the rows that it lacks
+  std::vector<Eigen::Index> firing_;             ///< per event, the number of rows that it fires on
   std::vector<Eigen::VectorXd> columns_;
   ColumnSet root_;
   double noise_ = 0;

@@ -1,5 +1,6 @@
 #include "catkit/validate/fit/refit.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "catkit/validate/fit/fraction.hpp"
@@ -24,6 +25,11 @@ struct WeightedRows {
     return {std::move(gram), moments, target.squaredNorm()};
   }
 
+  void project_out(const Eigen::VectorXd& unit) {
+    target -= unit.dot(target) * unit;
+    for (Eigen::Index j = 0; j < events.cols(); ++j) events.col(j) -= unit.dot(events.col(j)) * unit;
+  }
+
   [[nodiscard]] Eigen::VectorXd sum(const Eigen::VectorXd& weights) const {
     Eigen::VectorXd result = Eigen::VectorXd::Zero(target.size());
     for (Eigen::Index j = 0; j < weights.size(); ++j) {
@@ -36,17 +42,25 @@ struct WeightedRows {
 /// Iterates towards rows in units of their tolerance, where a row that is far off has lost its row_weight.
 WeightedRows robust_rows(const Problem& problem, const Proposal& proposal, std::span<const double> scales) {
   constexpr int rounds = 4;
+  const bool intercept = problem.intercept && (problem.own_overhead > 0 ||
+                                               std::ranges::any_of(proposal.events, [&](std::size_t event) {
+                                                 return problem.events[event]->lowest > 0;
+                                               }));
   const auto count = std::ssize(problem.rows);
   WeightedRows raw{Eigen::MatrixXd::Zero(count, std::ssize(proposal.events)), Eigen::VectorXd::Zero(count)};
   Eigen::VectorXd row_weight(count);
+  Eigen::VectorXd ones = Eigen::VectorXd::Zero(count);  // the intercept's column
   for (Eigen::Index i = 0; i < count; ++i) {
     const auto& row = problem.rows[i];
     row_weight[i] = 1 / scales[i];
-    const auto usable = [&](std::size_t event) { return is_usable(*problem.events[event], row.index); };
+    const auto usable = [&](std::size_t event) {
+      return is_usable(*problem.events[event], row.row, row.allowed);
+    };
     if (!std::ranges::all_of(proposal.events, usable)) continue;
-    raw.target[i] = row.target;
+    raw.target[i] = row.expected;
+    ones[i] = intercept ? 1 : 0;
     for (Eigen::Index j = 0; j < raw.events.cols(); ++j) {
-      raw.events(i, j) = problem.events[proposal.events[j]]->values[row.index];
+      raw.events(i, j) = problem.events[proposal.events[j]]->values[row.row];
     }
   }
   for (const auto row : proposal.aside) row_weight[static_cast<Eigen::Index>(row)] = 0;
@@ -56,9 +70,13 @@ WeightedRows robust_rows(const Problem& problem, const Proposal& proposal, std::
     rows.target = raw.target.cwiseProduct(row_weight);
     for (Eigen::Index j = 0; j < raw.events.cols(); ++j)
       rows.events.col(j) = raw.events.col(j).cwiseProduct(row_weight);
+    const Eigen::VectorXd constant = ones.cwiseProduct(row_weight).normalized();
+    rows.project_out(constant);
     if (round == rounds) return rows;
     const Eigen::VectorXd weights = rows.solve().weights();
-    const Eigen::VectorXd excess = raw.sum(weights) - raw.target;
+    Eigen::VectorXd excess = raw.sum(weights) - raw.target;
+    if (const double sum = constant.dot(row_weight); sum > 0)
+      excess -= constant.dot(excess.cwiseProduct(row_weight)) / sum * ones;
     Eigen::VectorXd gross = Eigen::VectorXd::Zero(count);
     for (Eigen::Index j = 0; j < weights.size(); ++j) gross += (weights[j] * raw.events.col(j)).cwiseAbs();
     for (Eigen::Index i = 0; i < count; ++i) {
@@ -67,7 +85,7 @@ WeightedRows robust_rows(const Problem& problem, const Proposal& proposal, std::
       const double cancelled = std::max(0.0, gross[i] - std::abs(raw.target[i] + excess[i]));
       const auto& row = problem.rows[i];
       const double scale =
-          std::max(row.allowed + 1e-3 * cancelled, row.target > row.allowed ? 0 : 1e-3 * scales[i]);
+          std::max(row.allowed + 1e-3 * cancelled, row.expected > row.allowed ? 0 : 1e-3 * scales[i]);
       row_weight[i] = 1 / std::sqrt(scale * scale + excess[i] * excess[i]);  // Cauchy's weights
     }
   }
@@ -111,6 +129,18 @@ std::vector<WeightedEvent> snap(const WeightedRows& rows, const Proposal& propos
   return terms;
 }
 
+/// The weight of one event by the median of its ratios, which many wild rows cannot move.
+std::optional<double> median_weight(const Problem& problem, const ObservedEvent& event) {
+  std::vector<double> ratios;
+  for (const auto& row : problem.rows) {
+    if (row.exercised() && event.values[row.row] > 0) ratios.push_back(row.expected / event.values[row.row]);
+  }
+  if (ratios.empty()) return std::nullopt;
+  const auto middle = ratios.begin() + std::ssize(ratios) / 2;
+  std::ranges::nth_element(ratios, middle);
+  return simple_fraction(*middle, 0, *middle * problem.quantity->tolerance.relative);
+}
+
 }  // namespace
 
 std::optional<Candidate> refit(const Problem& problem, const Proposal& proposal,
@@ -124,7 +154,12 @@ std::optional<Candidate> refit(const Problem& problem, const Proposal& proposal,
       auto candidate = assess(problem, std::move(terms));
       if (!best || is_better(candidate, *best)) best = std::move(candidate);
     }
-    if (all_kept || (best && best->proven())) break;
+    if (all_kept || (best && best->proven)) break;
+  }
+  if (proposal.events.size() != 1 || (best && best->faults.empty())) return best;
+  if (const auto weight = median_weight(problem, *problem.events[proposal.events[0]])) {
+    auto candidate = assess(problem, {{proposal.events[0], *weight}});
+    if (!best || is_better(candidate, *best)) best = std::move(candidate);
   }
   return best;
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <functional>
 #include <random>
 #include <set>
 
@@ -27,7 +27,7 @@ void rank_candidates(std::vector<Candidate>& candidates) {
 }
 
 Proposal proposal_from(const Candidate& candidate) {
-  Proposal proposal{.aside = candidate.misses};
+  Proposal proposal{.aside = candidate.faults};
   for (const auto& term : candidate.terms) proposal.events.push_back(term.event);
   return proposal;
 }
@@ -48,7 +48,7 @@ class Shortlist {
 
   /// The best formula so far, unless it misses too many rows to be worth working on.
   [[nodiscard]] std::optional<Proposal> start() const {
-    if (candidates_.empty() || 2 * candidates_[0].misses.size() > problem_.rows.size()) return std::nullopt;
+    if (candidates_.empty() || 2 * candidates_[0].faults.size() > problem_.rows.size()) return std::nullopt;
     auto proposal = proposal_from(candidates_[0]);
     if (proposal.aside.size() > problem_.rows.size() / 5) proposal.aside.clear();
     return proposal;
@@ -65,7 +65,7 @@ class Shortlist {
     }
   }
 
-  [[nodiscard]] bool proven() const { return !candidates_.empty() && candidates_[0].proven(); }
+  [[nodiscard]] bool proven() const { return !candidates_.empty() && candidates_[0].proven; }
   [[nodiscard]] const std::vector<Candidate>& candidates() const { return candidates_; }
 
  private:
@@ -76,7 +76,6 @@ class Shortlist {
 };
 
 std::vector<Candidate> search_every_row(const Problem& problem) {
-  constexpr std::size_t few_events = 256;
   constexpr std::size_t most_events_for_pairs = 3000;  // their Gram matrix takes 72 MB
   Shortlist list(problem);
   Selector strict(problem, Weighting::strict);
@@ -87,7 +86,9 @@ std::vector<Candidate> search_every_row(const Problem& problem) {
   };
   if (longer_than(2)) list.consider(even.grow(0));
   if (longer_than(3)) list.consider(even.narrow({}));
-  if (longer_than(2) && problem.events.size() <= (list.proven() ? few_events : most_events_for_pairs)) {
+  if (longer_than(3)) list.consider(even.look_past_copies());
+  if (longer_than(2) &&
+      problem.events.size() <= (!list.proven() ? most_events_for_pairs : most_for_all_triples)) {
     list.consider(even.combine());
   }
   if (!list.proven()) {
@@ -125,7 +126,7 @@ std::vector<Candidate> search_samples(const Problem& problem) {
   std::vector<std::size_t> counting;
   std::vector<std::size_t> controls;
   for (std::size_t i = 0; i < problem.rows.size(); ++i) {
-    (problem.rows[i].target > problem.rows[i].allowed ? counting : controls).push_back(i);
+    (problem.rows[i].expected > problem.rows[i].allowed ? counting : controls).push_back(i);
   }
   std::set<std::size_t> sample;
   draw_rows(controls, sample_rows / 2, sample);
@@ -134,45 +135,27 @@ std::vector<Candidate> search_samples(const Problem& problem) {
 
   std::vector<Candidate> result;
   for (int round = 0; round < most_rounds; ++round) {
-    Problem part{.events = problem.events, .generic = problem.generic};
-    for (const auto i : sample) part.rows.emplace_back(problem.rows[i]).share = 1;
-    const auto found = search_every_row(part);
+    std::vector<std::size_t> rows;
+    rows.reserve(sample.size());
+    for (const auto i : sample) rows.push_back(problem.rows[i].row);
+    const auto found = search_every_row(on_rows(problem, rows));
     if (found.empty()) break;
     const auto before = result.empty() ? std::vector<WeightedEvent>{} : result[0].terms;
     const auto winner = assess(problem, found[0].terms);
-    for (const auto& candidate : found) result.push_back(assess(problem, candidate.terms));
+    result.push_back(winner);
+    for (const auto& candidate : std::span(found).subspan(1)) {
+      // One that does worse on the sample cannot win on all rows, unless the winner misses more there.
+      const bool rival = winner.proven
+                             ? candidate.proven && candidate.length <= winner.length
+                             : candidate.cost < winner.cost && 4 * candidate.faults.size() <= sample.size();
+      if (rival) result.push_back(assess(problem, candidate.terms));
+    }
     rank_candidates(result);
     const bool stalled =
-        !found[0].exact() && (result[0].terms == before || found[0].misses.size() > sample.size() / 4);
+        !found[0].faults.empty() && (result[0].terms == before || found[0].faults.size() > sample.size() / 4);
     const auto size = sample.size();
-    draw_rows(winner.misses, added_rows, sample);
-    if (result[0].proven() || stalled || sample.size() == size) break;
-  }
-  return result;
-}
-
-std::vector<Candidate> search_rows(const Problem& problem) {
-  if (problem.rows.empty() || problem.events.empty()) return {};
-  return problem.rows.size() <= sample_rows * 5 / 4 ? search_every_row(problem) : search_samples(problem);
-}
-
-/// The sets of rows that several events lack, the commonest first. Merged runs with different events have
-/// them.
-std::vector<std::vector<bool>> common_gaps(const Problem& problem) {
-  constexpr std::size_t most_gaps = 4;
-  std::map<std::vector<bool>, int> gaps;
-  for (const auto* event : problem.events) {
-    const auto lacks = [&](const Problem::Row& row) { return std::isnan(event->values[row.index]); };
-    if (std::ranges::count_if(problem.rows, lacks) <= std::ssize(problem.rows) / 20) continue;
-    std::vector<bool> gap;
-    gap.reserve(problem.rows.size());
-    for (const auto& row : problem.rows) gap.push_back(lacks(row));
-    ++gaps[gap];
-  }
-  std::vector<std::vector<bool>> result;
-  while (!gaps.empty() && result.size() < most_gaps) {
-    result.push_back(
-        gaps.extract(std::ranges::max_element(gaps, {}, [](auto& gap) { return gap.second; })).key());
+    draw_rows(winner.faults, added_rows, sample);
+    if (result[0].proven || stalled || sample.size() == size) break;
   }
   return result;
 }
@@ -180,28 +163,38 @@ std::vector<std::vector<bool>> common_gaps(const Problem& problem) {
 }  // namespace
 
 std::vector<Candidate> search_formulas(const Problem& problem) {
-  auto result = search_rows(problem);
-  if (!result.empty() && result[0].proven()) return result;
-  for (const auto& gap : common_gaps(problem)) {
-    auto part = problem;
-    part.rows.clear();
-    for (std::size_t i = 0; i < gap.size(); ++i) {
-      if (!gap[i]) part.rows.push_back(problem.rows[i]);
-    }
-    for (const auto& candidate : search_rows(part)) result.push_back(assess(problem, candidate.terms));
-  }
-  rank_candidates(result);
-  return result;
+  if (problem.rows.empty() || problem.events.empty()) return {};
+  auto found =
+      problem.rows.size() <= sample_rows * 5 / 4 ? search_every_row(problem) : search_samples(problem);
+  if (!problem.intercept || found.empty() || found[0].proven || !found[0].faults.empty()) return found;
+  // An intercept hides the difference between an event and one that also counts the loop.
+  auto plain = problem;
+  plain.intercept = false;
+  std::ranges::move(search_formulas(plain), std::back_inserter(found));
+  rank_candidates(found);
+  return found;
+}
+
+bool is_spanned(Problem problem) {
+  std::erase_if(problem.rows, [](const JudgedRow& row) { return !row.core; });
+  // With a large enough weight, stray counts would mend any row.
+  std::erase_if(problem.events, [&](const ObservedEvent* event) {
+    return std::ranges::none_of(problem.rows, [&](const JudgedRow& row) {
+      return event->values[row.row] > noise_floor(*problem.observations, *problem.quantity, row.row);
+    });
+  });
+  return !problem.events.empty() && Selector(problem, Weighting::even).spans();
 }
 
 std::vector<Candidate> extend_formula(const Problem& problem, const std::vector<WeightedEvent>& start) {
   Shortlist list(problem);
   Selector selector(problem, Weighting::strict);
   list.consider(selector.extend(proposal_from({.terms = start})));
-  if (!list.proven()) return {};
+  const auto fits = [](const Candidate& candidate) { return candidate.plausible() && candidate.sound; };
+  if (std::ranges::none_of(list.candidates(), fits)) return {};
   list.improve(selector);
   auto result = list.candidates();
-  std::erase_if(result, [](const Candidate& candidate) { return !candidate.proven(); });
+  std::erase_if(result, std::not_fn(fits));
   return result;
 }
 

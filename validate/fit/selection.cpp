@@ -23,13 +23,13 @@ void append_proposals(std::vector<Proposal>& list, const std::vector<Proposal>& 
 std::vector<double> row_scales(const Problem& problem, Weighting weighting) {
   std::vector<double> scales;
   for (const auto& row : problem.rows) {
-    if (row.target > row.allowed) scales.push_back(row.allowed);
+    if (row.expected > row.allowed) scales.push_back(row.allowed);
   }
   std::ranges::sort(scales);
   const double usual = scales.empty() ? 0 : scales[scales.size() / 2];
   scales.clear();
   for (const auto& row : problem.rows) {
-    const double least = weighting == Weighting::even ? usual : row.target > row.allowed ? 0 : usual / 100;
+    const double least = weighting == Weighting::even ? usual : row.expected > row.allowed ? 0 : usual / 100;
     scales.push_back(std::max(row.allowed, least));
   }
   return scales;
@@ -40,9 +40,26 @@ Selector::Selector(const Problem& problem, Weighting weighting)
 
 Selector::~Selector() = default;
 
-std::vector<Proposal> Selector::grow(std::size_t most_aside) {
+std::vector<Proposal> Selector::grow(std::size_t most_aside) { return grow_from(gram_->root(), most_aside); }
+
+std::vector<Proposal> Selector::look_past_copies() {
+  auto root = gram_->root();
+  std::vector<Index> others;
+  for (Index j = 0; j < gram_->events(); ++j) {
+    if (root.overlaps[j] * root.overlaps[j] > 0.95 * root.squares)
+      root.lengths[j] = 0;
+    else
+      others.push_back(j);
+  }
+  if (others.empty() || std::ssize(others) + 2 > gram_->events()) return {};
+  auto result = grow_from(root, 0);
+  append_proposals(result, gram_->prune(gram_->weightiest(others, {}, gram_->room() / 2)));
+  return result;
+}
+
+std::vector<Proposal> Selector::grow_from(const ColumnSet& root, std::size_t most_aside) {
   std::vector<Proposal> result;
-  std::vector<ColumnSet> beam{gram_->root()};
+  std::vector<ColumnSet> beam{root};
   const auto fits = [&](const ColumnSet& selection) { return gram_->fits(selection); };
   for (std::size_t depth = 1; depth <= gram_->room(); ++depth) {
     auto wider = gram_->widen(beam, most_aside, depth <= beam_depth ? beam_width : 1);
@@ -61,10 +78,9 @@ std::vector<Proposal> Selector::grow(std::size_t most_aside) {
 
 std::vector<Proposal> Selector::combine() {
   constexpr std::size_t kept = 6;
-  constexpr Index most_for_all_triples = 256;
   auto& gram = *gram_;
   const auto pairs = gram.best_pairs(gram.root(), gram.events(), kept);
-  const bool all_triples = gram.events() <= most_for_all_triples;
+  const bool all_triples = gram.events() <= static_cast<Index>(most_for_all_triples);
   std::set<Index> firsts;
   for (Index j = 2; all_triples && j < gram.events(); ++j) firsts.insert(j);
   for (const auto& list : {pairs, gram.best_singles(gram.root(), 0, kept)}) {

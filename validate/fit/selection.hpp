@@ -25,7 +25,11 @@ enum class Weighting {
 /// Per row, the difference that counts as 1 in a sum of squares.
 std::vector<double> row_scales(const Problem& problem, Weighting weighting);
 
+/// Up to this many events, every triple is tried.
+inline constexpr std::size_t most_for_all_triples = 400;
+
 class Gram;
+struct ColumnSet;
 
 /// Keeps the parts of the Gram matrix that it has computed.
 class Selector {
@@ -43,6 +47,9 @@ class Selector {
   std::vector<Proposal> combine();
   /// Starts from the events that a fit of all at once leans on most. This finds several counts that cancel.
   std::vector<Proposal> narrow(const std::vector<std::size_t>& aside);
+  /// Grows and narrows without the noisy copies of the target. A mean of those is always a little closer, so
+  /// selection would add one after another and never start on an exact difference.
+  std::vector<Proposal> look_past_copies();
   /// Completes `start`, then chooses afresh among all events that are sums or differences of its own.
   std::vector<Proposal> rebuild(const Proposal& start);
   /// Adds a few events to `start`, and proposes only what then fits every row.
@@ -53,6 +60,8 @@ class Selector {
   bool spans();
 
  private:
+  std::vector<Proposal> grow_from(const ColumnSet& root, std::size_t most_aside);
+
   std::unique_ptr<Gram> gram_;
 };
 

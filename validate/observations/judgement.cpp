@@ -1,44 +1,120 @@
 #include "catkit/validate/observations/judgement.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 #include <set>
+
+#include "catkit/validate/observations/overhead.hpp"
+#include "catkit/validate/observations/tuning.hpp"
 
 namespace catkit {
 namespace {
 
-/// Fills in the row's measured value and outcome. `values` is scratch space, one per event.
-void judge_row(JudgedRow& row, const Formula& formula, std::span<const ObservedEvent* const> events,
-               std::vector<double>& values) {
-  row.measured = not_known;
-  auto doubt = Outcome::agrees;
-  for (std::size_t i = 0; i < events.size(); ++i) {
-    if (events[i] == nullptr || std::isnan(events[i]->values[row.row])) return;
-    values[i] = events[i]->values[row.row];
-    if (events[i]->status(row.row) == Status::scaled) doubt = Outcome::scaled;
-    if (events[i]->status(row.row) == Status::unstable) doubt = Outcome::unstable;
-  }
-  const double measured = formula.evaluate(values);
-  if (!std::isfinite(measured)) return;
-  row.measured = measured;
-  row.outcome = doubt;
-  if (doubt != Outcome::agrees) return;
-  const double difference = measured - row.expected;
-  if (outcome_of(difference, row.allowed) == Outcome::agrees) return;
-  double spread = 0;
-  for (std::size_t i = 0; i < events.size(); ++i) {
-    const double value = values[i];
-    values[i] += events[i]->spread(row.row);
-    spread += std::abs(formula.evaluate(values) - measured);
-    values[i] = value;
-  }
-  row.outcome = outcome_of(difference, row.allowed, spread);
-}
-
 bool is_settled(const JudgedRow& row) {
   return row.outcome == Outcome::agrees || row.outcome == Outcome::misses;
+}
+
+/// Per row, the sum of the terms' sizes, and what the recording says of their readings.
+struct RowNoise {
+  double gross = 0;
+  double cancelled = 0;
+  double spread = 0;
+  Status status = Status::counted;
+};
+
+/// A table gives no spreads, so the counters' noise is estimated from the rows. Where large terms cancel on a
+/// control, their noise does not, and its tolerance grows by that. A bias gets only what exact events need.
+void estimate_noise(double relative, std::span<JudgedRow> rows, std::span<RowNoise> noise) {
+  double count = 0;
+  double squares = 0;
+  double controls = 0;
+  double sum = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const double bound = relative * noise[i].gross;
+    if (!(bound > rows[i].allowed / 2 && std::abs(rows[i].difference()) <= bound)) continue;
+    const double off = rows[i].difference() / noise[i].gross;
+    ++count;
+    squares += off * off;
+    if (rows[i].exercised()) continue;
+    ++controls;
+    sum += off;
+  }
+  const double deviation = count > 0 ? std::sqrt(squares / count) : 0;
+  const double scatter = tuning::sigmas * deviation;
+  const double exact = tuning::finest_share * relative;
+  const bool unbiased = std::abs(sum) + deviation * std::sqrt(controls) < exact * controls;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (!rows[i].exercised())
+      rows[i].allowed += (unbiased ? std::clamp(2 * scatter, exact, relative) : exact) * noise[i].cancelled;
+    if (noise[i].gross > 0) noise[i].spread += scatter * noise[i].gross;
+  }
+}
+
+/// Subtracts the cost of a run, and finds how far each row could be off.
+void model_table(const FitTarget& target, std::span<const WeightedColumn> terms, Judgement& result,
+                 std::span<RowNoise> noise) {
+  // A loose tolerance is about what a core may do, and makes its counters no noisier.
+  const double relative = std::min(target.quantity->tolerance.relative, Tolerance().relative);
+  auto& rows = result.rows;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const double cancelled = noise[i].gross - std::abs(rows[i].measured);
+    noise[i].cancelled = cancelled > 0 ? cancelled : 0;
+    rows[i].allowed += relative * noise[i].cancelled;  // such a row says little of the overhead
+  }
+  const auto overhead = estimate_overhead(target, terms, rows);
+  result.overhead = overhead.counts;
+  result.overhead_shown = overhead.shown;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    rows[i].measured -= overhead.counts;
+    rows[i].allowed = target.rows[i].allowed + overhead.jitter;
+    noise[i].spread = overhead.doubt;
+  }
+  estimate_noise(relative, rows, noise);
+}
+
+Outcome row_outcome(const JudgedRow& row, const RowNoise& noise) {
+  if (std::isnan(row.measured)) return Outcome::missing;
+  if (noise.status == Status::counted) return outcome_of(row.difference(), row.allowed, noise.spread);
+  if (noise.status == Status::scaled) return Outcome::scaled;
+  if (noise.spread == 0) return Outcome::unstable;  // by how much is not known
+  const double doubt = tuning::sigmas * noise.spread;
+  const auto outcome = outcome_of(row.difference(), row.allowed, doubt);
+  const bool far_inside = std::abs(row.difference()) + noise.spread <= row.allowed;
+  return outcome == Outcome::agrees && !far_inside ? Outcome::vague : outcome;
+}
+
+/// A usable repeat stands in for an unusable one. Repeats that disagree show an unstable counter, which could
+/// also have spoilt a run that was not repeated.
+void compare_repeats(const FitTarget& target, std::vector<JudgedRow>& rows) {
+  if (std::ranges::none_of(rows, [](auto& row) { return row.share < 1 && row.outcome != Outcome::agrees; }))
+    return;
+  std::vector<bool> agrees(target.observations->kernels.size());
+  auto settled = agrees;
+  for (const auto& row : rows) {
+    if (row.outcome == Outcome::agrees) agrees[target.kernel(row).original] = true;
+    if (is_settled(row)) settled[target.kernel(row).original] = true;
+  }
+  double instability = 0;
+  for (auto& row : rows) {
+    const auto run = target.kernel(row).original;
+    if (row.outcome == Outcome::misses && agrees[run]) {
+      row.outcome = Outcome::unstable;
+      instability = std::max(instability, std::abs(row.difference()) / row.allowed);
+    } else if (!is_settled(row) && settled[run] && (row.outcome != Outcome::unstable || !target.imported())) {
+      row = {.row = row.row,
+             .expected = row.expected,
+             .measured = not_known,
+             .allowed = row.allowed,
+             .share = 0,
+             .core = row.core};
+    }
+  }
+  for (auto& row : rows) {
+    if (row.outcome == Outcome::misses && row.share == 1)
+      row.outcome = outcome_of(row.difference(), row.allowed, instability * row.allowed);
+  }
 }
 
 /// If a term fires only on edges, and another weight fits them all, those rows count as core. Vendors
@@ -51,9 +127,9 @@ void expose_wrong_weight(const ObservedEvent& event, double weight, std::vector<
     firing.push_back(&row);
   }
   if (firing.empty()) return;
-  const double change = (firing[0]->expected - firing[0]->measured) / event.values[firing[0]->row];
+  const double change = -firing[0]->difference() / event.values[firing[0]->row];
   const auto is_mended = [&](const JudgedRow* row) {
-    return std::abs(row->measured + change * event.values[row->row] - row->expected) <= row->allowed;
+    return std::abs(row->difference() + change * event.values[row->row]) <= row->allowed;
   };
   // A term that is better left out counts work on which vendors disagree.
   if (std::abs((weight + change) * event.values[firing[0]->row]) <= firing[0]->allowed) return;
@@ -61,60 +137,147 @@ void expose_wrong_weight(const ObservedEvent& event, double weight, std::vector<
   for (auto* row : firing) row->core = true;
 }
 
-/// A recording's runs are sized for the floor, and its slopes leave out the cost of measuring. A table's are
-/// not.
-bool has_assumed_floor(const Observations& observations, const ObservedQuantity& quantity) {
-  return observations.source == Origin::imported && !quantity.absolute;
+void tally(const FitTarget& target, Judgement& result) {
+  double error = -1;
+  for (const auto& row : result.rows) {
+    if (!row.core || row.share == 0) continue;
+    if (row.outcome == Outcome::agrees) {
+      ++result.agreed;
+      if (row.exercised()) ++result.exercised;
+    } else {
+      ++(row.outcome == Outcome::misses ? result.missed
+         : row.outcome < Outcome::vague ? result.unsettled
+                                        : result.skipped);
+    }
+    const double off = std::abs(row.difference());
+    const double count = row.exercised() ? row.expected : off > row.allowed ? target.typical : 0;
+    if (count > 0 && off > error * count) error = off / count;
+  }
+  if (error >= 0) result.error = error;
+}
+
+/// A formula that is no weighted sum, as if it were one event.
+ObservedEvent evaluated(const Observations& observations, const Formula& formula) {
+  ObservedEvent result;
+  std::vector<const ObservedEvent*> events;
+  for (const auto& name : formula.names()) events.push_back(find_event(observations, name));
+  std::vector<double> values(events.size());
+  for (std::size_t row = 0; row < observations.kernels.size(); ++row) {
+    for (std::size_t i = 0; i < events.size(); ++i)
+      values[i] = events[i] == nullptr ? not_known : events[i]->values[row];
+    const double value = formula.evaluate(values);
+    result.values.push_back(std::isfinite(value) ? value : not_known);
+    auto& spread = result.spreads.emplace_back();
+    auto& status = result.statuses.emplace_back(Status::counted);
+    for (std::size_t i = 0; i < events.size() && std::isfinite(value); ++i) {
+      values[i] += events[i]->spread(row);
+      spread += std::abs(formula.evaluate(values) - value);
+      values[i] = events[i]->values[row];
+      if (status != Status::scaled && events[i]->status(row) != Status::counted)
+        status = events[i]->status(row);
+    }
+  }
+  find_range(result);
+  return result;
+}
+
+/// The accesses of each row, to which stray misses are proportional. 0 where nothing says.
+std::vector<double> accesses_of(const Observations& observations, const ObservedQuantity& quantity) {
+  auto accesses = quantity.expected;
+  for (const auto& name : quantity.strays->per) {
+    const auto* other = find_quantity(observations, name);
+    for (std::size_t row = 0; other != nullptr && row < accesses.size(); ++row)
+      accesses[row] = std::fmax(accesses[row], other->expected[row]);
+  }
+  return accesses;
 }
 
 }  // namespace
 
-double noise_floor(const Observations& observations, const ObservedQuantity& quantity, std::size_t row) {
-  return quantity.absolute.value_or(quantity.tolerance.floor * observations.kernels[row].resolution);
+FitTarget make_target(const Observations& observations, const ObservedQuantity& quantity,
+                      std::span<const std::size_t> rows) {
+  constexpr double rounding = 1e-9;  // even an exact source's slopes come from a division
+  FitTarget target{&observations, &quantity};
+  target.rows.reserve(rows.size());
+  std::vector<float> repeats(observations.kernels.size());
+  std::vector<double> counts;
+  for (const auto row : rows) {
+    const auto& kernel = observations.kernels[row];
+    const double expected = quantity.expected[row];
+    if (std::isnan(expected)) continue;
+    const double floor = noise_floor(observations, quantity, row);
+    target.rows.push_back({.row = row,
+                           .expected = expected,
+                           .allowed = std::max(floor, rounding),
+                           .core = edge_of(kernel.edges, quantity) == nullptr});
+    ++repeats[kernel.original];
+    if (expected > floor) counts.push_back(expected);
+  }
+  std::ranges::nth_element(counts, counts.begin() + std::ssize(counts) / 2);
+  if (!counts.empty()) target.typical = counts[counts.size() / 2];
+  const bool strays = quantity.strays && !quantity.absolute && may_be_pmu(observations.source);
+  const auto accesses = strays ? accesses_of(observations, quantity) : std::vector<double>{};
+  std::vector<bool> runs(repeats.size());
+  auto kernels = runs;
+  for (auto& row : target.rows) {
+    if (row.core) runs[target.kernel(row).original] = kernels[target.kernel(row).distinct] = true;
+    if (strays) {
+      // A table's control that does not say how many accesses it makes is taken to be a run like the others.
+      const double made = accesses[row.row] == 0 && target.imported() ? target.typical : accesses[row.row];
+      row.allowed = std::max(row.allowed, quantity.strays->rate * made);
+    }
+    row.allowed += (quantity.tolerance.relative + rounding) * std::abs(row.expected);
+    row.share = 1 / repeats[target.kernel(row).original];
+  }
+  target.runs = std::ranges::count(runs, true);
+  target.kernels = std::ranges::count(kernels, true);
+  if (target.imported()) target.probes = overhead_probes(target);
+  return target;
 }
 
-double allowance(const Observations& observations, const ObservedQuantity& quantity, std::size_t row) {
-  constexpr double rounding = 1e-9;  // even an exact source's slopes come from a division
-  return (quantity.tolerance.relative + rounding) * std::abs(quantity.expected[row]) +
-         std::max(noise_floor(observations, quantity, row), rounding);
+FitTarget make_target(const Observations& observations, const ObservedQuantity& quantity) {
+  std::vector<std::size_t> rows(observations.kernels.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  return make_target(observations, quantity, rows);
+}
+
+std::vector<WeightedColumn> columns_of(const Observations& observations, std::span<const Term> terms) {
+  std::vector<WeightedColumn> columns;
+  columns.reserve(terms.size());
+  for (const auto& [name, weight] : terms) columns.push_back({find_event(observations, name), weight});
+  return columns;
+}
+
+Judgement judge(const FitTarget& target, std::span<const WeightedColumn> terms) {
+  Judgement result{.rows = target.rows};
+  auto& rows = result.rows;
+  std::vector<RowNoise> noise(rows.size());
+  for (const auto& [event, weight] : terms) {
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const double part = weight * event->values[rows[i].row];
+      rows[i].measured += part;
+      noise[i].gross += std::abs(part);
+      if (event->statuses.empty()) continue;
+      noise[i].spread += std::abs(weight) * event->spreads[rows[i].row];
+      const auto status = event->statuses[rows[i].row];
+      if (noise[i].status != Status::scaled && status != Status::counted) noise[i].status = status;
+    }
+  }
+  if (target.imported()) model_table(target, terms, result, noise);
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i].outcome = row_outcome(rows[i], noise[i]);
+  compare_repeats(target, rows);
+  for (const auto& [event, weight] : terms) expose_wrong_weight(*event, weight, rows);
+  tally(target, result);
+  return result;
 }
 
 Judgement judge(const Observations& observations, const ObservedQuantity& quantity, const Formula& formula) {
-  Judgement result;
-  std::vector<const ObservedEvent*> events;
-  for (const auto& name : formula.names()) {
-    events.push_back(find_event(observations, name));
-    if (events.back() == nullptr) result.absent.push_back(name);
-  }
-  const auto& kernels = observations.kernels;
-  std::vector<double> values(events.size());
-  std::vector<bool> settled(kernels.size());
-  result.rows.reserve(kernels.size());
-  for (std::size_t i = 0; i < kernels.size(); ++i) {
-    if (std::isnan(quantity.expected[i])) continue;
-    JudgedRow row{.row = i,
-                  .expected = quantity.expected[i],
-                  .allowed = allowance(observations, quantity, i),
-                  .core = edge_of(kernels[i].edges, quantity) == nullptr};
-    judge_row(row, formula, events, values);
-    if (is_settled(row)) settled[kernels[i].original] = true;
-    result.rows.push_back(row);
-  }
-  std::erase_if(result.rows,
-                [&](const auto& row) { return !is_settled(row) && settled[kernels[row.row].original]; });
-  for (const auto& term : formula.terms().value_or(std::vector<Term>{})) {
-    if (const auto* event = find_event(observations, term.name))
-      expose_wrong_weight(*event, term.weight, result.rows);
-  }
-
-  for (const auto& row : result.rows) {
-    if (!row.core) continue;
-    ++(row.outcome == Outcome::agrees ? result.agreed : is_settled(row) ? result.missed : result.unsettled);
-    if (!is_settled(row) || !row.exercised()) continue;
-    if (row.outcome == Outcome::agrees) ++result.exercised;
-    result.error = std::max(result.error.value_or(0), std::abs(row.measured - row.expected) / row.expected);
-  }
-  return result;
+  const auto target = make_target(observations, quantity);
+  const auto is_observed = [&](const std::string& name) { return find_event(observations, name) != nullptr; };
+  if (const auto terms = formula.terms(); terms && std::ranges::all_of(formula.names(), is_observed))
+    return judge(target, columns_of(observations, *terms));
+  const auto column = evaluated(observations, formula);
+  return judge(target, std::array{WeightedColumn{&column, 1}});
 }
 
 std::vector<std::string> kernels_where(const Observations& observations, const Judgement& judgement,
@@ -123,127 +286,18 @@ std::vector<std::string> kernels_where(const Observations& observations, const J
   std::set<std::string_view> seen;
   for (const auto& row : judgement.rows) {
     const auto& name = observations.kernels[row.row].name;
-    if (row.core == core && std::ranges::count(outcomes, row.outcome) > 0 && seen.insert(name).second)
+    if (row.core == core && row.share > 0 && std::ranges::count(outcomes, row.outcome) > 0 &&
+        seen.insert(name).second)
       names.push_back(name);
   }
   return names;
 }
 
-Recounted recounted(const Observations& observations, const ObservedQuantity& quantity,
-                    std::span<const Term> terms) {
-  Recounted result;
-  for (const auto& recount : observations.recounts) {
-    if (recount.quantity != quantity.name || !std::ranges::is_permutation(recount.terms, terms)) continue;
-    result.together = recount.together && result.together.value_or(true);
-    result.missed |= (recount.together || recount.error) && !recount.agrees;
-  }
-  return result;
-}
-
-std::vector<std::string> never_fired(const Observations& observations, const ObservedQuantity& quantity,
-                                     const Formula& formula) {
-  std::vector<std::string> names;
-  for (const auto& event : observations.events) {
-    bool fired = std::ranges::count(formula.names(), event.name) > 0;
-    for (std::size_t row = 0; row < event.values.size() && !fired; ++row) {
-      fired = !std::isnan(quantity.expected[row]) &&
-              std::abs(event.values[row]) > noise_floor(observations, quantity, row);
-    }
-    if (!fired) names.push_back(event.name);
-  }
-  return names;
-}
-
-std::vector<std::string> untested_term_caveats(const Observations& observations, const Formula& formula,
-                                               const Judgement& judgement) {
-  std::vector<std::string> caveats;
-  for (const auto& name : formula.names()) {
-    const auto& values = find_event(observations, name)->values;
-    if (std::ranges::all_of(judgement.rows, [&](const JudgedRow& row) { return values[row.row] == 0; }))
-      caveats.push_back(name + " never fired, so its weight is untested");
-  }
-  return caveats;
-}
-
-bool only_keeps_time(const RecordedEvent& event, const Quantity& quantity) {
-  const auto is_clock = [](std::string_view generic) {
-    return generic == "cpu-clock" || generic == "task-clock" || generic == "ref-cycles" ||
-           generic == "bus-cycles";
-  };
-  return is_clock(event.generic) && !is_clock(quantity.generic);
-}
-
-std::string too_few_kernels(const Observations& observations, const Formula& formula,
-                            const Judgement& judgement) {
-  std::set<std::size_t> distinct;
-  for (const auto& row : judgement.rows) {
-    if (row.core) distinct.insert(observations.kernels[row.row].original);
-  }
-  if (distinct.size() <= formula.names().size())
-    return "it has as many terms as there are distinct kernels, which proves nothing";
-  // A control on which every term is silent says nothing of the weights.
-  distinct.clear();
-  std::size_t firing = 0;
-  for (const auto& name : formula.names()) {
-    const auto& values = find_event(observations, name)->values;
-    bool fires = false;
-    for (const auto& row : judgement.rows) {
-      if (!row.core || values[row.row] <= row.allowed) continue;
-      fires = true;
-      distinct.insert(observations.kernels[row.row].original);
-    }
-    if (fires) ++firing;
-  }
-  return distinct.size() < firing ? "its events fire on too few distinct kernels to tell their weights apart"
-                                  : "";
-}
-
-std::string low_signal(const Observations& observations, const ObservedQuantity& quantity,
-                       const Judgement& judgement) {
-  if (!has_assumed_floor(observations, quantity)) return "";
-  // Both are in noise floors.
-  double signal = 0;
-  double leaning = 0;
-  for (const auto& row : judgement.rows) {
-    if (!row.core || row.outcome != Outcome::agrees) continue;
-    const double floor = noise_floor(observations, quantity, row.row);
-    if (floor <= 0) return "";
-    signal = std::max(signal, row.expected / floor);
-    leaning = std::max(leaning, 1 - (row.allowed - std::abs(row.measured - row.expected)) / floor);
-  }
-  if (20 * leaning <= signal) return "";
-  return fmt::format(
-      "it agrees only within the noise floor, and no count is over {:.0f} times that; "
-      "measure longer runs",
-      std::ceil(signal));
-}
-
-std::optional<double> possible_overhead(const Observations& observations, const ObservedQuantity& quantity) {
-  if (!has_assumed_floor(observations, quantity)) return std::nullopt;
-  std::optional<double> least;
-  for (const double expected : quantity.expected) {
-    if (expected > 0) least = std::min(least.value_or(expected), expected);
-  }
-  const double overhead = std::floor(least.value_or(0) * std::min(quantity.tolerance.relative, 0.01));
-  return overhead > quantity.tolerance.floor ? std::optional(overhead) : std::nullopt;
-}
-
-bool misses_by_overhead(const Judgement& judgement, double overhead) {
-  int controls = 0;
-  int touched = 0;
-  for (const auto& row : judgement.rows) {
-    const bool missed = row.outcome == Outcome::misses;
-    if (missed && std::abs(row.measured - row.expected) > overhead + row.allowed) return false;
-    if (row.expected == 0) ++controls;
-    if (row.expected == 0 && missed) ++touched;
-  }
-  return 4 * touched > 3 * controls;
-}
-
-std::string overhead_advice(double overhead) {
-  return fmt::format(
-      "it fits if up to {0:.0f} counts of each run are the cost of measuring; if so, give --abs-tol {0:.0f}",
-      overhead);
+bool is_usable(const ObservedEvent& event, std::size_t row, double allowed) {
+  if (std::isnan(event.values[row])) return false;
+  const double spread = event.spread(row);
+  return event.status(row) == Status::counted ||
+         (event.status(row) == Status::unstable && spread > 0 && 2 * spread <= allowed);
 }
 
 }  // namespace catkit

@@ -1,10 +1,11 @@
-// Judging a formula against a quantity, row by row. The fit and the check share this, so they cannot
-// disagree.
+// The judge: whether a formula gave the true count, row by row. The fit, the check, the explanations and the
+// page share it. A reading is the true count, plus the cost of a run, plus noise.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,13 +15,14 @@ namespace catkit {
 
 enum class Outcome : std::uint8_t {
   agrees,    ///< within tolerance
-  misses,    ///< outside it, on readings that can be trusted
-  unstable,  ///< a reading is unstable, or its spread could account for the miss
+  misses,    ///< outside it, by more than noise explains
+  unstable,  ///< outside it, but noise could account for that
   scaled,    ///< a reading was multiplexed
+  vague,     ///< within tolerance, but too noisy to count as evidence
   missing,   ///< an event has no reading here
 };
 
-/// The rule for one row. `spread` is how far the formula's value could be off, judged by repeats.
+/// The rule for one row. `spread` is how far the formula's value could be off.
 inline Outcome outcome_of(double difference, double allowed, double spread = 0) {
   if (std::isnan(difference)) return Outcome::missing;
   const double excess = std::abs(difference) - allowed;
@@ -30,81 +32,72 @@ inline Outcome outcome_of(double difference, double allowed, double spread = 0) 
 struct JudgedRow {
   std::size_t row = 0;  ///< an index into Observations::kernels
   double expected = 0;
-  double measured = 0;  ///< NaN if the outcome is `missing`
-  double allowed = 0;   ///< the largest difference that is within tolerance
+  double measured = 0;  ///< less the overhead; NaN if the outcome is `missing`
+  double allowed = 0;   ///< the largest difference that is within tolerance. Never zero.
+  float share = 1;      ///< of one run, which repeats divide among them
   Outcome outcome = Outcome::missing;
   bool core = true;  ///< an edge row decides no verdict
 
   /// Whether a formula that always reads zero would miss this row.
   [[nodiscard]] bool exercised() const { return expected > allowed; }
+  [[nodiscard]] double difference() const { return measured - expected; }
 };
+
+/// A quantity on some rows, ready for many formulas to be judged against it.
+struct FitTarget {
+  const Observations* observations = nullptr;
+  const ObservedQuantity* quantity = nullptr;
+  std::vector<JudgedRow> rows;
+  std::vector<std::size_t> probes;  ///< into `rows`: those that the overhead is estimated on
+  std::size_t runs = 0;             ///< the core rows, with repeats counted once
+  std::size_t kernels = 0;          ///< the distinct kernels among them
+  double typical = 0;               ///< the median count of a kernel that exercises it
+  /// What the expectations may include for the cost of a run. Not 0 where they are an event's readings.
+  double own_overhead = 0;
+
+  [[nodiscard]] bool imported() const { return observations->source == Origin::imported; }
+  [[nodiscard]] const ObservedKernel& kernel(const JudgedRow& row) const {
+    return observations->kernels[row.row];
+  }
+};
+
+/// On those of `rows`, or of all rows, that have an expectation.
+FitTarget make_target(const Observations& observations, const ObservedQuantity& quantity,
+                      std::span<const std::size_t> rows);
+FitTarget make_target(const Observations& observations, const ObservedQuantity& quantity);
+
+struct WeightedColumn {
+  const ObservedEvent* event = nullptr;
+  double weight = 0;
+};
+
+/// The observations must have each event.
+std::vector<WeightedColumn> columns_of(const Observations& observations, std::span<const Term> terms);
 
 struct Judgement {
-  /// Every row with an expectation, but for an unusable one of which a repeat was usable.
-  std::vector<JudgedRow> rows;
-  std::vector<std::string> absent;  ///< the formula's events that the observations lack
+  std::vector<JudgedRow> rows;  ///< those of the target
+  double overhead = 0;          ///< the constant cost of a run
+  bool overhead_shown = true;   ///< if not, the rows cannot tell it from a fault of the formula
 
-  // The rest is about core rows only.
+  // The rest is about core rows only. An unusable row of which a repeat was usable is not among them.
   std::size_t agreed = 0;
   std::size_t missed = 0;
-  std::size_t unsettled = 0;  ///< unstable, scaled or missing
+  std::size_t unsettled = 0;  ///< unstable or scaled
+  std::size_t skipped = 0;    ///< vague or missing
   std::size_t exercised = 0;  ///< rows that agree, and expect more than the noise floor
-  /// The largest relative error on a row that expects more than the noise floor, misses included.
+  /// The largest relative error, misses included. That on a missed control is relative to a typical count.
   std::optional<double> error;
-
-  /// Within tolerance on every core row, and not merely because nothing was expected.
-  [[nodiscard]] bool holds() const { return missed == 0 && unsettled == 0 && exercised > 0; }
 };
 
+Judgement judge(const FitTarget& target, std::span<const WeightedColumn> terms);
+/// An event that the observations lack has no reading on any row.
 Judgement judge(const Observations& observations, const ObservedQuantity& quantity, const Formula& formula);
 
 /// The distinct names of the core kernels, or else the edge kernels, with one of these outcomes.
 std::vector<std::string> kernels_where(const Observations& observations, const Judgement& judgement,
                                        std::initializer_list<Outcome> outcomes, bool core = true);
 
-/// Why the kernels are too few to test a formula that was given, not fitted. Empty if they are enough.
-std::string too_few_kernels(const Observations& observations, const Formula& formula,
-                            const Judgement& judgement);
-
-/// Why agreeing with a table proves little: its counts are small, and the formula needs the noise floor.
-/// Empty if it is not so, or if the user gave the floor.
-std::string low_signal(const Observations& observations, const ObservedQuantity& quantity,
-                       const Judgement& judgement);
-
-/// A table of whole runs includes what measuring them cost. This is the most that could pass for that cost:
-/// the tolerated share of the smallest count. Nothing if the floor is higher, or the user gave it.
-std::optional<double> possible_overhead(const Observations& observations, const ObservedQuantity& quantity);
-/// Whether the misses are all within `overhead`, and touch most controls, as a cost of every run would.
-bool misses_by_overhead(const Judgement& judgement, double overhead);
-std::string overhead_advice(double overhead);
-
-/// What came of counting a formula's events as one group, over all recordings that did.
-struct Recounted {
-  std::optional<bool> together;  ///< as in Preset
-  bool missed = false;
-
-  static constexpr const char* miss = "outside the tolerance when its events were counted together";
-  static constexpr const char* apart = "its events cannot be counted together";
-};
-Recounted recounted(const Observations& observations, const ObservedQuantity& quantity,
-                    std::span<const Term> terms);
-
-/// The events outside the formula that were not read, or read no more than a few stray counts.
-std::vector<std::string> never_fired(const Observations& observations, const ObservedQuantity& quantity,
-                                     const Formula& formula);
-
-/// One for each of the formula's events that read zero on every row judged.
-std::vector<std::string> untested_term_caveats(const Observations& observations, const Formula& formula,
-                                               const Judgement& judgement);
-
-/// Whether the event is a clock, and the quantity is not. A clock keeps step with work only while the core's
-/// speed holds, so a weight that fits it is that speed and no property of the event.
-bool only_keeps_time(const RecordedEvent& event, const Quantity& quantity);
-
-/// What a few stray counts could add to a reading on this row.
-double noise_floor(const Observations& observations, const ObservedQuantity& quantity, std::size_t row);
-
-/// The largest difference from the expectation that is within tolerance on this row. Never zero.
-double allowance(const Observations& observations, const ObservedQuantity& quantity, std::size_t row);
+/// Whether a formula can rest on this reading. An unstable one can if it is well within `allowed`.
+bool is_usable(const ObservedEvent& event, std::size_t row, double allowed = 0);
 
 }  // namespace catkit

@@ -89,6 +89,7 @@ void append_run(Observations& all, Observations run) {
     if (event.name.empty()) event.name = twin.name;
     if (event.encoding.empty()) event.encoding = twin.encoding;
     if (event.generic.empty()) event.generic = twin.generic;
+    event.wrapped.insert(event.wrapped.end(), twin.wrapped.begin(), twin.wrapped.end());
     append_rows(event.values, twin.values, before, after, not_known);
     if (event.statuses.empty() && twin.statuses.empty()) return;
     append_rows(event.spreads, twin.spreads, before, after, 0.0);

@@ -3,27 +3,23 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
-#include <unordered_map>
 
 #include "catkit/base/error.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/harness/presets/emulation.hpp"
+#include "catkit/validate/observations/distinct.hpp"
 
 namespace catkit {
 namespace {
 
-/// Rows repeat each other if they have the same stem and agree in every expectation.
-void mark_repeats(Observations& observations) {
-  std::unordered_map<std::string, std::size_t> firsts;
-  for (std::size_t row = 0; row < observations.kernels.size(); ++row) {
-    auto& kernel = observations.kernels[row];
-    auto key =
-        observations.source == Origin::imported ? kernel.name.substr(0, kernel.name.rfind('/')) : kernel.name;
-    for (const auto& quantity : observations.quantities) {
-      const double value = std::isnan(quantity.expected[row]) ? not_known : quantity.expected[row] + 0.0;
-      key.append(reinterpret_cast<const char*>(&value), sizeof value);
-    }
-    kernel.original = firsts.emplace(std::move(key), row).first->second;
+/// The difference of two readings of a counter that overflowed between them is near 2^64, or near 2^48 if
+/// that is its width. No run counts so far.
+void remove_wrapped(ObservedEvent& event, const std::vector<std::string>& kernels) {
+  for (std::size_t row = 0; row < kernels.size(); ++row) {
+    const double size = std::abs(event.values[row]);
+    if (!(size > 0x1.fp47) || (size > 0x1.08p48 && size < 0x1p62)) continue;
+    event.values[row] = not_known;
+    event.wrapped.push_back(kernels[row]);
   }
 }
 
@@ -35,6 +31,12 @@ Quantity shipped_or_plain(const std::string& name) {
 ObservedQuantity observe_quantity(const Recording& recording, const Quantity& definition, bool requested) {
   ObservedQuantity quantity{definition};
   quantity.requested = requested;
+  // An older recording has no priors of its own.
+  if (const auto* shipped = find_quantity(shipped_quantities(), quantity.name);
+      shipped != nullptr && !quantity.weights) {
+    quantity.weights = shipped->weights;
+    quantity.strays = shipped->strays;
+  }
   if (const auto lacking = recording.untested.find(quantity.name); lacking != recording.untested.end()) {
     quantity.untested = lacking->second;
   }
@@ -83,7 +85,7 @@ Observations observe(const Recording& recording) {
   for (const auto& kernel : recording.kernels) {
     if (kernel.status != KernelStatus::ok) continue;
     result.kernels.push_back(
-        {kernel.name, kernel.family, kernel.edges, kernel.held_out, kernel.resolution, 0, kernel.parameters});
+        {kernel.name, kernel.family, kernel.edges, kernel.held_out, kernel.resolution, kernel.parameters});
     for (const auto& [name, count] : kernel.expect) declared.insert(name);
     for (std::size_t i = 0; i < result.events.size(); ++i) {
       const Reading silent{.value = 0, .status = Status::counted};
@@ -108,8 +110,10 @@ Observations observe(MeasurementTable table) {
   Observations result{.source = Origin::imported, .pmu = "imported"};
   result.kernels.reserve(table.kernels.size());
   for (const auto& name : table.kernels) result.kernels.push_back({name, name.substr(0, name.find('/'))});
-  for (auto& column : table.events)
+  for (auto& column : table.events) {
     result.events.push_back({{.name = column.name}, std::move(column.values)});
+    remove_wrapped(result.events.back(), table.kernels);
+  }
   for (auto& column : table.quantities) {
     auto quantity = shipped_or_plain(column.name);
     if (find_quantity(result, quantity.name) != nullptr)
@@ -130,7 +134,19 @@ std::map<std::string, std::string> conditions_of(const Observations& observation
 void put_in_order(Observations& observations) {
   std::ranges::sort(observations.events, {}, &ObservedEvent::name);
   std::ranges::sort(observations.uncounted, {}, &DroppedEvent::name);
-  mark_repeats(observations);
+  for (auto& event : observations.events) find_range(event);
+  mark_distinct_kernels(observations);
+}
+
+void find_range(ObservedEvent& event) {
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = 0;
+  for (const double value : event.values) {
+    lowest = value < lowest ? value : lowest;
+    highest = value > highest ? value : highest;
+  }
+  event.lowest = std::min(lowest, highest);
+  event.highest = highest;
 }
 
 const ObservedEvent* find_event(const Observations& observations, std::string_view name) {

@@ -24,15 +24,19 @@ struct ObservedKernel {
   std::vector<std::string> edges;
   bool held_out = false;
   double resolution = 1;  ///< as in RecordedKernel; a CSV table holds counts of whole runs
-  /// The first row that this one repeats, or else its own. Repeats are one piece of evidence.
-  std::size_t original = 0;
   std::map<std::string, std::string> parameters;
+  std::size_t original = 0;  ///< the first row that this one repeats, or else its own
+  /// One row for all the repeats and sizes of a kernel, which are one piece of evidence.
+  std::size_t distinct = 0;
 };
 
 struct ObservedEvent : RecordedEvent {
   std::vector<double> values;    ///< per row; NaN where there is no reading
   std::vector<double> spreads;   ///< per row
   std::vector<Status> statuses;  ///< per row. A CSV table leaves this and `spreads` empty.
+  double lowest = 0;             ///< of the values
+  double highest = 0;
+  std::vector<std::string> wrapped;  ///< the kernels on which its counter wrapped, which have no value
 
   [[nodiscard]] double spread(std::size_t row) const { return spreads.empty() ? 0 : spreads[row]; }
   [[nodiscard]] Status status(std::size_t row) const {
@@ -86,8 +90,15 @@ std::vector<Observations> load_observations(std::span<const std::string> paths,
 /// What an entry that is fitted from them holds under: the machine's conditions, and its emulator.
 std::map<std::string, std::string> conditions_of(const Observations& observations);
 
-/// Sorts the events and marks the repeats.
+/// Sorts the events, finds their ranges, and marks the repeats and sizes of each kernel.
 void put_in_order(Observations& observations);
+void find_range(ObservedEvent& event);
+
+/// What a few stray counts could add to a reading on this row.
+inline double noise_floor(const Observations& observations, const ObservedQuantity& quantity,
+                          std::size_t row) {
+  return quantity.absolute.value_or(quantity.tolerance.floor * observations.kernels[row].resolution);
+}
 
 /// These ignore letter case, and give null if there is none. A quantity also goes by its preset's name.
 const ObservedEvent* find_event(const Observations& observations, std::string_view name);

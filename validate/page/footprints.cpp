@@ -3,7 +3,7 @@
 
 #include "catkit/base/text.hpp"
 #include "catkit/validate/compare/summary.hpp"
-#include "catkit/validate/fit/problem.hpp"
+#include "catkit/validate/observations/judgement.hpp"
 #include "catkit/validate/page/plot.hpp"
 #include "catkit/validate/page/sections.hpp"
 #include "catkit/validate/summary/fit_summary.hpp"

@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "catkit/base/wording.hpp"
-#include "catkit/validate/observations/judgement.hpp"
+#include "catkit/validate/fit/assessment.hpp"
 #include "catkit/validate/page/plot.hpp"
 #include "catkit/validate/page/sections.hpp"
 #include "catkit/validate/summary/fit_summary.hpp"
@@ -16,7 +16,7 @@ constexpr PlotMark edge_mark{PlotMark::Shape::diamond, "c2"};
 constexpr PlotMark unsteady_mark{PlotMark::Shape::square, "plain"};
 
 PlotMark mark_for(const JudgedRow& row) {
-  if (row.outcome == Outcome::unstable || row.outcome == Outcome::scaled) return unsteady_mark;
+  if (row.outcome != Outcome::agrees && row.outcome != Outcome::misses) return unsteady_mark;
   return !row.core ? edge_mark : row.outcome == Outcome::agrees ? agreeing_mark : outlier_mark;
 }
 
@@ -90,6 +90,7 @@ Html presets_section(const NodeGroup& group, std::string_view id) {
       cards += fit_card(group.observations, fit, card);
       name = html("<a href='#{}'>{}</a>", card, name);
       formula = html("<code>{}</code>", Formula::sum(fit.terms).text());
+      remarks.push_back(evidence_text(fit.bits) + " of evidence");
       if (group.nodes.size() > 1)
         remarks.push_back(fmt::format("holds on {} of {} recordings", group.holds_on[i], group.nodes.size()));
     }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -66,6 +67,8 @@ CheckJson verdict_json(const PresetVerdict& verdict) {
   json["source"] = name_of(verdict.source);
   json["reason"] = verdict.reason;
   json["error"] = verdict.error ? CheckJson(*verdict.error) : CheckJson();
+  json["evidence_bits"] = std::floor(verdict.bits);
+  json["overhead"] = verdict.overhead;
   json["caveats"] = verdict.caveats;
   json["missed"] = verdict.kernels.size();
   json["kernels"] = CheckJson::array();
@@ -115,7 +118,8 @@ std::vector<std::string> verdict_details(const PresetVerdict& verdict) {
   std::vector<std::string> lines;
   for (const auto& kernel : std::span(verdict.kernels).first(std::min(shown, verdict.kernels.size())))
     lines.push_back(
-        fmt::format("{}: measured {:.10g}, expected {:.10g}", kernel.name, kernel.measured, kernel.expected));
+        fmt::format("{}: measured {:.10g}, expected {}", kernel.name, kernel.measured,
+                    std::isnan(kernel.expected) ? "0 or more" : fmt::format("{:.10g}", kernel.expected)));
   if (verdict.kernels.size() > shown)
     lines.push_back(fmt::format("and {} more", verdict.kernels.size() - shown));
   if (!verdict.cause.empty()) lines.push_back("likely cause: " + verdict.cause);

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "catkit/base/text.hpp"
 #include "catkit/base/wording.hpp"
+#include "catkit/validate/fit/assessment.hpp"
 
 namespace catkit {
 namespace {
@@ -80,12 +82,13 @@ std::string sentence_for(const Explanation& explanation) {
 std::string fits_text(std::span<const Fit> fits, FitDetail detail) {
   std::size_t width = 6;
   for (const auto& fit : fits) width = std::max(width, label_of(fit).size());
-  auto text = fmt::format("{:{}}  {:15}  {:>7}  {}\n", "preset", width, "verdict", "error", "formula");
+  auto text = fmt::format("{:{}}  {:15}  {:>9}  {:>7}  {}\n", "preset", width, "verdict", "evidence", "error",
+                          "formula");
   for (const auto& fit : fits) {
     const auto error = !fit.error ? "-" : fmt::format("{:.2f}%", *fit.error * 100);
     const auto formula = fit.terms.empty() ? "-" : Formula::sum(fit.terms).text();
-    text +=
-        fmt::format("{:{}}  {:15}  {:>7}  {}\n", label_of(fit), width, name_of(fit.verdict), error, formula);
+    text += fmt::format("{:{}}  {:15}  {:>9}  {:>7}  {}\n", label_of(fit), width, name_of(fit.verdict),
+                        fit.terms.empty() ? "-" : evidence_text(fit.bits), error, formula);
     const auto remarks = remarks_on(fit);
     if (remarks.empty()) continue;
     text +=
@@ -104,6 +107,8 @@ nlohmann::ordered_json fits_json(std::span<const Fit> fits) {
     json["verdict"] = name_of(fit.verdict);
     json["terms"] = terms_json(fit.terms);
     json["error"] = fit.error ? Json(*fit.error) : Json();
+    json["evidence_bits"] = std::floor(fit.bits);
+    json["overhead"] = fit.overhead;
     json["kernels"] = fit.kernels;
     json["together"] = fit.together ? Json(*fit.together) : Json();
     json["reason"] = fit.reason;

@@ -33,9 +33,9 @@ TEST(ThinEvidence, EventsThatMoveInStepOrNeverFireAreNamed) {
     text += fmt::format("a{0},{1},{0},{2},0,0\nb{0},{0},0,0,{0},0\n", n, 5 * n, n + n % 7);
   const auto verdict =
       toy_verdict(folder.write("counts.csv", text), "PAPI_DP_OPS", "formula = '4*S + P + Q'");
-  EXPECT_EQ(verdict["verdict"], "pass");
-  EXPECT_THAT(verdict["caveats"].dump(), HasSubstr("move in step: S, P\""));
-  EXPECT_THAT(verdict["caveats"].dump(), HasSubstr("never fired: WIDE\""));
+  EXPECT_EQ(verdict["verdict"], "inconclusive");
+  EXPECT_THAT(verdict["reason"].dump(), HasSubstr("move in step: S, P;"));
+  EXPECT_THAT(verdict["caveats"].dump(), HasSubstr("weights are unknown: WIDE\""));
   const ToyPmu rich;
   EXPECT_THAT(toy_verdict(rich.save(), "PAPI_DP_OPS", toy_formula)["caveats"].dump(),
               testing::Not(HasSubstr("in step")));

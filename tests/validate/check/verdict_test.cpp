@@ -85,16 +85,17 @@ TEST(Verdict, PassesEveryRightFormulaOfTheRealRecordingsAndNoWrongOne) {
   for (const auto& set : std::filesystem::directory_iterator(shared_path("recordings"))) {
     if (!set.is_directory()) continue;
     // A block for each formula, and a run for each list of outliers.
-    std::map<std::vector<std::string>, std::pair<PresetTable, std::vector<bool>>> runs;
+    std::map<std::vector<std::string>, std::pair<PresetTable, std::vector<std::string>>> runs;
     for (const auto& [quantity, answers] : Toml::read(set.path() / "answers.toml").entries()) {
-      auto& [table, right] = runs[answers.texts_at("outliers")];
+      auto& [table, expected] = runs[answers.texts_at("outliers")];
       for (const std::string kind : {"right", "wrong"}) {
         for (const auto& answer : answers.items_at(kind)) {
           std::vector<Term> terms;
           for (const auto& [event, weight] : answer.entries_at("weights"))
             terms.push_back({event, weight.number()});
           table.pmus.push_back({.name = "set", .presets = {{quantity, Formula::sum(terms)}}});
-          right.push_back(kind == "right");
+          const bool open = answers.text_at("verdict") == "undetermined";
+          expected.emplace_back(kind == "wrong" ? "wrong" : open ? "inconclusive" : "pass");
         }
       }
     }
@@ -105,7 +106,7 @@ TEST(Verdict, PassesEveryRightFormulaOfTheRealRecordingsAndNoWrongOne) {
       const auto verdicts = check_text(toml_text(run.first), options, "table.toml").json.at("verdicts");
       ASSERT_EQ(verdicts.size(), run.second.size()) << set.path();
       for (std::size_t i = 0; i < verdicts.size(); ++i, ++formulas)
-        EXPECT_EQ(verdicts[i]["verdict"], run.second[i] ? "pass" : "wrong")
+        EXPECT_EQ(verdicts[i]["verdict"], run.second[i])
             << set.path() << verdicts[i]["formula"] << verdicts[i]["reason"];
     }
   }

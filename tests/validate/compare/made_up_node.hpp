@@ -32,7 +32,7 @@ class MadeUpNode {
       for (auto& reading : kernel.readings) {
         const auto draw = random_() % 5000;
         if (draw < 5) reading.value = *reading.value * 1.5 + 1;
-        if (draw > 0 && draw < 5) reading.status = Status::unstable;
+        if (draw > 0 && draw < 5) reading = {reading.value, *reading.value / 3, Status::unstable};
       }
     }
     const double clock = scatter(0.03);

@@ -1,4 +1,6 @@
 // CSV tables as people and spreadsheets save them.
+#include <fmt/core.h>
+
 #include "catkit/tests/support/commands.hpp"
 
 namespace catkit::test {
@@ -25,7 +27,7 @@ TEST(CsvTable, EveryCommonSpellingGivesTheSameFit) {
        }) {
     const auto fit = json_of(fit_csv(text))["fits"][0];
     EXPECT_EQ(fit["preset"], "PAPI_LD_INS") << text;
-    EXPECT_EQ(fit["verdict"], "verified") << text;
+    EXPECT_EQ(fit["kernels"], 3) << text;
     EXPECT_EQ(fit["terms"], Json({{"A", 2}})) << text;
   }
 }
@@ -58,10 +60,10 @@ TEST(CsvTable, AFaultIsNamedWithItsLine) {
 
 TEST(CsvTable, PartsOfNamesSayWhereAnEventCounts) {
   std::string text = "kernel,expect.adds,WIDE\n";
-  for (const std::string kind : {"plain/narrow", "plain/wide", "masked/on/narrow", "masked/on/wide"}) {
-    for (const std::string count : {"1000", "3000", "7000"}) {
-      text += kind + "/" + count + "," + count + "," + (kind.ends_with("wide") ? count : "0") + "\n";
-    }
+  int count = 1000;
+  for (const std::string family : {"plain", "masked/on", "chain", "dot", "sum"}) {
+    count += 700;
+    text += fmt::format("{0}/narrow,{1},0\n{0}/wide,{1},{1}\n", family, count);
   }
   EXPECT_EQ(json_of(fit_csv(text, {"--explain"}))["events"][0]["text"], "1 per adds, wide only");
 }
@@ -71,9 +73,10 @@ TEST(CsvTable, AnEmptyCellIsNotAZero) {
   for (int k = 1; k <= 10; ++k)
     text += "k" + std::to_string(k) + "," + std::to_string(k) + "000," + std::to_string(k) + "000\n";
   const auto fit = json_of(fit_csv(text))["fits"][0];
-  EXPECT_EQ(fit["verdict"], "approximate");
-  EXPECT_EQ(fit["outliers"], Json::array({"idle"}));
-  EXPECT_EQ(json_of(fit_csv(text, {"--ignore", "idle"}))["fits"][0]["verdict"], "verified");
+  EXPECT_EQ(fit["kernels"], 10);
+  EXPECT_EQ(fit["caveats"], Json::array({"no usable reading on idle"}));
+  EXPECT_EQ(json_of(fit_csv(text, {"--ignore", "idle"}))["fits"][0]["caveats"].dump().find("usable"),
+            std::string::npos);
   EXPECT_THAT(fit_csv(text, {"--ignore", "idel"}).err, testing::HasSubstr("did you mean \"idle\""));
 }
 

@@ -41,28 +41,48 @@ TEST(Doubt, CountsNearTheNoiseFloorProveOnlyWhatTheyMatchClosely) {
   }
 }
 
-TEST(Doubt, AnExactFormulaWithAThinTermIsUndeterminedUnlessItsWeightIsForced) {
-  for (const int excess : {1, 3}) {
+TEST(Doubt, ATermThatOnlyCancelsAnotherNeedsMoreThanTwoKernels) {
+  for (const int cancelling : {2, 5}) {
     std::string table = "kernel,expect.work,A,B,C\n";
-    for (int n = 100'000; n <= 400'000; n += 100'000)
-      table += fmt::format("a/{0},{0},{0},0,0\nb/{0},{1},0,{0},0\n", n, 4 * n);
-    for (const int n : {70'000, 110'000}) table += fmt::format("c{0},0,0,{1},{0}\n", n, excess * n);
+    for (int n = 1; n <= 6; ++n)
+      table += fmt::format("mix{},{},{},{},0\n", n, (n * n + 4 * (7 - n)) * 10'000, n * n * 10'000,
+                           (7 - n) * 10'000);
+    for (int n = 1; n <= cancelling; ++n)
+      table += fmt::format("excess{},{},{},{},{}\n", n, n * 30'000, n * 30'000, (n + 6) * 30'000,
+                           (n + 6) * 10'000);
     const auto fit = fit_of_counts(table);
-    EXPECT_EQ(fit["verdict"], excess == 1 ? "verified" : "undetermined");
-    EXPECT_EQ(fit["terms"], Json({{"A", 1}, {"B", 4}, {"C", -4 * excess}}));
+    EXPECT_EQ(fit["verdict"] == "verified", cancelling == 5) << fit;
+    if (cancelling == 5) {
+      EXPECT_EQ(fit["terms"], Json({{"A", 1}, {"B", 4}, {"C", -12}}));
+    }
   }
 }
 
-TEST(Doubt, TheCostOfMeasuringIsNotTakenForAFaultOfThePmu) {
+TEST(Doubt, TheCostOfARunIsReportedAndIsNoFaultOfThePmu) {
   std::string table = "kernel,expect.work,A\n";
   for (int n = 1; n <= 8; ++n)
     table +=
-        fmt::format("busy/{0},{1},{2}\nidle{0},0,{3}\n", n, n * 1'000'000, n * 1'000'000 + 900, 800 + 20 * n);
-  const auto fit = fit_of_counts(table);
-  EXPECT_EQ(fit["verdict"], "undetermined");
-  EXPECT_THAT(fit["reason"].dump(), testing::HasSubstr("--abs-tol 10000"));
-  EXPECT_EQ(fit_of_counts(table, "10000")["verdict"], "verified");
-  EXPECT_THAT(verdict_on_counts(table, "A")["cause"].dump(), testing::HasSubstr("cost of measuring"));
+        fmt::format("busy{0},{1},{2}\nidle{0},0,{3}\n", n, n * 1'000'000, n * 1'000'000 + 900, 800 + 20 * n);
+  for (const auto& result : {fit_of_counts(table), verdict_on_counts(table, "A")}) {
+    EXPECT_THAT(result["verdict"], testing::AnyOf("verified", "pass"));
+    EXPECT_NEAR(result["overhead"].get<double>(), 890, 40);
+  }
+}
+
+TEST(Doubt, AnEventThatAlsoCountsTheLoopDoesNotPassAsHavingAnOverhead) {
+  std::string table = "kernel,expect.work,A\n";
+  for (int n = 0; n <= 12; ++n) table += fmt::format("k{},{},{}\n", n, n * 100'000, (n + 1) * 100'000);
+  EXPECT_EQ(fit_of_counts(table)["verdict"], "undetermined");
+  EXPECT_THAT(verdict_on_counts(table, "A")["reason"].dump(), testing::HasSubstr("two sizes"));
+}
+
+TEST(Doubt, ACounterThatIsOffIsFoundThoughItIsASmallPartOfEveryKernel) {
+  for (const double factor : {1.0, 1.05}) {
+    std::string table = "kernel,expect.work,A,B\n";
+    for (int n = 1; n <= 14; ++n)
+      table += fmt::format("k{},{},{},{}\n", n, (100 + n) * 10'000, 1'000'000, n * 10'000 * factor);
+    EXPECT_EQ(verdict_on_counts(table, "A + B")["verdict"], factor == 1 ? "pass" : "inconclusive");
+  }
 }
 
 TEST(Doubt, SilentControlsDoNotTellWeightsApart) {
@@ -73,7 +93,7 @@ TEST(Doubt, SilentControlsDoNotTellWeightsApart) {
 TEST(Doubt, AGivenFloorHoldsForAQuantityThatOnlyTheSecondInputHas) {
   const ScratchFolder folder;
   const auto first = folder.write("a.csv", "kernel,expect.other,A\nx,1,1\n");
-  const auto second = folder.write("b.csv", "kernel,expect.work,A\na,1,1\nb,2,2\nc,3,3\nd,0,0\n");
+  const auto second = folder.write("b.csv", "kernel,expect.work,A\na,3,3\nb,5,5\nc,7,7\nd,0,0\ne,9,9\n");
   const auto result = run_tool({"cat-fit", first, second, "-q", "work", "--abs-tol", "0.1", "--json"});
   EXPECT_EQ(json_of(result)["fits"][0]["verdict"], "verified");
 }

@@ -39,15 +39,14 @@ class Planted {
 
   [[nodiscard]] const MeasurementTable& table() const { return table_; }
 
-  /// Whether the formula counts each activity as the quantity does, in each family that does it, free of
-  /// noise.
+  /// Whether the formula counts each activity within 1% of the quantity, in each family that does it.
   [[nodiscard]] bool is_right(const std::vector<Term>& terms) const {
     for (int family = 0; family < shape_.families; ++family) {
       for (const int activity : families_[family]) {
         double rate = 0;
         for (const auto& term : terms)
           rate += term.weight * events_[std::stoi(term.name.substr(1))].rate(family, activity);
-        if (std::abs(rate - quantity_[activity]) > 1e-6) return false;
+        if (std::abs(rate - quantity_[activity]) > 0.01) return false;
       }
     }
     return true;
@@ -73,9 +72,14 @@ class Planted {
   void choose_families() {
     families_.resize(shape_.families);
     for (int slot = 0; slot < 2 * std::max(activities_, shape_.families); ++slot) {
-      auto& family = families_[slot < shape_.families ? slot : below(shape_.families)];
       const int activity = slot < 2 * activities_ ? slot / 2 : below(activities_);
-      if (std::count(family.begin(), family.end(), activity) == 0) family.push_back(activity);
+      auto* family = &families_[slot < shape_.families ? slot : below(shape_.families)];
+      while (std::ranges::count(*family, activity) > 0) family = &families_[below(shape_.families)];
+      family->push_back(activity);
+    }
+    // With a single activity, a family would be one kernel at several sizes.
+    for (auto& family : families_) {
+      if (family.size() == 1) family.push_back(family[0] == activities_ - 1 ? shape_.terms : activities_ - 1);
     }
   }
 

@@ -60,7 +60,7 @@ TEST(SharedRecordings, AnExactFormulaBeatsAShorterOneThatOnlyPasses) {
   const auto fit =
       json_of(run_tool({"cat-fit", "--json", shared_path("recordings/matmul-outliers/table.csv"), "--ignore",
                         "MAT_MAT/100", "--ignore", "MAT_MAT/900", "--ignore", "MAT_VET/100"}))["fits"][0];
-  EXPECT_EQ(fit["verdict"], "verified");
+  EXPECT_EQ(fit["verdict"], "undetermined");  // two kernels cannot prove three terms
   EXPECT_EQ(fit["terms"], Json({{"FP_ARITH_INST_RETIRED_SCALAR_DOUBLE", 1},
                                 {"FP_ARITH_INST_RETIRED_128B_PACKED_DOUBLE", 2},
                                 {"FP_ARITH_INST_RETIRED_256B_PACKED_DOUBLE", 4}}));

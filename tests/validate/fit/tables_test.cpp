@@ -169,8 +169,8 @@ presets.PAPI_TOT_CYC = { formula = "CYCLES", evidence = "measured" }
   EXPECT_THAT(entries_in(path), UnorderedElementsAre(toy_ins, "toy PAPI_TOT_CYC = CYCLES"));
   EXPECT_THAT(result.err, HasSubstr("replaced the imported entry UOPS"));
 
-  const auto counts =
-      pmu.folder.write("counts.csv", "kernel,expect.instructions,UOPS\na,1e6,1e6\nb,3e6,3e6\nc,7e6,7e6\n");
+  const auto counts = pmu.folder.write(
+      "counts.csv", "kernel,expect.instructions,UOPS\na,1e6,1e6\nb,3e6,3e6\nc,7e6,7e6\nd,5e6,5e6\n");
   EXPECT_THAT(run_tool({"cat-fit", counts, "--pmu", "toy", "-o", path}).err,
               HasSubstr("kept the entry from a recording"));
   EXPECT_THAT(entries_in(path), UnorderedElementsAre(toy_ins, "toy PAPI_TOT_CYC = CYCLES"));

@@ -1,5 +1,6 @@
 #include <random>
 
+#include "catkit/tests/support/own_suite.hpp"
 #include "catkit/tests/validate/fit/toy_pmu.hpp"
 
 namespace catkit::test {
@@ -125,7 +126,7 @@ TEST(Verdict, AnEventThatHappensToMendAWildRowIsNoTerm) {
 }
 
 TEST(Verdict, AReadingThatIsNotSteadyNeitherVerifiesNorRefutes) {
-  for (const auto status : {Status::unstable, Status::scaled, Status::not_scheduled}) {
+  for (const auto status : {Status::unstable, Status::scaled}) {
     ToyPmu pmu;
     pmu.reading("fma/128/12", "W128").status = status;
     const auto fit = pmu.fit();
@@ -133,6 +134,28 @@ TEST(Verdict, AReadingThatIsNotSteadyNeitherVerifiesNorRefutes) {
     EXPECT_EQ(fit["terms"], toy_lanes());
     EXPECT_THAT(fit["reason"].get<std::string>(), HasSubstr("no steady reading on fma/128/12"));
   }
+}
+
+TEST(Verdict, ANoisyReadingDecidesIfItIsFarInsideOrOutsideTheTolerance) {
+  ToyPmu pmu;
+  auto& reading = pmu.reading("fma/128/12", "W128");
+  reading = {24, 0.01, Status::unstable};
+  EXPECT_EQ(pmu.fit()["verdict"], "verified");
+  reading = {24.5, 1, Status::unstable};
+  EXPECT_THAT(pmu.fit()["reason"].get<std::string>(), HasSubstr("no steady reading on fma/128/12"));
+  reading = {40, 1, Status::unstable};
+  EXPECT_THAT(pmu.fit()["reason"].get<std::string>(), HasSubstr("outside the tolerance on fma/128/12"));
+}
+
+TEST(Verdict, AMissingReadingCostsNothingIfOtherKernelsDoTheSameWork) {
+  ToyPmu pmu;
+  pmu.reading("fma/128/12", "W128").status = Status::not_scheduled;
+  EXPECT_EQ(pmu.fit()["verdict"], "verified");
+  EXPECT_THAT(pmu.fit()["caveats"], testing::Contains("no usable reading on fma/128/12"));
+  for (const auto* name :
+       {"add/128/12", "add/128/20", "add/128/36", "fma/128/20", "fma/128/36", "axpy/128/1"})
+    pmu.reading(name, "W128").status = Status::not_scheduled;
+  EXPECT_NE(pmu.fit()["verdict"], "verified");
 }
 
 TEST(Verdict, NotExpressibleNamesWhatCouldNotBeTried) {
@@ -190,6 +213,29 @@ TEST(Explain, SaysWhatAnEventCountsAndOnWhichKernels) {
   EXPECT_THAT(out, HasSubstr("RETIRED  1 per instructions\n"));
   EXPECT_THAT(out, HasSubstr("MYSTERY  unexplained"));
   EXPECT_THAT(out, HasSubstr("noise floor: QUIET"));
+}
+
+TEST(Explain, AgreesWithTheFitOfTheH100) {
+  const auto result =
+      json_of(run_tool({"cat-fit", "--explain", "--json", source_path("results/GH100/gpu-flops.json")}));
+  const auto rates = [&](const std::string& event) {
+    return entry_named(result["events"], event, "event")["terms"];
+  };
+  EXPECT_EQ(rates("cuda:::sm__sass_thread_inst_executed_op_fadd_pred_on:stat=sum"), Json::object());
+  for (const auto& fit : result["fits"]) {
+    if (fit["verdict"] != "verified" || fit["terms"].size() != 1) continue;
+    EXPECT_EQ(rates(fit["terms"].begin().key()), Json({{fit["quantity"], 1}}));
+  }
+}
+
+TEST(Explain, AnIndirectBranchIsNoSumOfLoadsAndStores) {
+  SKIP_UNLESS_X86();
+  const ScratchFolder folder;
+  const auto run =
+      json_of(run_tool({"cat-run", "instructions", "--source", "traced", "-o", folder.path(), "--json"}));
+  const auto events = json_of(run_tool({"cat-fit", "--explain", "--json", run["recording"]}))["events"];
+  const auto terms = entry_named(events, "traced.indirect_branches", "event")["terms"];
+  EXPECT_FALSE(terms.contains("loads") || terms.contains("stores")) << terms;
 }
 
 }  // namespace catkit::test

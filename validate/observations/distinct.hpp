@@ -1,0 +1,11 @@
+// Which rows are repeats of one run, and which are one kernel at several sizes.
+#pragma once
+
+#include "catkit/validate/observations/observations.hpp"
+
+namespace catkit {
+
+/// Sets ObservedKernel::original and ObservedKernel::distinct. The events' ranges must be set.
+void mark_distinct_kernels(Observations& observations);
+
+}  // namespace catkit
