@@ -136,7 +136,7 @@ TEST(Writing, ATableThatWouldLoseALineIsCopiedAsideAndNoOtherIs) {
       {convert + "a.csv", "a.csv", "$a # mine"},
       {convert + "a.toml", "a.toml", "s/^formula = .*/formula = 'MINE'/"},
       {fit + "b.toml", "b.toml", R"(/^evidence/a caveats = ["mine"])"},
-      {fit + "b.csv", "b.csv", "s/,RETIRED,/,MINE,/"},
+      {fit + "b.csv", "b.csv", "s/,RETIRED,/,SCALAR,/"},
       {fit + "groups/", "groups/PAPI_TOT_INS.txt", "$a mine"}};
   for (const auto& [command, file, edit] : edits) {
     std::ignore = here.run(command + "; " + command);
@@ -185,8 +185,9 @@ TEST(Updating, PapisOwnTableTakesAFitAndKeepsItsOtherPmus) {
   };
   auto wanted = formulas();
   wanted.at("skx PAPI_TOT_INS") = "RETIRED";
-  wanted.at("skx PAPI_DP_OPS") = "SCALAR + 2*PACKED";
-  ASSERT_EQ(here.run("cat-fit counts.csv --pmu skx -o t.csv").status, 0);
+  const auto result = here.run("cat-fit counts.csv --pmu skx -o t.csv");
+  ASSERT_EQ(result.status, 0);
+  EXPECT_THAT(result.err, testing::HasSubstr("skx PAPI_DP_OPS: kept"));
   EXPECT_TRUE(formulas() == wanted);
 }
 

@@ -154,9 +154,9 @@ void adopt(Fit& fit, const FitTarget& target, std::vector<Term> terms, Assessmen
   const auto& observations = *target.observations;
   const auto& judgement = assessment.judgement;
   fit.terms = std::move(terms);
-  fit.verdict = !assessment.gaps.empty() || judgement.unsettled > judgement.agreed ? Verdict::undetermined
-                : !assessment.flaws.empty()                                        ? Verdict::approximate
-                                                                                   : Verdict::verified;
+  fit.verdict = !assessment.gaps.empty() || judgement.unsettled > judgement.exercised ? Verdict::undetermined
+                : !assessment.flaws.empty()                                           ? Verdict::approximate
+                                                                                      : Verdict::verified;
   fit.error = judgement.error;
   fit.kernels = static_cast<int>(judgement.agreed + judgement.missed);
   fit.bits = assessment.bits;

@@ -21,6 +21,7 @@ class OwnGpuSuite {
           "expect = {{ gpu_fp32_fma = 1, chained = 1 }}\n",
           n);
     }
+    kernels += "[[kernel]]\nname = 'control'\nbody = 'mul.rn.f32 %f0, %f0, %f1;'\nexpect = { chained = 0 }\n";
     folder_.write("kernels.toml", kernels);
     folder_.write("quantities.toml", "[quantity.chained]\npreset = \"CHAINED\"\n");
     suite_ = folder_.write("suite.toml",
@@ -62,7 +63,7 @@ TEST(GpuSuite, ExitsWithThreeAndTheReasonWhereItCannotCount) {
 TEST(GpuSuite, RecordsSlopesOverSeveralPassesAndFitsATableForTheChip) {
   SKIP_WITHOUT_PROGRAM("ptxas");
   const OwnGpuSuite suite;
-  const auto result = suite.run(with_gpus("good,old", "1,2,3,4,5,6"));
+  const auto result = suite.run(with_gpus("good,old", "1,2,3,4,5,6,0"));
   ASSERT_EQ(result.status, 0) << result.err;
   const auto json = json_of(result);
   const auto recording = read_recording(json["recording"].get<std::string>());
@@ -86,7 +87,7 @@ TEST(GpuSuite, AKernelThatFaultsHangsOrDoesNotAssembleCostsOnlyItself) {
                           bad_kernel("syntax", "add.u32 %r0 %r0;") +
                           bad_kernel("faults", "add.u32 %r0, %r0, %r0;") +
                           bad_kernel("hangs", "add.u32 %r0, %r0, %r0;"));
-  const auto result = suite.run(with_gpus("good", "0,0,fault,hang,1,2,3,4,5,6"), {"--time-limit", "2"});
+  const auto result = suite.run(with_gpus("good", "0,0,fault,hang,1,2,3,4,5,6,0"), {"--time-limit", "2"});
   EXPECT_EQ(result.status, 1);
   const auto json = json_of(result);
   const auto reason = [&](int kernel) { return json["kernels"][kernel]["reason"].get<std::string>(); };
@@ -94,7 +95,7 @@ TEST(GpuSuite, AKernelThatFaultsHangsOrDoesNotAssembleCostsOnlyItself) {
   EXPECT_THAT(reason(1), HasSubstr("kernels.toml:12:"));
   EXPECT_THAT(reason(2), HasSubstr("illegal memory access"));
   EXPECT_THAT(reason(3), HasSubstr("hangs:"));
-  EXPECT_EQ(json["fits"][0]["verdict"], "verified");
+  EXPECT_EQ(json["fits"][0]["verdict"], "verified") << json["fits"][0];
 }
 
 TEST(GpuSuite, FailsAKernelWhoseWorkPtxasRewrote) {
@@ -102,7 +103,7 @@ TEST(GpuSuite, FailsAKernelWhoseWorkPtxasRewrote) {
   SKIP_WITHOUT_PROGRAM("nvdisasm");
   const OwnGpuSuite suite(
       bad_kernel("unused", ".reg .f32 %t; fma.rn.f32 %t, %f0, %f1, %f2; mul.rn.f32 %f0, %f0, %f1;", 1));
-  const auto kernels = json_of(suite.run(with_gpus("good", "0,1,2,3,4,5,6")))["kernels"];
+  const auto kernels = json_of(suite.run(with_gpus("good", "0,1,2,3,4,5,6,0")))["kernels"];
   EXPECT_THAT(kernels[0]["reason"].get<std::string>(),
               HasSubstr("declares gpu_fp32_fma = 1 per iteration, but its machine code executes 0"));
   EXPECT_EQ(kernels[1]["confirmed"], true);
