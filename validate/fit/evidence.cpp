@@ -55,6 +55,8 @@ Support count_witnesses(const FitTarget& target, std::span<const WeightedColumn>
                         const Judgement& judgement, Piece piece) {
   Support support{.terms = std::vector<Witnesses>(terms.size())};
   const double worst = std::max(worst_share(judgement), tuning::finest_share / 2);
+  // Among many sums of noisy events, some just agree on a few kernels by luck.
+  const double most = tuning::kernel_bits - (terms.size() > 1 ? std::max(0.0, 2 + 4 * std::log2(worst)) : 0);
   const double spare = (1 - resolution_of(judgement)) * target.quantity->tolerance.relative;
   const auto idle = idle_readings(target, terms, judgement);
   std::vector<Trial> trials;
@@ -79,12 +81,14 @@ Support count_witnesses(const FitTarget& target, std::span<const WeightedColumn>
         support.terms[j].silent += once;
         continue;
       }
-      bits[j] = std::clamp(std::log2(std::abs(part) / (worst * row.allowed)), 1.0, tuning::kernel_bits);
+      bits[j] = std::clamp(std::log2(std::abs(part) / (worst * row.allowed)), 1.0, most);
       ++firing;
       wanted |= support.terms[j].matched < plenty_bits;
     }
-    if (firing == 0 && !row.exercised()) support.formula.silent += once;
-    if (!wanted) continue;
+    // A term that fires alone on a control has only cancelled the cost of a run.
+    const bool silent = firing <= 1 && !row.exercised();
+    if (silent) support.formula.silent += once;
+    if (silent || !wanted) continue;
     if (piece == Piece::kernel) {
       for (double& share : trial.shares) share /= gross;
       trial.slack /= gross;
@@ -107,11 +111,11 @@ Support count_witnesses(const FitTarget& target, std::span<const WeightedColumn>
 
 }  // namespace
 
-double Witnesses::bits() const {
-  double which = 0;  // the logarithm of a binomial coefficient
+double Witnesses::pattern() const {
+  double bits = 0;  // the logarithm of a binomial coefficient
   for (int i = 1; i <= std::lround(std::min(firing, silent)); ++i)
-    which += std::log2((firing + silent + 1 - i) / i);
-  return matched + which - cost;
+    bits += std::log2((firing + silent + 1 - i) / i);
+  return bits;
 }
 
 double weight_bits(double weight, const Quantity& quantity) {
@@ -143,8 +147,10 @@ double resolution_of(const Judgement& judgement) {
 bool has_simple_weights(std::span<const WeightedColumn> terms, const Quantity& quantity,
                         const Judgement& judgement) {
   const bool close = terms.size() == 1 || resolution_of(judgement) < 1;
+  int intricate = 0;
   return std::ranges::all_of(terms, [&](const WeightedColumn& term) {
-    return std::isfinite(weight_bits(term.weight, quantity)) && (close || is_plain(term.weight));
+    return std::isfinite(weight_bits(term.weight, quantity)) &&
+           (is_plain(term.weight) ? close || std::fmod(16 * term.weight, 1) == 0 : close && ++intricate == 1);
   });
 }
 
@@ -169,6 +175,9 @@ Support weigh_evidence(const FitTarget& target, std::span<const WeightedColumn> 
     term.thin = lacking > 0;
     support.lacking = std::max(support.lacking, lacking);
   }
+  if (searched > 0) support.formula.cost += static_cast<double>(terms.size() - 1);
+  // A suite's controls are chosen to fire related events. On a table's, those are often silent too.
+  if (searched > 0 && target.imported()) support.formula.cost += support.formula.pattern();
   // A formula that was not fitted to these kernels needs only more than any one of them can give.
   const double needed = searched == 0 ? tuning::kernel_bits + 1 : tuning::proof_bits;
   support.lacking = std::max(support.lacking, needed - support.formula.bits());

@@ -18,8 +18,9 @@ struct Witnesses {
   bool alone = false;  ///< on some kernel no other term counts
   bool thin = false;   ///< the term was searched for, and could be there only to mend wild kernels
 
-  /// It saves the counts, and saying which kernels have any.
-  [[nodiscard]] double bits() const;
+  /// The bits that say which kernels have any count.
+  [[nodiscard]] double pattern() const;
+  [[nodiscard]] double bits() const { return matched + pattern() - cost; }
 };
 
 struct Support {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "catkit/validate/fit/refit.hpp"
+#include "catkit/validate/observations/tuning.hpp"
 
 namespace catkit {
 namespace {
@@ -167,11 +168,21 @@ std::vector<Candidate> search_formulas(const Problem& problem) {
   auto found =
       problem.rows.size() <= sample_rows * 5 / 4 ? search_every_row(problem) : search_samples(problem);
   if (!problem.intercept || found.empty() || found[0].proven || !found[0].faults.empty()) return found;
-  // An intercept hides the difference between an event and one that also counts the loop.
+  // An intercept hides the difference between an event and one that also counts the loop. So search without
+  // the intercept, and then without such events.
   auto plain = problem;
   plain.intercept = false;
-  std::ranges::move(search_formulas(plain), std::back_inserter(found));
-  rank_candidates(found);
+  auto quiet = problem;
+  std::erase_if(quiet.events, [](const auto* event) { return event->lowest > tuning::usual_overhead; });
+  for (const auto* other : {&plain, &quiet}) {
+    if (found[0].proven || (other->intercept && other->events.size() == problem.events.size())) break;
+    for (auto candidate : search_formulas(*other)) {
+      for (auto& term : candidate.terms)
+        term.event = std::ranges::find(problem.events, other->events[term.event]) - problem.events.begin();
+      found.push_back(assess(problem, candidate.terms));
+    }
+    rank_candidates(found);
+  }
   return found;
 }
 

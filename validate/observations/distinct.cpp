@@ -88,7 +88,7 @@ class RowProfiles {
         cells_[row * columns_.size() + j] = static_cast<float>(columns_[j]->values[row]);
     }
     for (const auto* column : columns_) {
-      const bool idles = column->lowest < column->highest / 10;
+      const bool idles = column->lowest < std::min(column->highest / 10, tuning::usual_overhead);
       idle_.push_back(stray_ + (idles ? (1 + 2 * tuning::overhead_jitter) * column->lowest : 0));
     }
   }
@@ -98,16 +98,25 @@ class RowProfiles {
 
   /// Whether more events scale with the work than do not. One always does: the event that counts the work.
   [[nodiscard]] bool proportional(std::size_t large, std::size_t small) const {
-    const std::span a(cells_.data() + large * columns_.size(), columns_.size());
-    const std::span b(cells_.data() + small * columns_.size(), columns_.size());
-    double factor = work_[large] / work_[small];
-    if (work_[large] == 0) factor = total(a) / total(b);
+    std::span a(cells_.data() + large * columns_.size(), columns_.size());
+    std::span b(cells_.data() + small * columns_.size(), columns_.size());
+    double factor = work_[large] > 0 ? work_[large] / work_[small] : median_ratio(a, b);
+    if (factor < 1) {
+      std::swap(a, b);
+      factor = 1 / factor;
+    }
     const auto is_apart = [&](const ObservedQuantity& quantity) {
       const double count = quantity.expected[large];
       return std::abs(count - factor * quantity.expected[small]) > tuning::scales_alike * count;
     };
     if (work_[large] > 0 && (work_[small] == 0 || std::ranges::any_of(quantities_, is_apart))) return false;
-    int votes = work_[large] > 0 ? -1 : 0;
+    const auto is_power_of = [&](double base) {
+      const double power = std::pow(base, std::round(std::log(factor) / std::log(base)));
+      return power > 1 && std::abs(factor / power - 1) <= (work_[large] > 0 ? 1e-9 : tuning::scales_alike);
+    };
+    // Sizes usually grow twofold or tenfold, and then less evidence will do.
+    const bool usual = is_power_of(2) || is_power_of(10);
+    int votes = usual ? 2 : -1;
     bool fired = false;
     for (std::size_t j = 0; j < a.size(); ++j) {
       if (std::isnan(a[j] + b[j]) || std::max(a[j], b[j]) <= idle_[j]) continue;
@@ -115,24 +124,28 @@ class RowProfiles {
       // Up to the event's lowest reading may be the cost of a run, which does not scale.
       const double scaled = factor * b[j];
       const double cost = std::min(columns_[j]->lowest, tuning::usual_overhead);
-      const double off =
-          std::abs(std::clamp<double>(a[j], scaled - std::abs(factor - 1) * cost, scaled) - a[j]);
+      const double off = std::abs(std::clamp<double>(a[j], scaled - (factor - 1) * cost, scaled) - a[j]);
       if (off <= tuning::scales_alike * a[j] + stray_) {
-        ++votes;
+        votes += usual ? 2 : 1;
       } else if (off > tuning::scales_apart * std::max<double>(a[j], scaled)) {
-        // Noise does not silence an event, so that counts double.
-        votes -= std::min(a[j], b[j]) <= idle_[j] ? 2 : 1;
+        // Some events are erratic, but noise does not silence one.
+        const bool silenced =
+            std::min(a[j], b[j]) <= idle_[j] &&
+            std::max<double>(a[j], scaled) > tuning::gross_factor * std::min<double>(a[j], scaled);
+        votes -= silenced ? 4 : 1;
       }
     }
-    // Sizes are usually doubled, which decides where the events hardly do.
-    if (factor > 1 && std::exp2(std::round(std::log2(factor))) == factor) votes += 2;
     return votes > 0 || (!fired && work_[large] == 0);
   }
 
  private:
-  static double total(std::span<const float> cells) {
-    return std::accumulate(cells.begin(), cells.end(), 1.0,
-                           [](double sum, float cell) { return sum + std::fmax(cell, 0); });
+  [[nodiscard]] double median_ratio(std::span<const float> a, std::span<const float> b) const {
+    std::vector<double> ratios;
+    for (std::size_t j = 0; j < a.size(); ++j) {
+      if (a[j] > idle_[j] && b[j] > idle_[j]) ratios.push_back(a[j] / b[j]);
+    }
+    std::ranges::nth_element(ratios, ratios.begin() + std::ssize(ratios) / 2);
+    return ratios.empty() ? 1 : ratios[ratios.size() / 2];
   }
 
   std::span<const ObservedQuantity> quantities_;
