@@ -153,6 +153,11 @@ class Assessor {
                              excess.squaredNorm());
     const double variance = refit.squares() / std::max(1.0, static_cast<double>(judgement_.agreed) -
                                                                 static_cast<double>(parts.cols()));
+    // A difference magnifies a bias, the more so the more of its terms' counts cancel.
+    const bool subtracts =
+        target_.imported() && std::ranges::min(columns_, {}, &WeightedColumn::weight).weight < 0;
+    const double harmless =
+        std::max(quantity_.tolerance.relative, Tolerance().relative) / (subtracts ? tuning::sharper / 2 : 1);
     std::vector<std::string> open;
     for (Eigen::Index j = 0; j < parts.cols(); ++j) {
       if (support_.terms[j].firing == 0 || support_.terms[j].thin) continue;
@@ -160,8 +165,8 @@ class Assessor {
       const double share = refit.weights()[j];
       if (parts.lazyProduct(refit.response(j)).lpNorm<Eigen::Infinity>() <= resolution_of(judgement_)) {
         open.push_back(name);
-      } else if (std::abs(share) > std::max({quantity_.tolerance.relative, Tolerance().relative,
-                                             tuning::sigmas * std::sqrt(variance * refit.variance(j))})) {
+      } else if (std::abs(share) >
+                 std::max(harmless, tuning::sigmas * std::sqrt(variance * refit.variance(j)))) {
         untested(fmt::format("{} seems to read {:.2g}% too {}", name, 100 * std::abs(share),
                              share > 0 ? "high" : "low"),
                  "measure a kernel that fires it alone");

@@ -132,7 +132,7 @@ std::vector<Term> terms_of(const Problem& problem, const Candidate& candidate) {
 bool is_better(const Candidate& a, const Candidate& b) {
   const auto rank = [](const Candidate& c) {
     return std::tuple(!c.holds, c.holds ? static_cast<double>(c.length) : std::round(c.cost * 64),
-                      c.edge_faults);
+                      c.edge_faults, !c.proven);
   };
   if (rank(a) != rank(b)) return rank(a) < rank(b);
   return a.ties != b.ties ? a.ties < b.ties : a.terms < b.terms;

@@ -11,13 +11,13 @@ namespace catkit::tuning {
 /// generator.
 inline constexpr double kernel_bits = 5;
 
-/// The evidence that a searched formula needs. On the generator, 12 bits let half as many false formulas
-/// again through, and at 18 the four kernels of the published x86 tables would verify nothing.
+/// The evidence that a searched formula needs. Less lets more of the generator's false formulas through, and
+/// the four kernels of the published x86 tables give only 17 bits.
 inline constexpr double proof_bits = 16;
 
 /// The evidence that each of its terms needs. On the generator, 8 bits let more false formulas through, and
-/// 12 withheld over 1% of the right ones.
-inline constexpr double term_bits = 10;
+/// 10 withheld over 1% of the right ones.
+inline constexpr double term_bits = 9;
 
 /// The least that a weight costs if its term never counts alone, since it could have been chosen to fit.
 /// The lowest value at which no two-term formula passes on two kernels and a control.
