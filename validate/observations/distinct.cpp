@@ -116,7 +116,7 @@ class RowProfiles {
     };
     // Sizes usually grow twofold or tenfold, and then less evidence will do.
     const bool usual = is_power_of(2) || is_power_of(10);
-    int votes = usual ? 2 : -1;
+    int votes = usual ? 0 : -1;
     bool fired = false;
     for (std::size_t j = 0; j < a.size(); ++j) {
       if (std::isnan(a[j] + b[j]) || std::max(a[j], b[j]) <= idle_[j]) continue;
