@@ -28,6 +28,21 @@ Json check_of_case(const std::string& name, const std::string& table = "table.cs
 
 }  // namespace
 
+TEST(Manual, TheWorkedExampleHasTheEvidenceThatItStates) {
+  const auto page = read_file(source_path("docs/fitting.md"));
+  const auto start = page.find("kernel,expect.stores");
+  auto table = page.substr(start, page.find("```", start) - start);
+  const ScratchFolder folder;
+  const auto whole = fits_of_file(folder.write("whole.csv", table))[0];
+  EXPECT_EQ(whole["verdict"], "verified");
+  EXPECT_EQ(whole["evidence_bits"], 18);
+  const auto scatter = table.find("scatter");
+  table.erase(scatter, table.find('\n', scatter) + 1 - scatter);
+  const auto less = fits_of_file(folder.write("less.csv", table))[0];
+  EXPECT_EQ(less["verdict"], "undetermined");
+  EXPECT_EQ(less["evidence_bits"], 13);
+}
+
 class RealTables : public testing::Test {
   void SetUp() override { SKIP_WITHOUT_SHARED(); }
 };
