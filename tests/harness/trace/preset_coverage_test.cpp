@@ -57,7 +57,7 @@ bool tells_apart(const std::map<std::string, std::vector<double>>& counts, const
 /// A PMU with an event for each quantity, named for it. Where a kernel leaves that unknown, it reads
 /// nonsense.
 Recording perfect_recording(const Suite& suite, const std::string& arch, const std::string& cpu_id) {
-  Recording recording{.source = Origin::imported, .pmu = "model", .quantities = suite.wanted};
+  Recording recording{.source = Origin::hardware, .pmu = "model", .quantities = suite.wanted};
   for (const auto& quantity : suite.quantities) recording.events.push_back({quantity.name});
   for (auto kernel : suite.kernels) {
     if (std::exchange(kernel.arch, host_arch) != arch ||
