@@ -18,18 +18,19 @@ struct Trial {
   std::size_t kernel = 0;
   std::vector<double> shares;
   double slack = 0;  ///< how well the shares are known
+  double fixed = 0;  ///< the most of them that could be the cost of a run
 };
 
-/// The sizes of one kernel count once, or once per term if its mix changes with its size. Any number of
-/// kernels with one mix of several terms show a single relation between them, and count three times.
+/// The sizes of one kernel count once, or once per term if its mix changes by more than an overhead could
+/// cause. Any number of kernels with one mix of several terms show a single relation, and count three times.
 bool adds_nothing(const Trial& trial, std::span<const Trial> earlier, bool mixed) {
   std::size_t sizes = 0;
   std::size_t alike = 0;
   for (const auto& other : earlier) {
     if (other.kernel != trial.kernel && !mixed) continue;
-    const auto near = [&](double a, double b) {
-      return std::abs(a - b) <= std::max(trial.slack, other.slack);
-    };
+    const double slack = std::max(trial.slack, other.slack) +
+                         (other.kernel == trial.kernel ? std::max(trial.fixed, other.fixed) : 0);
+    const auto near = [&](double a, double b) { return std::abs(a - b) <= slack; };
     const bool same = std::ranges::equal(trial.shares, other.shares, near);
     if (other.kernel == trial.kernel && (same || ++sizes == trial.shares.size())) return true;
     if (same && ++alike == 3) return true;
@@ -59,6 +60,8 @@ Support count_witnesses(const FitTarget& target, std::span<const WeightedColumn>
   const double most = tuning::kernel_bits - (terms.size() > 1 ? std::max(0.0, 2 + 4 * std::log2(worst)) : 0);
   const double spare = (1 - resolution_of(judgement)) * target.quantity->tolerance.relative;
   const auto idle = idle_readings(target, terms, judgement);
+  double fixed = 0;
+  for (const auto& [event, weight] : terms) fixed += target.imported() ? std::abs(weight * event->lowest) : 0;
   std::vector<Trial> trials;
   std::vector<double> bits(terms.size());
   Trial trial{.shares = bits};
@@ -92,6 +95,7 @@ Support count_witnesses(const FitTarget& target, std::span<const WeightedColumn>
     if (piece == Piece::kernel) {
       for (double& share : trial.shares) share /= gross;
       trial.slack /= gross;
+      trial.fixed = fixed / gross;
       if (adds_nothing(trial, trials, firing > 1 && target.imported())) continue;
       trials.push_back(trial);
     }

@@ -45,8 +45,9 @@ bool is_irreproducible(const FitTarget& target, const ObservedEvent& event) {
 Screening screen_events(const FitTarget& target) {
   Screening result;
   // Such an event could only stand for the cost of a run.
-  const auto is_constant = [intercept = shows_intercept(target)](const ObservedEvent& event) {
-    return intercept && event.highest < (1 + 2 * tuning::overhead_jitter) * event.lowest;
+  const auto is_constant = [&, intercept = shows_intercept(target)](const ObservedEvent& event) {
+    return intercept && event.highest - event.lowest < std::min(2 * tuning::overhead_jitter * event.lowest,
+                                                                target.typical / tuning::gross_factor);
   };
   for (const auto& event : target.observations->events) {
     const auto is_read = [&](const JudgedRow& row) { return !std::isnan(event.values[row.row]); };

@@ -157,12 +157,14 @@ class RowProfiles {
 };
 
 /// Whether the numbers in two names are sizes, with which the work grows in one to three dimensions.
+/// Between two controls, whose work is not known, `factor` is NaN.
 bool names_give_sizes(double large, double small, double factor) {
   constexpr double least_size = 16;  // lower numbers count kernels or lanes
   const auto grows = [&](int power) {
     return std::abs(std::pow(large / small, power) / factor - 1) < tuning::scales_alike;
   };
-  return small >= least_size && large > small && (grows(1) || grows(2) || grows(3));
+  return std::min(large, small) >= least_size &&
+         (std::isnan(factor) || (large > small && (grows(1) || grows(2) || grows(3))));
 }
 
 /// Leader clustering, the largest runs first. A large table compares each row with the latest leaders only.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "catkit/validate/observations/tuning.hpp"
 
@@ -80,16 +81,33 @@ double gross_overhead(std::span<const WeightedColumn> terms, std::span<const Jud
   return gross;
 }
 
-/// An overhead that is `tiny` beside a typical count may vary as such costs do. Of a larger one, the rows
-/// that it dominates must show how much it varies.
+/// An overhead that is `tiny` beside a typical count may vary as such costs do, unless three controls show
+/// that it does not. Of a larger one, the rows that it dominates must show how much it varies.
 double jitter_of(std::span<const JudgedRow> rows, double counts, double gross, double tiny) {
   std::vector<std::pair<double, double>> deviations;
+  int controls = 0;
+  double widest = 0;
   for (const auto& row : rows) {
-    if (row.allowed < gross) deviations.emplace_back(std::abs(row.difference() - counts), 1);
+    const double off = std::abs(row.difference() - counts);
+    if (row.allowed < gross) deviations.emplace_back(off, 1);
+    if (row.expected != 0) continue;
+    ++controls;
+    widest = std::max(widest, off);
   }
+  double least = tuning::overhead_jitter * std::min(gross, tiny);
+  if (controls >= 3) least = std::min(least, 2 * tuning::sigmas * widest);
   const double scatter = 2 * tuning::sigmas * weighted_median(std::move(deviations));
-  return std::clamp(scatter, tuning::overhead_jitter * std::min(gross, tiny),
-                    2 * tuning::overhead_jitter * gross);
+  return std::clamp(scatter, least, 2 * tuning::overhead_jitter * gross);
+}
+
+/// If all runs have as many iterations, the loop's own work is a constant too. Their counts are then small
+/// multiples of that number.
+bool could_be_loop(const FitTarget& target, double size) {
+  std::int64_t iterations = 0;
+  for (const auto& row : target.rows)
+    iterations = std::gcd(iterations, std::llround(std::min(row.expected, 1e18)));
+  const auto step = static_cast<double>(iterations);
+  return size >= (1 - tuning::scales_alike) * step && target.typical <= tuning::gross_factor / 2 * step;
 }
 
 /// Whether the kernels that exercise the quantity were run at two sizes or more, on average. Without a common
@@ -176,17 +194,22 @@ Overhead estimate_overhead(const FitTarget& target, std::span<const WeightedColu
   auto [bits, best] = saving(probes, line, biased);
   if (best->exercised() || size > tiny) bits -= biased.bits(*best) - line.bits(*best);
   if (bits > (needed ? tuning::mixed_term_bits : 2 * tuning::kernel_bits)) {
-    // If all runs have as many iterations, the loop's own work is a constant too.
-    overhead.shown = !needed || (counts >= usual.least && counts <= usual.most) || has_two_sizes(target);
+    overhead.shown = !needed || has_two_sizes(target) ||
+                     (counts >= usual.least && counts <= usual.most && !could_be_loop(target, size));
     return overhead;
   }
   const auto fits_without = [&](const JudgedRow& row) {
     return !(std::abs(row.difference()) > row.allowed + overhead.jitter);
   };
   const bool cancels = 2 * size < gross;
-  if (needed && !(cancels && std::ranges::all_of(rows, fits_without)) &&
-      size <= tuning::overhead_jitter * target.typical && std::ranges::all_of(rows, fits) &&
-      saving(probes, {counts}, biased).first > -tuning::kernel_bits) {
+  // A small overhead is likely enough to win a tie with a bias. A large one needs the bias to miss a row.
+  const bool likely = size <= tuning::overhead_jitter * target.typical
+                          ? saving(probes, {counts}, biased).first > -tuning::kernel_bits
+                          : std::ranges::any_of(probes, [&](const JudgedRow& row) {
+                              return std::abs(biased.residual(row)) > 1;
+                            });
+  if (needed && likely && !(cancels && std::ranges::all_of(rows, fits_without)) &&
+      std::ranges::all_of(rows, fits)) {
     overhead.shown = false;
     return overhead;
   }
