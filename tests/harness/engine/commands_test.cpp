@@ -3,6 +3,7 @@
 #include "catkit/base/text.hpp"
 #include "catkit/components/perf/probe.hpp"
 #include "catkit/tests/harness/engine/fixtures.hpp"
+#include "catkit/tests/harness/engine/known_work.hpp"
 
 namespace catkit::test {
 namespace {
@@ -108,6 +109,7 @@ TEST(CatStat, CallsACommandOrChildThatChangesUserAtExecDenied) {
 }
 
 TEST(CatStat, SaysSoWhenDescriptorsRunOutAsItFollowsTheCommand) {
+  if (sanitized) GTEST_SKIP() << "the sanitizers need descriptors of their own";
   int refusals = 0;
   for (int limit = 6; limit < 20; ++limit) {
     const auto result = run_program({"prlimit", "--nofile=" + std::to_string(limit),

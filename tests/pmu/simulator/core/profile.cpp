@@ -123,7 +123,8 @@ std::string_view Profile::bytes() const {
 void Profile::add(const Signals& signals, bool wrong_path, double per_iteration) {
   const auto same = std::ranges::find_if(
       kinds_, [&](const Kind& kind) { return kind.wrong_path == wrong_path && kind.signals == signals; });
-  (same != kinds_.end() ? *same : kinds_.emplace_back(signals, wrong_path, 0)).per_iteration += per_iteration;
+  (same != kinds_.end() ? *same : kinds_.emplace_back(Kind{signals, wrong_path, 0})).per_iteration +=
+      per_iteration;
 }
 
 const Profile::Rate& Profile::rate(Encoding encoding) {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <ctime>
 #include <utility>
@@ -45,8 +46,18 @@ void publish(int slot, std::optional<int> counter) {
 }  // namespace
 
 Thread& this_thread() {
-  static thread_local auto* const thread = new Thread;  // outlives the thread's other objects
-  return *thread;
+  // It must outlive the thread's other objects, so it is never freed. The list tells LeakSanitizer so.
+  struct Kept {
+    Thread thread;
+    Kept* earlier = nullptr;
+  };
+  static std::atomic<Kept*> latest;
+  static thread_local Kept* own = nullptr;
+  if (own == nullptr) {
+    own = new Kept;
+    own->earlier = latest.exchange(own);
+  }
+  return own->thread;
 }
 
 void Thread::begin(int parent, bool thread) {
