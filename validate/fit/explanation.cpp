@@ -70,6 +70,18 @@ Merit merit_of(const Explanation& explanation) {
   return awkward ? Merit::none : Merit::approximate;
 }
 
+/// An event is not said to count a quantity whose fit offers that very event, and cannot decide.
+Explanation in_accord(Explanation explanation, std::span<const Fit> fits) {
+  if (explanation.terms.size() != 1 || !explanation.only.empty()) return explanation;
+  for (const auto& fit : fits) {
+    if (fit.quantity == explanation.terms[0].name && fit.verdict == Verdict::undetermined &&
+        fit.terms.size() == 1 && fit.terms[0].name == explanation.event)
+      return {.event = explanation.event,
+              .remarks = {"it may count " + fit.quantity + ", which is undetermined"}};
+  }
+  return explanation;
+}
+
 class Explainer {
  public:
   Explainer(const Observations& observations, const LoadOptions& options)
@@ -388,7 +400,7 @@ std::vector<Explanation> explain_events(const Observations& observations, std::s
   for_each_index((result.size() + part_size - 1) / part_size, [&](std::size_t part) {
     auto explainer = prepared;
     for (auto i = part * part_size; i < std::min(result.size(), (part + 1) * part_size); ++i)
-      result[i] = explainer.explain(observations.events[i], fits);
+      result[i] = in_accord(explainer.explain(observations.events[i], fits), fits);
   });
   return result;
 }

@@ -192,6 +192,24 @@ std::vector<double> accesses_of(const Observations& observations, const Observed
   return accesses;
 }
 
+/// Stray counts grow with a run. So a table's control may read a sliver of what the other kernels would count
+/// in a run as long: as much as an exact event may be off on them.
+void allow_for_length(FitTarget& target) {
+  double counts = 0;
+  double lengths = 0;
+  for (const auto& row : target.rows) {
+    if (!row.exercised()) continue;
+    counts += row.expected;
+    lengths += target.kernel(row).length;
+  }
+  if (lengths == 0) return;
+  const double relative = std::min(target.quantity->tolerance.relative, Tolerance().relative);
+  const double rate = tuning::finest_share * relative * counts / lengths;
+  for (auto& row : target.rows) {
+    if (row.expected == 0) row.allowed = std::max(row.allowed, rate * target.kernel(row).length);
+  }
+}
+
 }  // namespace
 
 FitTarget make_target(const Observations& observations, const ObservedQuantity& quantity,
@@ -231,6 +249,7 @@ FitTarget make_target(const Observations& observations, const ObservedQuantity& 
   }
   target.runs = std::ranges::count(runs, true);
   target.kernels = std::ranges::count(kernels, true);
+  if (target.imported() && !quantity.absolute) allow_for_length(target);
   if (target.imported()) target.probes = overhead_probes(target);
   return target;
 }

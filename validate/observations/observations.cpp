@@ -134,7 +134,13 @@ std::map<std::string, std::string> conditions_of(const Observations& observation
 void put_in_order(Observations& observations) {
   std::ranges::sort(observations.events, {}, &ObservedEvent::name);
   std::ranges::sort(observations.uncounted, {}, &DroppedEvent::name);
-  for (auto& event : observations.events) find_range(event);
+  for (auto& event : observations.events) {
+    find_range(event);
+    for (std::size_t row = 0; row < event.values.size(); ++row) {
+      auto& length = observations.kernels[row].length;
+      length = std::max(length, event.values[row]);
+    }
+  }
   mark_distinct_kernels(observations);
 }
 

@@ -28,6 +28,7 @@ struct ObservedKernel {
   std::size_t original = 0;  ///< the first row that this one repeats, or else its own
   /// One row for all the repeats and sizes of a kernel, which are one piece of evidence.
   std::size_t distinct = 0;
+  double length = 0;  ///< the largest reading, which stands for the length of the run
 };
 
 struct ObservedEvent : RecordedEvent {
@@ -90,7 +91,8 @@ std::vector<Observations> load_observations(std::span<const std::string> paths,
 /// What an entry that is fitted from them holds under: the machine's conditions, and its emulator.
 std::map<std::string, std::string> conditions_of(const Observations& observations);
 
-/// Sorts the events, finds their ranges, and marks the repeats and sizes of each kernel.
+/// Sorts the events, finds their ranges and the runs' lengths, and marks the repeats and sizes of each
+/// kernel.
 void put_in_order(Observations& observations);
 void find_range(ObservedEvent& event);
 

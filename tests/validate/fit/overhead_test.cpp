@@ -1,4 +1,4 @@
-// The cost of a run in a CSV table, through cat-fit and cat-check.
+// The cost of a run and stray counts in a CSV table, through cat-fit and cat-check.
 #include <fmt/core.h>
 
 #include "catkit/tests/support/own_suite.hpp"
@@ -87,6 +87,25 @@ TEST(Overhead, OfOneCountPerIterationCouldBeTheLoop) {
   const auto [fit, check] = fit_and_check(table_of(many_mixes(), {5000}, 5020));
   EXPECT_EQ(fit, "undetermined");
   EXPECT_EQ(check, "inconclusive");
+  const ScratchFolder folder;
+  const auto run =
+      run_tool({"cat-fit", "--explain", folder.write("counts.csv", table_of(many_mixes(), {5000}, 5020))});
+  EXPECT_THAT(run.out, testing::HasSubstr("it may count stores, which is undetermined"));
+}
+
+TEST(StrayCounts, GrowWithAControlButHideNoWork) {
+  for (const long n : {100'000L, 10'000'000L, 10'000'000'000L}) {
+    for (const long overhead : {0, 250}) {
+      const auto with_control = [&](long stores) {
+        return fit_and_check(table_of(many_mixes(), {100'000, 1'000'000}, overhead) +
+                             fmt::format("wait,0,{},0,{},{}\n", stores + overhead, n, 3 * n));
+      };
+      EXPECT_EQ(with_control(n / 100'000), std::pair(Json("verified"), Json("pass"))) << n << ' ' << overhead;
+      const auto [fit, check] = with_control(n / 100);
+      EXPECT_NE(fit, "verified") << n << ' ' << overhead;
+      EXPECT_EQ(check, "wrong") << n << ' ' << overhead;
+    }
+  }
 }
 
 }  // namespace catkit::test
