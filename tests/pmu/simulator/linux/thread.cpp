@@ -180,16 +180,17 @@ void Thread::run(Profile& profile, double iterations) {
 }
 
 void Thread::catch_up(bool trapped) {
-  // The simulator's own time is in the short gaps, so they have a fixed length.
+  // Traps cost time that a real PMU would not, so the short gaps have a fixed length.
   constexpr double short_gap_ns = 1e6;
   constexpr double iterations_per_call = 8;
+  const double gap = tid_ == 0 ? 0 : thread_cpu_ns() - cpu_time_ns_;
   schedule();
-  const double now = thread_cpu_ns();
-  const double gap = now - std::exchange(cpu_time_ns_, now);
-  if (!is_counted()) return;
-  auto& profile = ordinary_code(core());
-  run(profile, (trapped ? iterations_per_call : 1) +
-                   std::floor(std::max(0.0, gap - short_gap_ns) / profile.nanoseconds()));
+  if (is_counted()) {
+    auto& profile = ordinary_code(core());
+    run(profile, (trapped ? iterations_per_call : 1) +
+                     std::floor(std::max(0.0, gap - short_gap_ns) / profile.nanoseconds()));
+  }
+  cpu_time_ns_ = thread_cpu_ns();  // the simulator's own time is no work of the program's
 }
 
 void Thread::run_kernel(Profile& profile, double iterations) {
