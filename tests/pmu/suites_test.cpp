@@ -54,9 +54,11 @@ void expect_only_the_shipped_weights_to_pass(const std::string& model, const std
     }
   }
   const ScratchFolder scratch;
-  const auto verdicts = json_of(run_program(
+  const auto check = json_of(run_program(
       on_pmu(model, {"cat-check", scratch.write("table.toml", toml_text(table)), "--measure", "--json",
-                     "--suite", "flops", "--suite", "branch", "--suite", "instructions"})))["verdicts"];
+                     "--suite", "flops", "--suite", "branch", "--suite", "instructions"})));
+  SCOPED_TRACE(check["notes"].dump());
+  const auto& verdicts = check["verdicts"];
   ASSERT_GT(verdicts.size(), 2 * presets);
   for (std::size_t i = 0; i < verdicts.size(); ++i)
     EXPECT_EQ(verdicts[i]["verdict"], i < presets ? "pass" : "wrong") << verdicts[i];
@@ -121,6 +123,13 @@ TEST(ShippedTables, IceLakesPassesAndNoChangedWeightDoes) {
 
 TEST(ShippedTables, Zen4sPassesAndNoChangedWeightDoes) {
   expect_only_the_shipped_weights_to_pass("zen4", "amd64_fam19h_zen4", 17);
+}
+
+TEST(ShippedTables, ACheckSaysWhyAKernelDidNotRun) {
+  const OwnSuite suite(x86_kernel("a", "nop") + x86_kernel("broken", "ud2"));
+  const auto result = run_program(on_pmu("icx", {"cat-check", source_path("results/icx/presets.toml"),
+                                                 "--measure", "--suite", suite.path("suite.toml")}));
+  EXPECT_THAT(result.out, testing::HasSubstr("kernel \"broken\" crashes with SIGILL"));
 }
 
 TEST(ShippedTables, HoldNothingFromASimulatedPmu) {

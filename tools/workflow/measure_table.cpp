@@ -142,9 +142,14 @@ Observations measure_plan(RunPlan plan, const PresetTable& table, const TableMea
   for (const auto& name : terms.needed()) plan.events.push_back({name, {options.file}});
   if (!plan.events.empty() && !plan.suites.empty()) {
     options.announce(plan);
+    const auto recording = run_suite(*make_source(plan, {}));
+    for (const auto& kernel : recording.kernels) {
+      if (kernel.status == KernelStatus::failed && kernel.not_reached != true)
+        input.notes.push_back(kernel.reason);
+    }
     // By way of a file, so that the options apply exactly as they do with --against.
     const ScratchFolder folder;
-    const std::string file = folder.write("run.json", json_text(run_suite(*make_source(plan, {}))));
+    const std::string file = folder.write("run.json", json_text(recording));
     observations = load_observations({&file, 1}, options.load).at(0);
   }
   terms.relabel(observations);
