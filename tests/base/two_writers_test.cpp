@@ -7,8 +7,10 @@ namespace {
 
 /// Runs `command` for each $i from 1 to `count` at once, and requires that all succeed and leave no lock.
 void run_at_once(const Workspace& here, int count, const std::string& command) {
+  // At full priority, the crowd would starve another test's kernels until they seemed to hang.
   const auto result = here.run(
-      fmt::format("for i in $(seq {}); do ({} &>log$i || cat log$i) & done; wait; find . -name '.catkit*'",
+      fmt::format("renice -n 19 -p $$ >/dev/null; "
+                  "for i in $(seq {}); do ({} &>log$i || cat log$i) & done; wait; find . -name '.catkit*'",
                   count, command));
   EXPECT_EQ(result.out, "");
 }
