@@ -65,6 +65,14 @@ std::vector<std::size_t> working_rows(const Recording& recording) {
   return indices;
 }
 
+std::vector<std::string> kernel_failures(const Recording& recording) {
+  std::vector<std::string> reasons;
+  for (const auto& kernel : recording.kernels) {
+    if (kernel.status == KernelStatus::failed && kernel.not_reached != true) reasons.push_back(kernel.reason);
+  }
+  return reasons;
+}
+
 void fail_kernel(RecordedKernel& row, const Kernel& kernel, std::string_view cause) {
   row.status = KernelStatus::failed;
   row.reason = fmt::format("{}: kernel \"{}\" {}", kernel.where.text(), kernel.name, cause);

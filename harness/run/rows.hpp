@@ -16,6 +16,9 @@ std::vector<RecordedKernel> kernel_rows(const Suite& suite, const Cpu& cpu,
 /// The indices of the kernels that were not skipped and have not failed.
 std::vector<std::size_t> working_rows(const Recording& recording);
 
+/// Why each kernel failed, but for those that an interrupted run did not reach.
+std::vector<std::string> kernel_failures(const Recording& recording);
+
 void fail_kernel(RecordedKernel& row, const Kernel& kernel, std::string_view cause);
 
 /// For a kernel that the source's processor cannot run. No verdict waits for it.

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "catkit/harness/run/resumption.hpp"
+#include "catkit/harness/run/rows.hpp"
 #include "catkit/harness/sources/counters/candidates.hpp"
 #include "catkit/harness/sources/factory.hpp"
 #include "catkit/tools/cat-run/benchmark.hpp"
@@ -118,9 +119,7 @@ int run_command(RunArguments& arguments, bool json) {
     const auto& run = runs.emplace_back(measure_and_fit(*source, arguments.output));
     bar.clear();
     if (!run.note.empty()) print_message(run.note);
-    for (const auto& kernel : run.recording.kernels) {
-      if (kernel.status == KernelStatus::failed && kernel.not_reached != true) print_message(kernel.reason);
-    }
+    for (const auto& reason : kernel_failures(run.recording)) print_message(reason);
     if (!json) print_text(summary_text(run));
     if (interrupted() != 0) break;
   }

@@ -12,6 +12,7 @@
 #include "catkit/harness/engine/names.hpp"
 #include "catkit/harness/presets/standard.hpp"
 #include "catkit/harness/run/machine.hpp"
+#include "catkit/harness/run/rows.hpp"
 #include "catkit/harness/run/run.hpp"
 #include "catkit/harness/sandbox/pinning.hpp"
 #include "catkit/harness/sources/counters/candidates.hpp"
@@ -143,10 +144,7 @@ Observations measure_plan(RunPlan plan, const PresetTable& table, const TableMea
   if (!plan.events.empty() && !plan.suites.empty()) {
     options.announce(plan);
     const auto recording = run_suite(*make_source(plan, {}));
-    for (const auto& kernel : recording.kernels) {
-      if (kernel.status == KernelStatus::failed && kernel.not_reached != true)
-        input.notes.push_back(kernel.reason);
-    }
+    for (const auto& reason : kernel_failures(recording)) input.notes.push_back(reason);
     // By way of a file, so that the options apply exactly as they do with --against.
     const ScratchFolder folder;
     const std::string file = folder.write("run.json", json_text(recording));

@@ -16,6 +16,11 @@ bool is_settled(const JudgedRow& row) {
   return row.outcome == Outcome::agrees || row.outcome == Outcome::misses;
 }
 
+/// A loose tolerance is about what a core may do, and makes its counters no noisier.
+double counter_tolerance(const FitTarget& target) {
+  return std::min(target.quantity->tolerance.relative, Tolerance().relative);
+}
+
 /// Per row, the sum of the terms' sizes, and what the recording says of their readings.
 struct RowNoise {
   double gross = 0;
@@ -55,8 +60,7 @@ void estimate_noise(double relative, std::span<JudgedRow> rows, std::span<RowNoi
 /// Subtracts the cost of a run, and finds how far each row could be off.
 void model_table(const FitTarget& target, std::span<const WeightedColumn> terms, Judgement& result,
                  std::span<RowNoise> noise) {
-  // A loose tolerance is about what a core may do, and makes its counters no noisier.
-  const double relative = std::min(target.quantity->tolerance.relative, Tolerance().relative);
+  const double relative = counter_tolerance(target);
   auto& rows = result.rows;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const double cancelled = noise[i].gross - std::abs(rows[i].measured);
@@ -192,8 +196,8 @@ std::vector<double> accesses_of(const Observations& observations, const Observed
   return accesses;
 }
 
-/// Stray counts grow with a run. So a table's control may read a sliver of what the other kernels would count
-/// in a run as long: as much as an exact event may be off on them.
+/// Stray counts grow with a run. So a control may read as much as an exact event may be off, on an average
+/// kernel that runs as long.
 void allow_for_length(FitTarget& target) {
   double counts = 0;
   double lengths = 0;
@@ -203,8 +207,7 @@ void allow_for_length(FitTarget& target) {
     lengths += target.kernel(row).length;
   }
   if (lengths == 0) return;
-  const double relative = std::min(target.quantity->tolerance.relative, Tolerance().relative);
-  const double rate = tuning::finest_share * relative * counts / lengths;
+  const double rate = tuning::finest_share * counter_tolerance(target) * counts / lengths;
   for (auto& row : target.rows) {
     if (row.expected == 0) row.allowed = std::max(row.allowed, rate * target.kernel(row).length);
   }

@@ -136,6 +136,7 @@ void put_in_order(Observations& observations) {
   std::ranges::sort(observations.uncounted, {}, &DroppedEvent::name);
   for (auto& event : observations.events) {
     find_range(event);
+    if (observations.source != Origin::imported) continue;
     for (std::size_t row = 0; row < event.values.size(); ++row) {
       auto& length = observations.kernels[row].length;
       length = std::max(length, event.values[row]);

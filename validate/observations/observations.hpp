@@ -28,7 +28,7 @@ struct ObservedKernel {
   std::size_t original = 0;  ///< the first row that this one repeats, or else its own
   /// One row for all the repeats and sizes of a kernel, which are one piece of evidence.
   std::size_t distinct = 0;
-  double length = 0;  ///< the largest reading, which stands for the length of the run
+  double length = 0;  ///< of the run, in a CSV table, where its largest reading stands for it
 };
 
 struct ObservedEvent : RecordedEvent {
