@@ -180,8 +180,8 @@ void Thread::run(Profile& profile, double iterations) {
 }
 
 void Thread::catch_up(bool trapped) {
-  // Traps cost time that a real PMU would not, so the short gaps have a fixed length.
-  constexpr double short_gap_ns = 1e6;
+  // Traps and a busy host add milliseconds that are not the program's, so short gaps have a fixed length.
+  constexpr double short_gap_ns = 1e7;
   constexpr double iterations_per_call = 8;
   const double gap = tid_ == 0 ? 0 : thread_cpu_ns() - cpu_time_ns_;
   schedule();
