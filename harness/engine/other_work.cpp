@@ -34,9 +34,8 @@ void add_ids(CpuTimes& times, const CpuTimes& from) {
   for (const auto& [id, time] : from) times.try_emplace(id);
 }
 
-/// `total_growth` also has the time of those that have ended. It can be too high by `slack` for each that
-/// runs.
-CpuTimes growth_of(const CpuTimes& before, const CpuTimes& now, nanoseconds total_growth, nanoseconds slack) {
+/// `total_growth` also has the time of those that have ended.
+CpuTimes growth_of(const CpuTimes& before, const CpuTimes& now, nanoseconds total_growth) {
   CpuTimes growth;
   for (const auto& [id, time] : now) {
     const auto earlier = before.find(id);
@@ -45,7 +44,7 @@ CpuTimes growth_of(const CpuTimes& before, const CpuTimes& now, nanoseconds tota
     growth[id] = grown;
     total_growth -= grown;
   }
-  if (total_growth <= slack * std::ssize(growth)) return growth;
+  if (total_growth <= 0ns) return growth;
   std::vector<int> ended;
   for (const auto& [id, time] : before) {
     if (!now.contains(id)) ended.push_back(id);
@@ -104,7 +103,6 @@ OtherWorkWatch::OtherWorkWatch(EventSet& set) : scope_(set.options().scope) {
 
 CpuTimes OtherWorkWatch::look_at_threads() {
   if (__libc_single_threaded != 0) return {};
-  const auto began = real_time();
   std::vector<int> threads;
   try {
     threads = threads_of(0);
@@ -117,18 +115,22 @@ CpuTimes OtherWorkWatch::look_at_threads() {
   CpuTimes now;
   for (const int thread : threads) note_cpu_time(now, thread, true);
 
-  // This thread's time is taken on both sides of the total, so that none of it passes for another's.
+  // Each thread's time is taken on both sides of the total, so that none of it passes for an unknown one's.
   const auto own_before = thread_time();
   const auto total = process_time();
   const auto own_after = thread_time();
-  const auto length = real_time() - began;
-  auto growth = growth_of(seen_.threads, now, total - own_after - threads_total_, look_length_ + length);
+  auto later = now;
+  nanoseconds meanwhile{};
+  for (const auto& [thread, time] : now) {
+    note_cpu_time(later, thread, true);
+    meanwhile += later[thread] - time;
+  }
+  auto growth = growth_of(seen_.threads, now, total - own_after - meanwhile - threads_total_);
   for (const int poller : {earlier_poller, poller_}) {
     if (poller != 0) growth.erase(poller);
   }
   seen_.threads = std::move(now);
   threads_total_ = total - own_before;
-  look_length_ = length;
   return growth;
 }
 
@@ -153,7 +155,7 @@ CpuTimes OtherWorkWatch::look_at_children() {
   CpuTimes now;
   for (const int child : children) note_cpu_time(now, child, false);
   for (const auto& [id, time] : now) total += time;
-  auto growth = growth_of(seen_.children, now, total - std::exchange(children_total_, total), 0ns);
+  auto growth = growth_of(seen_.children, now, total - std::exchange(children_total_, total));
   // Linux then reaps each child as it ends, and adds its time to no total.
   if (!seen_.children.empty() && discards_own_children()) {
     for (const auto& [id, time] : seen_.children) {

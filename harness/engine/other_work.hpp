@@ -103,7 +103,6 @@ class OtherWorkWatch {
   OtherWork seen_;
   std::chrono::nanoseconds threads_total_{};
   std::chrono::nanoseconds children_total_{};
-  std::chrono::nanoseconds look_length_{};
   int poller_ = 0;
   /// For an inheriting scope: those that were there before it, and those that this thread has started.
   OtherWork older_;
