@@ -77,6 +77,10 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
   return fmt::format("{}", fmt::join(parts, separator));
 }
 
+void add_once(std::vector<std::string>& list, const std::string& text) {
+  if (std::ranges::count(list, text) == 0) list.push_back(text);
+}
+
 std::string text_at(const std::map<std::string, std::string>& texts, const std::string& key,
                     const std::string& otherwise) {
   const auto found = texts.find(key);

@@ -24,6 +24,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::vector<std::string_view> words(std::string_view text);
 std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
 
+/// Appends `text` unless the list has it.
+void add_once(std::vector<std::string>& list, const std::string& text);
+
 /// What `change` gives for each item.
 template <typename Items, typename Change>
 auto transformed(const Items& items, Change change) {

@@ -29,6 +29,7 @@ struct CacheGroup {
   int cores = 0;           ///< that share one
   int count = 0;
   CpuList cpus;  ///< of them all
+  std::vector<CpuList> each;  ///< the processors of each one; recordings do not keep these
 
   /// L1d, L1i, L2 and so on.
   [[nodiscard]] std::string name() const;

@@ -147,6 +147,7 @@ std::vector<CacheGroup> read_caches(hwloc_topology_t tree, const Topology& topol
       const auto alike = std::ranges::find(groups, build(cache), build);
       auto& group = alike != groups.end() ? *alike : groups.emplace_back(cache);
       ++group.count;
+      group.each.push_back(cpus);
       group.cpus.insert(group.cpus.end(), cpus.begin(), cpus.end());
     }
   }

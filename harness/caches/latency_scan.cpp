@@ -5,12 +5,10 @@
 #include <cmath>
 #include <map>
 
-#include "catkit/base/cpu.hpp"
 #include "catkit/base/file.hpp"
-#include "catkit/base/installation.hpp"
 #include "catkit/base/text.hpp"
 #include "catkit/components/sysdetect/host_topology.hpp"
-#include "catkit/harness/kernel/assembler.hpp"
+#include "catkit/harness/caches/survey_kernel.hpp"
 #include "catkit/harness/kernel/resources.hpp"
 #include "catkit/harness/sandbox/pinning.hpp"
 #include "catkit/harness/sandbox/timing.hpp"
@@ -21,6 +19,7 @@ namespace {
 constexpr std::size_t scan_rounds = 12;
 constexpr std::size_t usual_memory = 256 * mebibyte;
 constexpr std::size_t most_pages = 16384;
+constexpr std::size_t lap_orders = 4;
 // More than a first-level TLB holds, while their lines still fit the first cache.
 constexpr std::size_t tlb_test_pages = 256;
 
@@ -32,36 +31,23 @@ struct Probe {
   std::size_t page_bytes = 0;
 };
 
-class Chase {
- public:
-  explicit Chase(const std::string& assembler)
-      : kernel_(read_kernels(data_folder() / "kernels/survey" / (std::string(host_arch) + ".toml"),
-                             shipped_quantities(), {})
-                    .at(0)) {
-    auto assembled = assemble(std::array<const Kernel*, 1>{&kernel_}, assembler, {})[0];
-    if (!assembled.error.empty())
-      throw Unavailable("the survey's kernel does not assemble: " + assembled.error);
-    code_ = std::move(assembled.code);
-  }
+/// The time of a visit, in a window far shorter than a time slice, so that some pass undisturbed on a busy
+/// machine.
+double time_visit(const Kernel& chase, Program& program, int windows) {
+  const auto iterations = chase.iterations_for(2048);
+  return best_time(windows, program, iterations) / static_cast<double>(iterations * chase.passes.size());
+}
 
-  /// Each call gets fresh pages, whose placement decides the conflicts in a physically indexed cache.
-  void time(Probe& probe) {
-    kernel_.memory = probe.memory;
-    Program program(kernel_, code_);
-    // Building a chain is its first lap. Two more matter only while a cache could hold it.
-    const auto nodes = probe.memory.nodes();
-    program.run(kernel_.iterations_for(nodes <= 1 << 17 ? 2 * nodes : 1 << 15));
-    // Windows far shorter than a time slice, so that some pass undisturbed on a busy machine.
-    const auto iterations = kernel_.iterations_for(8192);
-    const auto visits = static_cast<double>(iterations * kernel_.passes.size());
-    probe.nanoseconds = std::min(probe.nanoseconds, best_time(4, program, iterations) / visits);
-    if (probe.page_bytes == 0) probe.page_bytes = program.memory().page_bytes();
-  }
-
- private:
-  Kernel kernel_;
-  std::string code_;
-};
+/// Each call gets fresh pages, whose placement decides the conflicts in a physically indexed cache.
+void time_probe(SurveyKernel& chase, Probe& probe) {
+  chase.kernel.memory = probe.memory;
+  Program program(chase.kernel, chase.code);
+  // Building a chain is its first lap. Two more matter only while a cache could hold it.
+  const auto nodes = probe.memory.nodes();
+  program.run(chase.kernel.iterations_for(nodes <= 1 << 17 ? 2 * nodes : 1 << 14));
+  probe.nanoseconds = std::min(probe.nanoseconds, time_visit(chase.kernel, program, 8));
+  if (probe.page_bytes == 0) probe.page_bytes = program.memory().page_bytes();
+}
 
 /// From `first` to `last`, both powers of two, in `steps(size)` equal steps to each doubling.
 template <typename Steps>
@@ -76,7 +62,7 @@ Probe cache_probe(std::size_t bytes, std::size_t line) {
                       : bytes <= 8 * mebibyte  ? 4
                       : bytes <= 32 * mebibyte ? 2
                                                : 1;
-  return {{.fill = MemorySpec::Fill::chain, .bytes = bytes, .pages = PageSize::huge, .stride = line}, rounds};
+  return {{.fill = MemorySpec::Fill::chain, .bytes = bytes, .pages = PageSize::huge, .stride = line, .orders = lap_orders}, rounds};
 }
 
 /// One line in each page.
@@ -86,7 +72,8 @@ Probe page_probe(std::size_t pages, std::size_t line, PageSize size) {
            .bytes = pages * page,
            .pages = size,
            .stride = page,
-           .stagger = line},
+           .stagger = line,
+ .orders = lap_orders},
           pages <= 256    ? scan_rounds
           : pages <= 4096 ? 6
                           : 2};
@@ -111,6 +98,18 @@ std::vector<TlbLevel> tlb_levels(std::span<const Probe> paged, std::span<const P
   for (const auto& probe : paged)
     curve.push_back({static_cast<double>(probe.memory.nodes()), hit + translation_time(probe, packed)});
   return find_tlb_levels(curve, hit);
+}
+
+/// From twice its entries on, half of the visits or more miss the TLB's last level. With only one level found,
+/// that may be the first.
+double least_walk(std::span<const TlbLevel> levels, std::span<const Probe> paged, std::span<const Probe> packed) {
+  double least = 0;
+  for (const auto& probe : levels.size() < 2 ? paged.first(0) : paged) {
+    if (static_cast<double>(probe.memory.nodes()) < 2 * levels.back().entries) continue;
+    const double time = translation_time(probe, packed);
+    least = least > 0 ? std::min(least, time) : time;
+  }
+  return least;
 }
 
 /// Whether a cache may reach so far that the largest footprint is not yet memory.
@@ -145,7 +144,7 @@ LatencyScan scan_core(int cpu, const std::string& assembler, const Progress& pro
                     .memory_limit = static_cast<double>(limit)};
   const auto line = static_cast<std::size_t>(found.claims.line_bytes);
   const auto top = std::min(usual_memory, limit);
-  const auto top_pages = std::min(most_pages, top / small_page_bytes());
+  const auto top_pages = std::min(most_pages, limit / small_page_bytes());
   std::vector<Probe> packed;
   std::vector<Probe> paged;
   const auto steps = [](std::size_t bytes) {
@@ -158,18 +157,18 @@ LatencyScan scan_core(int cpu, const std::string& assembler, const Progress& pro
   auto small = page_probe(tlb_test_pages, line, PageSize::small);
 
   // A footprint's turns are spread over the whole scan, so that no burst of a neighbour's spoils them all.
-  Chase chase(assembler);
+  SurveyKernel chase("chase", assembler);
   for (std::size_t round = 0; round < scan_rounds; ++round) {
     progress("timing the caches", round, scan_rounds);
     std::size_t turn = round;
     for (const auto probes :
          {std::span(packed), std::span(paged), std::span(&huge, 1), std::span(&small, 1)}) {
       for (auto& probe : probes) {
-        if (turn++ % (scan_rounds / probe.rounds) == 0) chase.time(probe);
+        if (turn++ % (scan_rounds / probe.rounds) == 0) time_probe(chase, probe);
       }
     }
   }
-  for (;; chase.time(packed.back())) {
+  for (;; time_probe(chase, packed.back())) {
     found.caches =
         find_plateaus(cache_curve(packed), std::max<std::size_t>(found.claims.data_bytes.size(), 3) + 1);
     const auto largest = packed.back().memory.bytes;
@@ -180,6 +179,7 @@ LatencyScan scan_core(int cpu, const std::string& assembler, const Progress& pro
   if (least_memory(found) > found.memory_bytes) found.needed_bytes = least_memory(found);
   found.curve = cache_curve(packed);
   found.tlb = tlb_levels(paged, packed);
+  found.walk_ns = least_walk(found.tlb, paged, packed);
   if (huge.page_bytes > small_page_bytes()) {
     found.huge_page_bytes = static_cast<double>(huge.page_bytes);
     found.huge_pages_reach = translation_time(huge, packed) < translation_time(small, packed) / 2;

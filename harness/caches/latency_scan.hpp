@@ -21,6 +21,7 @@ struct LatencyScan {
   std::vector<Latency> curve;   ///< every footprint timed, in bytes
   std::vector<Latency> caches;  ///< footprints in bytes; memory comes last
   std::vector<TlbLevel> tlb;
+  double walk_ns = 0;  ///< the least that a miss of the whole TLB adds to a load; 0 if unknown
   double page_bytes = 4096;
   double huge_page_bytes = 0;  ///< 0 if the system gave none
   bool huge_pages_reach = false;

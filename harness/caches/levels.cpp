@@ -23,17 +23,6 @@ double claim_of(const LatencyScan& scan, std::size_t level) {
   return level < scan.claims.data_bytes.size() ? scan.claims.data_bytes[level] : 0;
 }
 
-/// The levels that timing found and can number: a missing one would shift those after it.
-std::size_t numbered_levels(const LatencyScan& scan) {
-  auto timed = std::max<std::size_t>(scan.caches.size(), 1) - 1;
-  // A step just before the end of a scan that was cut short need not be the end of a cache.
-  if (scan.needed_bytes > 0 && timed > 0 && 4 * scan.caches[timed - 1].footprint > scan.memory_bytes) --timed;
-  for (std::size_t level = 0; level < timed && timed < scan.claims.data_bytes.size(); ++level) {
-    if (scan.caches[level].footprint > 3 * claim_of(scan, level)) return level;
-  }
-  return timed;
-}
-
 Capacity capacity_of(const LatencyScan& scan, std::size_t level) {
   const double claimed = claim_of(scan, level);
   if (level >= numbered_levels(scan)) {
@@ -140,6 +129,16 @@ std::array<double*, 6> numbers_in(Hierarchy& h) {
 }
 
 }  // namespace
+
+std::size_t numbered_levels(const LatencyScan& scan) {
+  auto timed = std::max<std::size_t>(scan.caches.size(), 1) - 1;
+  // A step just before the end of a scan that was cut short need not be the end of a cache.
+  if (scan.needed_bytes > 0 && timed > 0 && 4 * scan.caches[timed - 1].footprint > scan.memory_bytes) --timed;
+  for (std::size_t level = 0; level < timed && timed < scan.claims.data_bytes.size(); ++level) {
+    if (scan.caches[level].footprint > 3 * claim_of(scan, level)) return level;
+  }
+  return timed;
+}
 
 Hierarchy hierarchy_of(const LatencyScan& scan, std::size_t cores) {
   Hierarchy result{.l1d = capacity_of(scan, 0),

@@ -7,6 +7,9 @@
 
 namespace catkit {
 
+/// The levels that timing found and can number: a missing one would shift those after it.
+std::size_t numbered_levels(const LatencyScan& scan);
+
 /// Timing decides each size. The system's claim settles it where the two agree, and widens its margin where
 /// not.
 Hierarchy hierarchy_of(const LatencyScan& scan, std::size_t cores);

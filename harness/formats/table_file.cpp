@@ -33,14 +33,15 @@ std::vector<std::string> read_pmu_names(const Toml& block, std::string_view key)
 
 Preset read_preset(const std::string& name, const Toml& entry) {
   entry.allow_keys({"formula", "description", "evidence", "basis", "error", "kernels", "together", "caveats",
-                    "conditions", "summary"});
+                    "conditions", "summary", "lacks"});
   Preset preset{.name = name,
                 .description = entry.text_at("description"),
                 .basis = entry.text_at("basis"),
                 .caveats = entry.texts_at("caveats"),
                 .conditions = read_text_map(entry, "conditions"),
                 .where = entry.at("formula").where(),
-                .summary = entry.text_at("summary")};
+                .summary = entry.text_at("summary"),
+ .lacks = entry.texts_at("lacks")};
   if (const auto value = entry.find("evidence"))
     preset.evidence = static_cast<Evidence>(value->choice(evidence_names));
   if (const auto value = entry.find("error")) preset.error = value->number();
@@ -78,6 +79,7 @@ void put_preset(std::string& out, const Preset& preset) {
   if (preset.kernels) out += fmt::format("kernels = {}\n", *preset.kernels);
   if (preset.together) out += fmt::format("together = {}\n", *preset.together);
   put_list(out, "caveats", preset.caveats);
+  put_list(out, "lacks", preset.lacks);
   for (const auto& [name, value] : preset.conditions) put_text(out, "conditions." + table_key(name), value);
 }
 

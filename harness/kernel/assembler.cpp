@@ -116,6 +116,7 @@ double repeated_statements(std::string_view text, std::string_view arch) {
 void refuse_endless_repeats(const Kernel& kernel) {
   constexpr double most = 20'000'000;
   double statements = repeated_statements(kernel.setup.text, kernel.arch);
+  if (kernel.partner) statements += repeated_statements(kernel.partner->body.text, kernel.arch);
   for (const auto& pass : kernel.passes) statements += repeated_statements(pass.text, kernel.arch);
   if (statements > most)
     refuse_kernel(kernel, fmt::format("repeats more statements than the assembler is allowed ({})", most));

@@ -20,6 +20,8 @@ struct Frame {
   std::string before_loop;
   std::string loop_end;  // up to the label that it branches to
   std::string leave;
+  std::string unless_partner;  // a branch, taken if there are iterations to make
+  std::string jump;
 };
 
 bool has_flag(std::span<const std::string> flags, std::string_view flag) {
@@ -99,7 +101,9 @@ pop r12
 pop rbx
 pop rbp
 ret
-)")};
+)"),
+      .unless_partner = "test r15, r15\njnz ",
+      .jump = "jmp "};
 }
 
 std::string arm_saved_registers(std::string_view instruction) {
@@ -132,7 +136,9 @@ ldr x1, [x0, #40]
           .before_loop = ".p2align 6\n",
           .loop_end = "subs x28, x28, #1\nb.ne ",
           .leave = "add sp, sp, #4096\nldp x0, x1, [sp, #160]\nstr x27, [x0, #16]\nmsr fpcr, x1\n" +
-                   arm_saved_registers("ldp") + "add sp, sp, #176\nret\n"};
+                   arm_saved_registers("ldp") + "add sp, sp, #176\nret\n",
+          .unless_partner = "cbnz x28, ",
+          .jump = "b "};
 }
 
 /// The marker makes the assembler report errors at their place in the kernel file.
@@ -155,7 +161,12 @@ std::string framed_source(const Kernel& kernel, const std::string& section,
   const auto frame = kernel.arch == "x86_64" ? x86_frame(kernel, cpu_flags) : arm_frame(kernel, cpu_flags);
   auto text = fmt::format("{1}.section {0},\"ax\"\n.L{0}:\n.long .L{0}.start-.L{0}, .L{0}.end-.L{0}\n",
                           section, frame.directives);
-  text += frame.enter + marked(kernel.setup) + frame.directives + frame.before_loop + ".L" + section +
+  text += frame.enter;
+  if (kernel.partner) {
+    text += fmt::format("{1}.L{0}.setup\n{2}{3}{4}.L{0}.end\n.L{0}.setup:\n", section, frame.unless_partner,
+                        marked(kernel.partner->body), frame.directives, frame.jump);
+  }
+  text += marked(kernel.setup) + frame.directives + frame.before_loop + ".L" + section +
           ".start:\n";
   for (const auto& pass : kernel.passes) text += marked(pass);
   return text + frame.directives + fmt::format("{1}.L{0}.start\n.L{0}.end:\n", section, frame.loop_end) +

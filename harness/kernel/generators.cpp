@@ -10,18 +10,27 @@
 namespace catkit {
 namespace {
 
-/// The nodes in the order of their visits, from node 0.
-std::vector<std::uint32_t> visiting_order(const MemorySpec& spec) {
-  std::vector<std::uint32_t> order(spec.nodes());
-  std::iota(order.begin(), order.end(), 0);
-  if (spec.order == Order::sequential) return order;
-  std::mt19937_64 random(order.size());
-  const auto block = spec.block == 0 ? order.size() : spec.block / spec.stride;
+/// AArch64's branch reaches 128 MiB, so wider code finishes one block of half that before the next.
+constexpr std::size_t widest_block_of_jumps = std::size_t{1} << 26;
+/// No prefetcher remembers so many visits, so a longer chain needs no further order.
+constexpr std::size_t longest_learnt_chain = std::size_t{1} << 20;
+
+/// Puts the nodes in the order of a lap's visits. Node 0 stays first.
+void shuffle_lap(const MemorySpec& spec, std::span<std::uint32_t> order, std::mt19937_64& random) {
+  if (spec.order == Order::sequential) return;
+  auto bytes = spec.block == 0 ? spec.bytes : spec.block;
+  if (spec.fill == MemorySpec::Fill::jumps && spec.bytes > 2 * widest_block_of_jumps)
+    bytes = std::min(bytes, widest_block_of_jumps);
+  const auto block = std::max<std::size_t>(bytes / spec.stride, 1);
   for (std::size_t first = 0; first < order.size(); first += block) {
     std::shuffle(order.data() + std::max<std::size_t>(first, 1),
                  order.data() + std::min(first + block, order.size()), random);
   }
-  return order;
+}
+
+std::size_t orders_of(const MemorySpec& spec) {
+  if (spec.fill != MemorySpec::Fill::chain || spec.order == Order::sequential) return 1;
+  return std::clamp<std::size_t>(longest_learnt_chain / spec.nodes(), 1, spec.orders);
 }
 
 std::size_t node_offset(const MemorySpec& spec, std::size_t node) {
@@ -70,23 +79,29 @@ std::size_t jump_node_bytes(std::string_view arch, std::size_t nops) {
 
 void generate(const MemorySpec& spec, std::string_view arch, std::uint64_t one, std::span<std::byte> memory,
               std::uint64_t address) {
-  if (spec.fill == MemorySpec::Fill::untouched) return;
+  if (spec.fill == MemorySpec::Fill::untouched || spec.fill == MemorySpec::Fill::zeros) return;
   if (spec.fill == MemorySpec::Fill::ones) {
     std::fill_n(reinterpret_cast<std::uint64_t*>(memory.data()), memory.size() / sizeof one, one);
     return;
   }
   const auto write_node = arch == "x86_64" ? write_x86_node : write_arm_node;
-  const auto order = visiting_order(spec);
+  std::vector<std::uint32_t> order(spec.nodes());
+  std::iota(order.begin(), order.end(), 0);
+  std::mt19937_64 random(order.size());
   // Written in the order of the visits, so that the caches are left as the end of a lap leaves them.
   std::size_t from = 0;
-  for (std::size_t visit = 1; visit <= order.size(); ++visit) {
-    const auto to = visit == order.size() ? 0 : node_offset(spec, order[visit]);
-    if (spec.fill == MemorySpec::Fill::chain) {
-      emit<std::uint64_t>(memory.data() + from, address + to);
-    } else {
-      write_node(memory.data(), from, to, spec.nops, visit % spec.hops == 0);
+  for (std::size_t lap = 0, laps = orders_of(spec); lap < laps; ++lap) {
+    shuffle_lap(spec, order, random);
+    for (std::size_t visit = 1; visit <= order.size(); ++visit) {
+      const auto to =
+          visit == order.size() ? (lap + 1) % laps * 8 : node_offset(spec, order[visit]) + lap * 8;
+      if (spec.fill == MemorySpec::Fill::chain) {
+        emit<std::uint64_t>(memory.data() + from, address + to);
+      } else {
+        write_node(memory.data(), from, to, spec.nops, visit % spec.hops == 0);
+      }
+      from = to;
     }
-    from = to;
   }
 }
 

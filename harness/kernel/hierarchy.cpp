@@ -4,7 +4,9 @@
 #include <array>
 #include <cmath>
 
+#include "catkit/base/file.hpp"
 #include "catkit/base/text.hpp"
+#include "catkit/harness/kernel/pages.hpp"
 
 namespace catkit {
 namespace {
@@ -20,6 +22,9 @@ double within(const Capacity& level) { return std::exp2(std::floor(std::log2(lev
 double past(const Capacity& level, double margin) {
   return std::exp2(std::ceil(std::log2(level.most * margin)));
 }
+
+/// The usual size where Linux gives none, so that kernels keep their shape.
+double huge_page() { return static_cast<double>(std::max(huge_page_bytes(), 2 * mebibyte)); }
 
 struct Footprint {
   const Hierarchy& machine;
@@ -44,27 +49,32 @@ struct Footprint {
     return touched() >= margin * level.most ? Value(1) : std::nullopt;
   }
 
+  /// The share of a footprint that a level could keep, if it did not evict the oldest line.
+  [[nodiscard]] double kept(const Capacity& level) const {
+    return touched() > level.most ? level.most / touched() : 0;
+  }
+
+  [[nodiscard]] double pages(double page_bytes) const {
+    return std::ceil(static_cast<double>(memory.bytes) /
+                     std::max(page_bytes, static_cast<double>(memory.stride)));
+  }
+
   [[nodiscard]] Value tlb_misses() const {
-    const auto pages = [&](double page) {
-      return std::ceil(static_cast<double>(memory.bytes) /
-                       std::max(page, static_cast<double>(memory.stride)));
-    };
     // Instruction TLBs, and the entries for huge pages, can be far fewer than those that timing finds.
     constexpr double few = 32;
     const bool code = memory.fill == MemorySpec::Fill::jumps;
     if (!machine.tlb.found) return std::nullopt;
-    if (pages(machine.page_bytes) <= (code ? few : machine.tlb.least / 2)) return 0;
-    if (memory.pages == PageSize::huge) {
-      const bool fits = !code && machine.huge_page_bytes > 0 && pages(machine.huge_page_bytes) <= few;
-      return fits ? Value(0) : std::nullopt;
-    }
-    const bool page_each_visit = static_cast<double>(memory.stride) >= machine.page_bytes;
-    return page_each_visit && pages(machine.page_bytes) >= outer_margin * machine.tlb.most ? Value(1)
-                                                                                           : std::nullopt;
+    const bool huge = memory.pages == PageSize::huge;
+    const auto stride = static_cast<double>(memory.stride);
+    if (pages(machine.page_bytes) <= (code || stride > machine.page_bytes ? few : machine.tlb.least / 2)) return 0;
+    if (huge && !code && machine.huge_page_bytes > 0 && pages(machine.huge_page_bytes) <= few) return 0;
+    const double page = huge ? huge_page() : machine.page_bytes;
+    return stride >= page && pages(page) >= outer_margin * machine.tlb.most ? Value(1) : std::nullopt;
   }
 
   /// Visits enough to settle the caches and the TLB. Building a footprint that fits neither has done so.
   [[nodiscard]] double warm_visits() const {
+    if (memory.fill == MemorySpec::Fill::zeros) return static_cast<double>(memory.nodes());
     const double bytes = touched();
     const double laps = bytes <= past(machine.l2, outer_margin) ? 4
                         : bytes <= machine.l3.most / 2          ? 2
@@ -85,6 +95,7 @@ using F = const Footprint&;
 constexpr std::array definitions{
     Definition{"line_bytes", [](H h, F) -> Value { return h.line_bytes; }},
     Definition{"page_bytes", [](H h, F) -> Value { return h.page_bytes; }},
+    Definition{"huge_page_bytes", [](H, F) -> Value { return huge_page(); }},
     Definition{"l1d_bytes", [](H h, F) -> Value { return h.l1d.least; }},
     Definition{"l1i_bytes", [](H h, F) -> Value { return h.l1i.least; }},
     Definition{"l2_bytes", [](H h, F) -> Value { return h.l2.least; }},
@@ -94,6 +105,7 @@ constexpr std::array definitions{
     Definition{"l3_found", [](H h, F) { return h.l3.found ? Value(1) : std::nullopt; }},
     Definition{"within_l1d_bytes", [](H h, F) -> Value { return within(h.l1d); }},
     Definition{"within_l1i_bytes", [](H h, F) -> Value { return within(h.l1i); }},
+    Definition{"within_l2_bytes", [](H h, F) -> Value { return within(h.l2); }},
     Definition{"past_l1d_bytes", [](H h, F) -> Value { return past(h.l1d, first_margin); }},
     Definition{"past_l1i_bytes", [](H h, F) -> Value { return past(h.l1i, first_margin); }},
     Definition{"past_l2_bytes",
@@ -105,7 +117,8 @@ constexpr std::array definitions{
     Definition{"within_tlb_pages", [](H h, F) -> Value { return within(h.tlb); }},
     Definition{"past_tlb_pages",
                [](H h, F) -> Value {
-                 const double room = std::min<double>(h.memory_bytes, widest_jumps) / h.page_bytes;
+                 // Larger pages need as many entries, and so more than memory's usual footprint.
+                 const double room = std::min(h.memory_bytes / 4096, widest_jumps / h.page_bytes);
                  return std::min(past(h.tlb, outer_margin), room);
                }},
     Definition{"warm_visits", [](H, F f) -> Value { return f.warm_visits(); }},
@@ -123,6 +136,12 @@ constexpr std::array definitions{
                                  f.occupied() * (f.all_cores ? h.cores : 1));
                }},
     Definition{"misses.tlb", [](H, F f) { return f.tlb_misses(); }},
+    Definition{"kept.l1d", [](H h, F f) -> Value { return f.kept(h.l1d); }},
+    Definition{"kept.l1i", [](H h, F f) -> Value { return f.kept(h.l1i); }},
+    Definition{"kept.l2", [](H h, F f) -> Value { return f.kept(h.l2); }},
+    Definition{"kept.l3", [](H h, F f) -> Value { return f.kept(h.l3); }},
+    Definition{"kept.tlb",
+               [](H h, F f) -> Value { return f.tlb_misses() == 1 ? h.tlb.most / f.pages(h.page_bytes) : 0; }},
 };
 
 }  // namespace

@@ -29,7 +29,7 @@ void allow_kernel_keys(const Toml& table) {
   table.allow_keys({"name",     "description",  "arch",       "requires", "edges",
                     "held_out", "parameters",   "float_bits", "unroll",   "accumulators",
                     "setup",    "body",         "expect",     "memory",   "table",
-                    "warm_up",  "least_passes", "all_cores",  "cpus",     "channel"});
+                    "warm_up",  "least_passes", "all_cores",  "cpus",     "channel", "leeway", "part", "partner", "timed_only"});
 }
 
 long whole_number(const Bindings& bindings, const Toml& value, std::string_view key, long most) {
@@ -52,7 +52,8 @@ std::uint64_t pass_count(const Layers& layers, std::string_view key, const Bindi
 std::size_t bytes_beside_passes(const Kernel& kernel) {
   constexpr std::size_t entry = 96;  // of a map or a list, without its text
   auto bytes =
-      sizeof kernel + 2 * kernel.name.size() + kernel.setup.text.size() + entry * kernel.expect.size();
+      sizeof kernel + 2 * kernel.name.size() + kernel.setup.text.size() + kernel.part.size() +
+ (kernel.partner ? kernel.partner->body.text.size() : 0) + entry * (kernel.expect.size() + kernel.leeway.size());
   for (const auto* list : {&kernel.features, &kernel.edges, &kernel.cpus}) {
     for (const auto& text : *list) bytes += entry + text.size();
   }
@@ -202,13 +203,19 @@ class KernelFile {
     }
     if (const auto value = innermost(layers, "cpus")) kernel.cpus = texts_of(value->items(), &Toml::text);
     if (const auto value = innermost(layers, "all_cores")) kernel.all_cores = value->flag();
+    if (const auto value = innermost(layers, "timed_only")) kernel.timed_only = value->flag();
+    if (const auto value = innermost(layers, "part")) kernel.part = bindings.text(*value);
     if (const auto value = innermost(layers, "channel"))
       kernel.channel = static_cast<Channel>(value->choice(channel_names));
     read_memory_keys(layers, bindings, kernel);
     write_code(layers, required("body"), index, bindings, kernel);
     kernel.warm_up = pass_count(layers, "warm_up", bindings);
     kernel.least_passes = pass_count(layers, "least_passes", bindings);
+    kernel.partner = read_partner(layers, bindings);
+    if (kernel.partner && (kernel.all_cores || kernel.partner->passes < 4 * kernel.passes.size()))
+      innermost(layers, "partner")->fail("a partner needs passes of 4 times the unroll or more, and no all_cores");
     kernel.expect = expectations(layers, bindings);
+    kernel.leeway = leeways(layers, bindings, kernel.expect);
     return kernel;
   }
 
@@ -242,23 +249,34 @@ class KernelFile {
     }
   }
 
-  [[nodiscard]] std::map<std::string, double> expectations(const Layers& layers,
-                                                           const Bindings& bindings) const {
+  /// The counts under `key`, by quantity. One that is named but unknown has no value.
+  [[nodiscard]] std::map<std::string, std::optional<double>> counts_at(std::string_view key, const Layers& layers,
+                                                                       const Bindings& bindings) const {
     std::map<std::string, Toml> declared;
     for (const auto& layer : layers) {
       std::set<std::string_view> given;
-      for (const auto& [key, value] : layer.entries_at("expect")) {
-        const auto& name = named_quantity(quantities_, key, value.where()).name;
+      for (const auto& [spelling, value] : layer.entries_at(key)) {
+        const auto& name = named_quantity(quantities_, spelling, value.where()).name;
         if (!given.insert(name).second) value.fail(fmt::format("{} is given twice", name));
         declared.insert_or_assign(name, value);
         expansion_.steps += 1 + quantities_.size() / 64;
       }
     }
-    std::map<std::string, double> expect;
+    std::map<std::string, std::optional<double>> counts;
     for (const auto& [name, value] : declared) {
-      if (value.is_text() && equal_ignoring_case(value.text(), "unknown")) continue;
-      const auto count = bindings.number_if_known(value);
-      if (count && (expect[name] = *count) < 0) value.fail(fmt::format("{} must not be negative", name));
+      const bool unknown = value.is_text() && equal_ignoring_case(value.text(), "unknown");
+      const auto& count = counts[name] = unknown ? std::nullopt : bindings.number_if_known(value);
+      if (count.value_or(0) < 0) value.fail(fmt::format("{} must not be negative", name));
+    }
+    return counts;
+  }
+
+  [[nodiscard]] std::map<std::string, double> expectations(const Layers& layers,
+                                                           const Bindings& bindings) const {
+    const auto declared = counts_at("expect", layers, bindings);
+    std::map<std::string, double> expect;
+    for (const auto& [name, count] : declared) {
+      if (count) expect[name] = *count;
     }
     for (const auto& quantity : quantities_) {
       if (quantity.zero_unless_named && !quantity.derived && !declared.contains(quantity.name))
@@ -266,6 +284,21 @@ class KernelFile {
     }
     derive_quantities(quantities_, expect);
     return expect;
+  }
+
+  /// A derived quantity is as uncertain as all its terms together.
+  [[nodiscard]] std::map<std::string, double> leeways(const Layers& layers, const Bindings& bindings,
+                                                      const std::map<std::string, double>& expect) const {
+    std::map<std::string, double> leeway;
+    for (const auto& [name, count] : counts_at("leeway", layers, bindings)) leeway[name] = count.value_or(0);
+    if (leeway.empty()) return leeway;
+    for (const auto& quantity : quantities_) {
+      if (!quantity.derived || leeway.contains(quantity.name)) continue;
+      for (const auto& term : quantity.derived->terms().value_or(std::vector<Term>{}))
+        leeway[quantity.name] += std::abs(term.weight) * leeway[term.name];
+    }
+    std::erase_if(leeway, [&](const auto& entry) { return entry.second == 0 || !expect.contains(entry.first); });
+    return leeway;
   }
 
   std::span<const Quantity> quantities_;

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -27,6 +28,19 @@ enum class Channel {
   file,      ///< a temporary file of 64 KiB
 };
 
+/// Code that another core runs on the kernel's memory, in turns with the kernel.
+struct PartnerSpec {
+  enum class Core {
+    near,    ///< under the same last-level cache, and no other
+    far,     ///< under another one, in the same NUMA node
+    remote,  ///< under another one, in another node
+  };
+
+  Core core = Core::near;
+  Code body;
+  std::size_t passes = 0;  ///< the most that the kernel makes in one turn
+};
+
 struct Kernel {
   std::string name;
   std::string family;
@@ -39,17 +53,23 @@ struct Kernel {
   Code setup;
   std::vector<Code> passes;              ///< the body, once for each time that it is unrolled
   std::map<std::string, double> expect;  ///< per pass
+  std::map<std::string, double> leeway;  ///< per pass: how far silicon may rightly differ from `expect`
+  std::string part;  ///< of its quantities' meaning; any kernel of the same part can stand in for it
   Location where;
   MemorySpec memory;
   TableSpec table;
   Channel channel = Channel::none;
   std::uint64_t warm_up = 0;  ///< passes to run before it is measured
-  std::uint64_t least_passes =
-      0;                   ///< in its shortest counted run, where a rare event needs more than time does
+  /// By which its longest counted run exceeds the shortest, where a rare event needs more than time gives.
+  std::uint64_t least_passes = 0;
+  bool timed_only = false;  ///< it feeds a table of rates, and no fit
+  std::optional<PartnerSpec> partner;
   bool all_cores = false;  ///< the other cores run copies of it meanwhile
   /// Shell patterns over Cpu::id, if what it declares holds on those CPUs only.
   std::vector<std::string> cpus;
 
+  /// The most iterations that may follow the partner's work.
+  [[nodiscard]] std::uint64_t turn() const { return partner ? partner->passes / passes.size() : UINT64_MAX; }
   /// The iterations that hold at least so many passes.
   [[nodiscard]] std::uint64_t iterations_for(std::uint64_t count) const {
     return (count + passes.size() - 1) / passes.size();

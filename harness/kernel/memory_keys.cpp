@@ -3,15 +3,18 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <bit>
 #include <cmath>
 
 namespace catkit {
 namespace {
 
 constexpr std::size_t most_bytes = std::size_t{1} << 34;  // so that a node's number fits 32 bits
-constexpr std::array<std::string_view, 4> memory_fills{"ones", "untouched", "chain", "jumps"};
+constexpr std::size_t most_zeros = std::size_t{1} << 37;  // their page tables take 256 MiB
+constexpr std::array<std::string_view, 5> memory_fills{"ones", "untouched", "chain", "jumps", "zeros"};
 constexpr std::array<std::string_view, 2> table_fills{"indices", "outcomes"};
-constexpr std::array<std::string_view, 2> page_sizes{"small", "huge"};
+constexpr std::array<std::string_view, 3> page_sizes{"small", "huge", "contiguous"};
+constexpr std::array<std::string_view, 3> node_names{"local", "remote", "expansion"};
 constexpr std::array<std::string_view, 2> orders{"random", "sequential"};
 
 /// The fields of one key, gathered from every layer that has it.
@@ -59,7 +62,8 @@ MemorySpec memory_spec(const Fields& fields, std::string_view arch) {
   MemorySpec spec;
   fields.read("fill", spec.fill, memory_fills);
   const bool jumps = spec.fill == MemorySpec::Fill::jumps;
-  fields.read("bytes", spec.bytes, 8, jumps ? widest_jumps : most_bytes);
+  const bool zeros = spec.fill == MemorySpec::Fill::zeros;
+  fields.read("bytes", spec.bytes, 8, jumps ? widest_jumps : zeros ? most_zeros : most_bytes);
   fields.read("pages", spec.pages, page_sizes);
   fields.read("stride", spec.stride, 8, most_bytes);
   fields.read("order", spec.order, orders);
@@ -67,6 +71,9 @@ MemorySpec memory_spec(const Fields& fields, std::string_view arch) {
   fields.read("stagger", spec.stagger, 0, spec.stride);
   fields.read("hops", spec.hops, 1, 1 << 20);
   fields.read("nops", spec.nops, 0, 1 << 20);
+  fields.read("orders", spec.orders, 1, 8);
+  fields.read("node", spec.node, node_names);
+  fields.check(!zeros || spec.pages != PageSize::contiguous, "pages", "of zeros are small or huge");
   fields.check(spec.stride % 8 == 0, "stride", "must be a multiple of 8");
   fields.check(spec.stagger % 8 == 0, "stagger", "must be a multiple of 8");
   fields.check(spec.block == 0 || spec.block >= spec.stride, "block", "must be 0, or at least the stride");
@@ -74,6 +81,8 @@ MemorySpec memory_spec(const Fields& fields, std::string_view arch) {
   fields.check(spec.nodes() > 0, "bytes",
                fmt::format("must be at least {} for this chain", spec.stride * (jumps ? spec.hops : 1)));
   const auto room = spec.stagger != 0 ? spec.stagger : spec.stride;
+  fields.check(jumps || 8 * spec.orders <= room, "orders",
+               fmt::format("take 8 bytes each, but a node has {}", room));
   fields.check(
       !jumps || jump_node_bytes(arch, spec.nops) <= room, "nops",
       fmt::format("and a jump take {} bytes, but a node has {}", jump_node_bytes(arch, spec.nops), room));
@@ -108,9 +117,22 @@ std::optional<Toml> innermost(std::span<const Toml> layers, std::string_view key
   return std::nullopt;
 }
 
+std::optional<PartnerSpec> read_partner(std::span<const Toml> layers, const Bindings& bindings) {
+  constexpr std::array<std::string_view, 3> distances{"near", "far", "remote"};
+  const Fields fields(layers, "partner", {"core", "body", "passes"}, bindings);
+  if (fields.empty()) return std::nullopt;
+  for (const auto* key : {"body", "passes"})
+    fields.check(fields.find(key).has_value(), key, "is missing from the partner");
+  const auto body = fields.find("body").value();
+  PartnerSpec spec{.body = {bindings.text(body), body.where_text_starts()}};
+  fields.read("core", spec.core, distances);
+  fields.read("passes", spec.passes, 1, 1 << 30);
+  return spec;
+}
+
 void read_memory_keys(std::span<const Toml> layers, Bindings& bindings, Kernel& kernel) {
   const Fields memory(layers, "memory",
-                      {"fill", "bytes", "pages", "stride", "order", "block", "stagger", "hops", "nops"},
+                      {"fill", "bytes", "pages", "node", "stride", "order", "orders", "block", "stagger", "hops", "nops"},
                       bindings);
   if (!memory.empty()) {
     kernel.memory = memory_spec(memory, kernel.arch);
@@ -119,6 +141,7 @@ void read_memory_keys(std::span<const Toml> layers, Bindings& bindings, Kernel& 
   bindings.bind("memory.bytes", static_cast<double>(kernel.memory.bytes));
   bindings.bind("memory.stride", static_cast<double>(kernel.memory.stride));
   bindings.bind("memory.nodes", static_cast<double>(kernel.memory.nodes()));
+  bindings.bind("memory.node_bits", std::bit_width(kernel.memory.nodes() - 1));
   bindings.bind("memory.hops", static_cast<double>(kernel.memory.hops));
   bindings.bind("memory.nops", static_cast<double>(kernel.memory.nops));
   const Fields table(layers, "table", {"fill", "count", "bits", "order", "range", "stride", "share"},

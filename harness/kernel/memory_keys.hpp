@@ -1,4 +1,4 @@
-// Reads the "memory" and "table" keys of a kernel.
+// Reads the "memory", "table" and "partner" keys of a kernel.
 #pragma once
 
 #include <span>
@@ -12,7 +12,9 @@ namespace catkit {
 std::optional<Toml> innermost(std::span<const Toml> layers, std::string_view key);
 
 /// `layers` are tables of kernel keys, of which the later override the earlier field by field.
-/// Binds memory.bytes, memory.stride, memory.nodes and table.count. Throws InputError.
+/// Binds memory.bytes and the like, and table.count. Throws InputError.
 void read_memory_keys(std::span<const Toml> layers, Bindings& bindings, Kernel& kernel);
+
+std::optional<PartnerSpec> read_partner(std::span<const Toml> layers, const Bindings& bindings);
 
 }  // namespace catkit

@@ -70,7 +70,7 @@ void read_quantities(const std::filesystem::path& path, std::vector<Quantity>& q
     }
     for (const auto& [name, entry] : document.entries_at("quantity")) {
       entry.allow_keys({"preset", "description", "tolerance", "floor", "edges", "generic", "derived",
-                        "tested_by", "loop", "weights", "strays", "zero_unless_named"});
+                        "tested_by", "loop", "weights", "strays", "zero_unless_named", "miss", "beyond_kernels"});
       constexpr std::size_t most_quantities = 1000;  // they are looked up one by one
       if (quantities.size() == most_quantities)
         entry.fail(fmt::format("more than the limit of {} quantities", most_quantities));
@@ -84,7 +84,14 @@ void read_quantities(const std::filesystem::path& path, std::vector<Quantity>& q
         quantity.derived = read_derivation(*derived, quantities);
       std::vector<double> parts;
       const auto formula = quantity.derived.value_or(Formula());
-      for (const auto& part : formula.names()) parts.push_back(find_quantity(quantities, part)->loop);
+      quantity.beyond_kernels = entry.texts_at("beyond_kernels");
+      for (const auto& part : formula.names()) {
+        const auto& term = *find_quantity(quantities, part);
+        if (parts.empty()) quantity.miss = term.miss;
+        parts.push_back(term.loop);
+        for (const auto& gap : term.beyond_kernels) add_once(quantity.beyond_kernels, gap);
+      }
+      if (const auto miss = entry.find("miss")) quantity.miss = static_cast<Miss>(miss->choice(miss_names));
       quantity.loop = read_margin(entry, "loop", formula.evaluate(parts));
       for (const auto& taken : {quantity.name, quantity.preset}) {
         if (find_quantity(quantities, taken) != nullptr)

@@ -36,6 +36,17 @@ enum class Weights {
 };
 inline constexpr std::array<std::string_view, 3> weights_names{"any", "lanes", "unit"};
 
+/// What a quantity counts misses of, which says how long each must take.
+enum class Miss {
+  l1,  ///< a load's miss, as are the next three
+  l2,
+  l3,
+  tlb,
+  branch,
+  untimed,  ///< a store's, a prefetch's or a fetch's, which the core need not wait for
+};
+inline constexpr std::array<std::string_view, 6> miss_names{"l1", "l2", "l3", "tlb", "branch", "untimed"};
+
 struct Quantity {
   std::string name;
   std::string preset;  ///< empty if no preset means this quantity
@@ -54,6 +65,9 @@ struct Quantity {
   std::optional<Strays> strays;
   std::optional<Weights> weights;
   bool zero_unless_named = false;  ///< so that every kernel that does not name it is a control
+  std::optional<Miss> miss;        ///< a derived quantity has that of its first term
+  /// Parts of its meaning that no kernel can exercise, those of its terms included.
+  std::vector<std::string> beyond_kernels;
 };
 
 /// The first of a kernel's edge tags that is an edge of the quantity; null for a core kernel.

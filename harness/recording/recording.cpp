@@ -193,6 +193,7 @@ static void load(const StoredValue& stored, Origin& origin) {
 }
 CATKIT_STORED_ENUM(Status, status_names)
 CATKIT_STORED_ENUM(KernelStatus, kernel_status_names)
+CATKIT_STORED_ENUM(TimeCheck, time_check_names)
 CATKIT_STORED_ENUM(TableRole, table_role_names)
 CATKIT_STORED_ENUM(Weights, weights_names)
 
@@ -204,14 +205,14 @@ CATKIT_STORED(Reading, value, spread, status)
 CATKIT_STORED(RecordedEvent, name, encoding, generic)
 CATKIT_STORED(DroppedEvent, name, status)
 CATKIT_STORED(RecordedKernel, name, family, parameters, edges, held_out, status, confirmed, reason, expect,
-              resolution, nanoseconds, readings, digest, not_reached, lacks)
+              resolution, nanoseconds, readings, digest, not_reached, lacks, leeway, part, time_check)
 CATKIT_STORED(Recount, quantity, terms, together, error, agrees)
 CATKIT_STORED(ShippedFormula, quantity, terms, caveats)
 CATKIT_STORED(TimedCache, level, bytes, latency_ns)
 CATKIT_STORED(TimedFootprint, bytes, latency_ns)
 CATKIT_STORED(ModelledCache, bytes, ways, line_bytes)
 CATKIT_STORED(CacheModel, l1i, l1d, last)
-CATKIT_STORED(Characteristic, title, row, column, value, role)
+CATKIT_STORED(Characteristic, title, row, column, value, role, digits)
 CATKIT_STORED(CoreGroup, name, cores, max_mhz, cpus)
 CATKIT_STORED(CacheGroup, level, holds, bytes, line_bytes, ways, cores, count, cpus)
 CATKIT_STORED(NumaNode, id, bytes, cpus)
@@ -219,7 +220,7 @@ CATKIT_STORED(GpuDevice, vendor, name, pci_id, pci_address, numa_nodes)
 CATKIT_STORED(Topology, sockets, cores, core_types, caches, numa_nodes, gpus)
 CATKIT_STORED(Machine, cpu_id, cpu_name, arch, core_type, hypervisor, host, conditions, facts, topology)
 CATKIT_STORED(Recording, source, pmu, suite, started, interrupted, machine, versions, caveats, quantities,
-              untested, events, dropped, groups, kernels, recounts, caches, characteristics, shipped,
+              untested, lacks, events, dropped, groups, kernels, recounts, caches, characteristics, shipped,
               search_finished, disturbed, latency_curve, cache_model)
 
 #undef CATKIT_STORED

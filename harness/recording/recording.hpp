@@ -48,6 +48,10 @@ constexpr std::string_view name_of(KernelStatus status) {
   return kernel_status_names[static_cast<std::size_t>(status)];
 }
 
+/// What a kernel's time says of the misses that it declares.
+enum class TimeCheck { agrees, too_fast, cannot_tell };
+inline constexpr std::array<std::string_view, 3> time_check_names{"agrees", "too-fast", "cannot-tell"};
+
 struct RecordedKernel {
   std::string name;
   std::string family;  ///< the template that it was expanded from
@@ -55,7 +59,7 @@ struct RecordedKernel {
   std::vector<std::string> edges;  ///< see Quantity::edges
   bool held_out = false;           ///< kept out of the search, to judge the formula found
   KernelStatus status = KernelStatus::ok;
-  bool confirmed = false;  ///< a trace agreed with its declared counts
+  bool confirmed = false;  ///< a trace agreed with its declared counts, and its time does not refute them
   std::string reason;      ///< why it was skipped, failed or is unconfirmed
   /// Per iteration, the harness's loop included. A quantity that is not here is unknown.
   std::map<std::string, double> expect;
@@ -68,6 +72,9 @@ struct RecordedKernel {
   std::optional<bool> not_reached;  ///< it failed only because the run was interrupted
   std::optional<std::vector<std::string>>
       lacks;  ///< the processor's missing features, if it was skipped for those
+  std::optional<std::map<std::string, double>> leeway;  ///< per iteration; see Kernel::leeway
+  std::optional<std::string> part;  ///< as in Kernel
+  std::optional<TimeCheck> time_check;                  ///< unset if it declares no miss
 };
 
 /// A fitted formula's events, counted as one group on the held-out kernels.
@@ -127,6 +134,7 @@ struct Characteristic {
   std::string column;
   double value = 0;
   std::optional<TableRole> role;
+  std::optional<int> digits;  ///< the significant ones, if no more repeat from run to run
 };
 
 struct Machine {
@@ -171,6 +179,8 @@ struct Recording {
   std::vector<Quantity> quantities;  ///< the ones to fit, as they were defined at the time
   /// Per quantity, the families that its meaning needs and this machine could run, but that the suite lacked.
   std::map<std::string, std::vector<std::string>> untested;
+  /// Per quantity, the parts of its meaning that no kernel could exercise on this machine.
+  std::optional<std::map<std::string, std::vector<std::string>>> lacks;
   std::vector<RecordedEvent> events;
   std::vector<DroppedEvent> dropped;
   std::vector<std::vector<std::string>> groups;

@@ -11,6 +11,7 @@ namespace catkit {
 class CpuSource : public Source {
  public:
   [[nodiscard]] std::string description() const override;
+  [[nodiscard]] std::string lacking_for(const Kernel& kernel) const final;
   /// A resumed run keeps the footprints of the one that it continues.
   const Hierarchy& hierarchy() final;
   RunTarget target(const Suite& suite) final;
@@ -26,6 +27,8 @@ class CpuSource : public Source {
   [[nodiscard]] virtual Hierarchy counted_caches(const Hierarchy& machine) const { return machine; }
   /// The readings that a kernel's first run gives, if any.
   [[nodiscard]] virtual std::vector<Reading> read_trace(const Trace& /*trace*/) const { return {}; }
+  /// Whether counting a kernel costs time, which one that is only timed can do without.
+  [[nodiscard]] virtual bool counts_in_runs_of_its_own() const { return false; }
   /// Whether counting can need capabilities, which a child loses in a user namespace.
   [[nodiscard]] virtual bool needs_capabilities() const { return false; }
 
@@ -40,6 +43,8 @@ class CpuSource : public Source {
 
  private:
   void choose_network(Machine& machine);
+  /// Times only the kinds of miss that the kernels declare.
+  [[nodiscard]] MissTimes miss_times(std::span<const Runnable> kernels) const;
 
   Cpu cpu_;
   std::vector<int> other_cpus_;

@@ -11,13 +11,14 @@ namespace {
 
 /// All but the code that decides what a kernel does. The bindings stop compiling when a field is added.
 std::string surroundings_of(const Kernel& kernel, std::size_t other_cores) {
-  const auto& [fill, bytes, pages, stride, order, block, stagger, hops, nops] = kernel.memory;
+  const auto& [fill, bytes, pages, stride, order, block, stagger, hops, nops, orders, node] = kernel.memory;
   const auto& [entries, count, bits, entry_order, range, step, share] = kernel.table;
   const auto listed = [](auto... values) { return (fmt::format(" {}", static_cast<double>(values)) + ...); };
   return listed(fill, bytes, pages, stride, order, block, stagger, hops, nops) +
          listed(entries, count, bits, entry_order, range, step, share) +
          listed(kernel.float_bits, kernel.channel, kernel.warm_up, kernel.least_passes,
-                kernel.all_cores ? other_cores : 0);
+                kernel.all_cores ? other_cores : 0) +
+         listed(orders, node) + (kernel.partner ? listed(kernel.partner->core, kernel.partner->passes) : "");
 }
 
 std::string kernel_difference(const Recording& earlier, const Recording& now) {

@@ -49,6 +49,11 @@ std::vector<RecordedKernel> kernel_rows(const Suite& suite, const Cpu& cpu, std:
                     .edges = kernel.edges,
                     .held_out = kernel.held_out,
                     .expect = expect_per_iteration(kernel, suite.quantities)});
+    if (!kernel.part.empty()) rows.back().part = kernel.part;
+    if (!kernel.leeway.empty()) {
+      for (auto& [name, count] : rows.back().leeway.emplace(kernel.leeway))
+        count *= static_cast<double>(kernel.passes.size());
+    }
     const auto reason = why_skipped(kernel, cpu, arch);
     if (reason.empty()) continue;
     skip_kernel(rows.back(), reason);
@@ -89,8 +94,14 @@ void forgo_kernel(Recording& recording, std::size_t index, std::string_view caus
   auto& row = recording.kernels[index];
   skip_kernel(row, cause);
   for (const auto& quantity : recording.quantities) {
-    const bool core = edge_of(row.edges, quantity) == nullptr;
-    if (core && row.expect.contains(quantity.name)) recording.untested[quantity.name].push_back(row.name);
+    const auto count = row.expect.find(quantity.name);
+    if (count == row.expect.end() || edge_of(row.edges, quantity) != nullptr) continue;
+    // A kernel for one part of a miss count is no loss to other quantities.
+    if (!row.part) {
+      recording.untested[quantity.name].push_back(row.name);
+    } else if (quantity.miss && count->second > 0) {
+      add_once(recording.untested[quantity.name], *row.part);
+    }
   }
 }
 

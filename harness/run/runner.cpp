@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "catkit/components/sysdetect/host_topology.hpp"
 #include "catkit/harness/kernel/assembler.hpp"
 #include "catkit/harness/kernel/resources.hpp"
 #include "catkit/harness/sandbox/background_load.hpp"
 #include "catkit/harness/sandbox/network.hpp"
 #include "catkit/harness/sandbox/packing.hpp"
+#include "catkit/harness/sandbox/placement.hpp"
 #include "catkit/harness/sandbox/timing.hpp"
+#include "catkit/harness/trace/instruction.hpp"
 
 namespace catkit {
 namespace {
@@ -17,6 +20,7 @@ constexpr double shortest_run_ns = 51'000;
 
 struct FirstRun {
   double nanoseconds;
+  std::size_t hops;
   Trace::Outcome outcome;
   std::size_t page_bytes;  ///< of its memory
 };
@@ -29,25 +33,58 @@ void note_page_size(const Kernel& kernel, std::size_t page_bytes, RecordedKernel
 }
 
 Lengths lengths_for(const Kernel& kernel, double iteration_ns) {
-  const auto least = static_cast<double>(kernel.iterations_for(kernel.least_passes));
-  return run_lengths(iteration_ns, std::max(shortest_run_ns, least * iteration_ns));
+  return run_lengths(iteration_ns, shortest_run_ns, kernel.iterations_for(kernel.least_passes));
+}
+
+/// Every length gets the same number of turns, so that their cost drops out of the slope.
+void divide_into_turns(Runnable& each) {
+  const auto turn = each.kernel->turn();
+  if (each.lengths[2] <= turn) return;
+  // Rounding up adds less than three iterations to each turn.
+  each.turns = (each.lengths[2] + turn - 4) / (turn - 3);
+  const auto rounded = [&](std::uint64_t count) { return (count + each.turns - 1) / each.turns * each.turns; };
+  const auto shortest = rounded(each.lengths[0]);
+  const auto step = rounded(each.lengths[1] - each.lengths[0]);
+  each.lengths = {shortest, shortest + step, shortest + 2 * step};
+}
+
+/// Only the counts that its trace can vouch for are left to judge a formula by.
+void withdraw_misses(RecordedKernel& row, std::span<const Quantity> quantities, std::string reason) {
+  auto traceable = count_quantities({});
+  derive_quantities(quantities, traceable);
+  std::erase_if(row.expect, [&](const auto& count) { return !traceable.contains(count.first); });
+  row.leeway.reset();
+  row.confirmed = false;
+  row.reason = std::move(reason);
 }
 
 }  // namespace
 
-KernelRunner::KernelRunner(Suite suite, const Cpu& cpu, std::vector<int> other_cpus,
+KernelRunner::KernelRunner(Suite suite, const Cpu& cpu, int own_cpu, std::vector<int> other_cpus,
                            const RunOptions& options, Recording& recording)
     : suite_(std::move(suite)),
+      own_cpu_(own_cpu),
       other_cpus_(std::move(other_cpus)),
       options_(&options),
-      code_(suite_.kernels.size()) {
+      code_(suite_.kernels.size()),
+      placements_(suite_.kernels.size()) {
   const auto available = available_memory();
   std::vector<const Kernel*> chosen;
   for (const auto index : working_rows(recording)) {
     const auto& kernel = suite_.kernels[index];
-    const auto copies = kernel.all_cores ? other_cpus_.size() + 1 : 1;
-    const auto why = why_no_room(copies * (kernel.memory.bytes + kernel.table.bytes()), available);
-    why.empty() ? chosen.push_back(&kernel) : forgo_kernel(recording, index, why);
+    if (const auto lacking = lacking_for(kernel); !lacking.empty()) {
+      skip_kernel(recording.kernels[index], "this machine lacks " + lacking);
+      continue;
+    }
+    try {
+      const auto copies = kernel.all_cores ? other_cpus_.size() + 1 : 1;
+      const auto why = why_no_room(copies * (kernel.memory.resident_bytes() + kernel.table.bytes()), available);
+      if (!why.empty()) throw Unavailable(why);
+      placements_[index] = placement_of(kernel, own_cpu_, other_cpus_, host_topology(GpuSearch::needless));
+      chosen.push_back(&kernel);
+    } catch (const Unavailable& error) {
+      forgo_kernel(recording, index, error.what());
+    }
   }
   auto assembled = assemble(chosen, options.assembler, cpu.flags);
   for (std::size_t i = 0; i < chosen.size(); ++i) {
@@ -56,6 +93,10 @@ KernelRunner::KernelRunner(Suite suite, const Cpu& cpu, std::vector<int> other_c
     if (!assembled[i].error.empty())
       fail_kernel(recording.kernels[index], *chosen[i], "does not assemble: " + assembled[i].error);
   }
+}
+
+std::string KernelRunner::lacking_for(const Kernel& kernel) const {
+  return catkit::lacking_for(kernel, own_cpu_, host_topology(GpuSearch::needless));
 }
 
 std::string KernelRunner::make_network_private() {
@@ -75,9 +116,10 @@ std::vector<Runnable> KernelRunner::working(const Recording& recording,
   for (const auto index : working_rows(recording)) {
     const auto& row = recording.kernels[index];
     const auto& kernel = suite_.kernels[index];
-    if (!wanted || wanted(row))
-      kernels.push_back({index, &kernel, code_[index],
-                         row.nanoseconds ? lengths_for(kernel, *row.nanoseconds) : Lengths{}});
+    if (wanted && !wanted(row)) continue;
+    kernels.push_back({index, &kernel, code_[index], placements_[index],
+                       row.nanoseconds ? lengths_for(kernel, *row.nanoseconds) : Lengths{}});
+    divide_into_turns(kernels.back());
   }
   return kernels;
 }
@@ -90,7 +132,7 @@ void KernelRunner::for_each(std::string_view stage, std::span<const Runnable> ke
     if (private_network_) enter_private_network();
     std::optional<Untimed> building(std::in_place);  // gigabytes of chain take seconds
     const BackgroundLoad load(*each.kernel, each.code, other_cpus_);
-    Program program(*each.kernel, each.code);
+    Program program(*each.kernel, each.code, each.placement);
     building.reset();
     program.warm();
     return work(each, program);
@@ -109,13 +151,14 @@ void KernelRunner::for_each(std::string_view stage, std::span<const Runnable> ke
   run_isolated({kernels.size(), in_child, finished, failed, refused}, options_->time_limit);
 }
 
-void KernelRunner::time_and_trace(std::span<const Runnable> kernels, Recording& recording,
+void KernelRunner::time_and_trace(std::span<const Runnable> kernels, Recording& recording, const MissTimes& times,
                                   const std::function<std::vector<Reading>(const Trace&)>& read) const {
   const auto work = [&](const Runnable& each, Program& program) {
     const double nanoseconds = time_iteration(program);
+    const auto hops = each.kernel->memory.fill == MemorySpec::Fill::chain ? program.hops_of_iteration() : 0;
     const auto traced = trace(*each.kernel, program, suite_.quantities, options_->trace_steps,
                               lengths_for(*each.kernel, nanoseconds).back(), still_alive);
-    return pack(std::vector{FirstRun{nanoseconds, traced.outcome, program.memory().page_bytes()}}) +
+    return pack(std::vector{FirstRun{nanoseconds, hops, traced.outcome, program.memory().page_bytes()}}) +
            pack(read ? read(traced) : std::vector<Reading>{}) + traced.reason;
   };
   for_each("checking kernels", kernels, recording, work, [&](const Runnable& each, std::string_view bytes) {
@@ -126,7 +169,10 @@ void KernelRunner::time_and_trace(std::span<const Runnable> kernels, Recording& 
     row.confirmed = first.outcome == Trace::Outcome::confirmed;
     row.nanoseconds = first.nanoseconds;
     note_page_size(*each.kernel, first.page_bytes, row);
-    if (first.outcome == Trace::Outcome::contradicted) fail_kernel(row, *each.kernel, bytes);
+    if (first.outcome == Trace::Outcome::contradicted) return fail_kernel(row, *each.kernel, bytes);
+    const auto timed = check_time(*each.kernel, suite_.quantities, first.nanoseconds, first.hops, times);
+    if (timed) row.time_check = timed->outcome;
+    if (timed && timed->outcome == TimeCheck::too_fast) withdraw_misses(row, suite_.quantities, timed->reason);
   });
 }
 

@@ -50,14 +50,14 @@ Reading slope_of(const Repeats& repeats, const Lengths& lengths, Stability neede
   return {rise * resolution, doubt * resolution, stable ? Status::counted : Status::unstable};
 }
 
-Lengths run_lengths(double iteration_ns, double shortest_ns) {
+Lengths run_lengths(double iteration_ns, double shortest_ns, std::uint64_t least_span) {
   const auto shortest = static_cast<std::uint64_t>(std::max(2.0, std::ceil(shortest_ns / iteration_ns)));
   // Even steps, so that a kernel which alternates between two paths takes each equally often.
-  const auto step = std::max<std::uint64_t>(shortest / 5 * 2, 2);
+  const auto step = 2 * std::max<std::uint64_t>({shortest / 5, (least_span + 3) / 4, 1});
   return {shortest, shortest + step, shortest + 2 * step};
 }
 
-std::vector<Reading> SlopeMeter::measure(const CountedRun& run, const Lengths& lengths) {
+std::vector<Reading> SlopeMeter::measure(const CountedRun& run, const Lengths& lengths, double good_enough) {
   const auto events = unsettled_.size();
   std::vector<Repeats> repeats(events);
   std::vector<double> counts(events);
@@ -76,7 +76,7 @@ std::vector<Reading> SlopeMeter::measure(const CountedRun& run, const Lengths& l
       readings[event] = slope_of(repeats[event], lengths);
       unstable[event] = readings[event].status == Status::unstable || (exact_only_ && unstable[event]);
       const bool hopeless = unsettled_[event] >= 2 + kernels_ / 16;
-      again = again || (readings[event].status == Status::unstable && !hopeless);
+      again = again || (readings[event].status == Status::unstable && !hopeless && readings[event].spread >= good_enough);
     }
     if (!again) break;
   }

@@ -14,8 +14,8 @@ namespace catkit {
 /// The iterations of a kernel's runs: evenly spaced, shortest first.
 using Lengths = std::array<std::uint64_t, 3>;
 
-/// Lengths whose shortest takes `shortest_ns` or more.
-Lengths run_lengths(double iteration_ns, double shortest_ns);
+/// Lengths whose shortest takes `shortest_ns` or more, and whose longest has `least_span` more iterations.
+Lengths run_lengths(double iteration_ns, double shortest_ns, std::uint64_t least_span = 0);
 
 /// What one stray count in a run adds to a slope.
 inline double resolution_of(const Lengths& lengths) {
@@ -54,8 +54,8 @@ class SlopeMeter {
       : unsettled_(events), exact_only_(exact_only) {}
 
   /// Repeats are added while a reading is unstable, except for an event that they have seldom settled or,
-  /// with `exact_only`, that often needs them.
-  std::vector<Reading> measure(const CountedRun& run, const Lengths& lengths);
+  /// with `exact_only`, that often needs them. A spread within `good_enough` needs none.
+  std::vector<Reading> measure(const CountedRun& run, const Lengths& lengths, double good_enough = 0);
 
  private:
   std::vector<int> unsettled_;  ///< per event, the kernels on which it stayed unstable

@@ -30,6 +30,8 @@ class Source : Immovable {
   [[nodiscard]] virtual bool fits_presets() const { return true; }
   /// False for a kernel that the processor runs, but that this source cannot follow.
   [[nodiscard]] virtual bool can_count(const Kernel& /*kernel*/) const { return true; }
+  /// What the machine lacks for a kernel that the processor could run, such as another NUMA node.
+  [[nodiscard]] virtual std::string lacking_for(const Kernel& /*kernel*/) const { return ""; }
 
   /// The caches that kernels are sized for. It is called only if a kernel's size depends on them.
   virtual const Hierarchy& hierarchy() { return miniature_hierarchy(); }

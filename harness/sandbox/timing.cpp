@@ -10,6 +10,7 @@ namespace {
 
 double timed_run(Program& program, std::uint64_t iterations) {
   still_alive();
+  program.let_partner_work();
   const auto start = std::chrono::steady_clock::now();
   program.run(iterations);
   return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
@@ -28,6 +29,8 @@ double time_iteration(Program& program) {
   constexpr std::uint64_t most_iterations = std::uint64_t{1} << 32;
   // Less the cost of one iteration with the kernel's set-up, which can be slow.
   const double base = best_time(3, program, 1);
+  if (const auto turn = program.turn(); turn < most_iterations)
+    return std::max(best_time(6, program, turn) - base, 1.0) / static_cast<double>(turn - 1);
   for (std::uint64_t more = 1; more < most_iterations; more *= 2) {
     const double wanted = std::max(long_enough_ns, base / 2);
     if (timed_run(program, 1 + more) - base < wanted) continue;

@@ -29,8 +29,8 @@ class KernelBenchmarks {
     for (std::size_t i = 0; i < runner_->suite().kernels.size(); ++i) {
       const auto& kernel = runner_->suite().kernels[i];
       if (rows_.kernels[i].status == KernelStatus::skipped) continue;
-      if (kernel.all_cores) {
-        print_message(fmt::format("cat-run: left out {}, which needs all cores", kernel.name));
+      if (kernel.all_cores || kernel.partner) {
+        print_message(fmt::format("cat-run: left out {}, which needs other cores", kernel.name));
         continue;
       }
       // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark owns it
@@ -51,7 +51,7 @@ class KernelBenchmarks {
     // A kernel that crashes, hangs or belies its declaration is found out in a child process.
     if (!kernel.empty() && !row.nanoseconds) runner_->time_and_trace(kernel, rows_);
     if (row.status != KernelStatus::ok) return;
-    program_.emplace(*kernel[0].kernel, kernel[0].code);
+    program_.emplace(*kernel[0].kernel, kernel[0].code, kernel[0].placement);
     program_->warm();
     program_->run(1);
   }
@@ -131,7 +131,7 @@ int run_as_benchmarks(std::span<const std::string> suites, const RunOptions& opt
                                                 other_cpus.size() + 1));
   });
   Recording rows{.kernels = kernel_rows(suite, processor)};
-  const KernelRunner runner(std::move(suite), processor, other_cpus, options, rows);
+  const KernelRunner runner(std::move(suite), processor, cpu, other_cpus, options, rows);
   KernelBenchmarks benchmarks(runner, std::move(rows), join(events, ","));
   benchmarks.register_all();
   const auto matched = settings.json ? run_for_json() : benchmark::RunSpecifiedBenchmarks();

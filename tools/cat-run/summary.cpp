@@ -37,7 +37,8 @@ std::string unconfirmed_tally(const Recording& recording) {
   constexpr std::size_t most_reasons = 5;
   std::map<std::string, std::vector<std::string>> names;
   for (const auto& kernel : recording.kernels) {
-    if (kernel.status == KernelStatus::ok && !kernel.confirmed && !kernel.reason.empty())
+    if (kernel.status == KernelStatus::ok && !kernel.confirmed && !kernel.reason.empty() &&
+        kernel.time_check != TimeCheck::too_fast)
       names[kernel.reason].push_back(kernel.name);
   }
   std::string text;
@@ -49,6 +50,24 @@ std::string unconfirmed_tally(const Recording& recording) {
     text += fmt::format("Unconfirmed: {}: {}\n", first_few(kernels), reason);
   }
   return text;
+}
+
+/// What the clock says of the kernels that declare misses.
+std::string time_tally(const Recording& recording) {
+  std::map<TimeCheck, std::vector<std::string>> names;
+  const RecordedKernel* example = nullptr;
+  for (const auto& kernel : recording.kernels) {
+    if (kernel.status != KernelStatus::ok || !kernel.time_check) continue;
+    names[*kernel.time_check].push_back(kernel.name);
+    if (example == nullptr && kernel.time_check == TimeCheck::too_fast) example = &kernel;
+  }
+  if (names.empty()) return "";
+  auto text = fmt::format("Declared misses: time agrees with those of {}", count_of(names[TimeCheck::agrees].size(), "kernel"));
+  if (const auto& untimed = names[TimeCheck::cannot_tell]; !untimed.empty())
+    text += fmt::format(", and cannot check those of {}: {}", untimed.size(), first_few(untimed));
+  if (example == nullptr) return text + "\n";
+  return text + fmt::format("\nUnconfirmed, and left out of verdicts on misses, as too fast: {}\n  {}: {}\n",
+                            first_few(names[TimeCheck::too_fast]), example->name, example->reason);
 }
 
 std::string kernel_tally(const Recording& recording) {
@@ -63,7 +82,7 @@ std::string kernel_tally(const Recording& recording) {
   if (const auto failed = count(KernelStatus::failed); failed > 0) {
     text += fmt::format("; {} {}", failed, recording.interrupted ? "failed or were not reached" : "FAILED");
   }
-  return text + "\n" + skipped_tally(recording) + unconfirmed_tally(recording);
+  return text + "\n" + skipped_tally(recording) + unconfirmed_tally(recording) + time_tally(recording);
 }
 
 std::string event_tally(const Recording& recording) {
@@ -104,6 +123,11 @@ std::vector<std::string> headings(std::span<const Characteristic> cells, std::st
   return found;
 }
 
+std::string value_text(const Characteristic& cell) {
+  if (!cell.digits) return fmt::format("{:.{}f}", cell.value, cell.value < 1000 ? 1 : 0);
+  return fmt::format("{}", parse_number(fmt::format("{:.{}g}", cell.value, *cell.digits)).value_or(0));
+}
+
 std::string characteristics_text(std::span<const Characteristic> all) {
   std::string text;
   for (const auto& title : headings(all, &Characteristic::title)) {
@@ -121,9 +145,7 @@ std::string characteristics_text(std::span<const Characteristic> all) {
       for (const auto& column : columns) {
         const auto cell = std::ranges::find_if(
             cells, [&](const auto& each) { return each.row == row && each.column == column; });
-        const auto value =
-            cell == cells.end() ? "-" : fmt::format("{:.{}f}", cell->value, cell->value < 1000 ? 1 : 0);
-        text += fmt::format("  {:>{}}", value, width(column));
+        text += fmt::format("  {:>{}}", cell == cells.end() ? "-" : value_text(*cell), width(column));
       }
     }
     text += "\n";
@@ -209,6 +231,8 @@ SummaryJson summary_json(std::span<const FittedRun> runs) {
                                      {"status", name_of(kernel.status)},
                                      {"confirmed", kernel.confirmed},
                                      {"reason", kernel.reason}});
+      if (kernel.time_check)
+        document["kernels"].back()["time_check"] = time_check_names[static_cast<std::size_t>(*kernel.time_check)];
     }
     for (const auto& cache : recording.caches) {
       add_once(

@@ -10,10 +10,6 @@
 namespace catkit {
 namespace {
 
-void add_once(std::vector<std::string>& list, const std::string& item) {
-  if (std::ranges::find(list, item) == list.end()) list.push_back(item);
-}
-
 /// Appends `more` to a column of `before` rows, to make `after`. Either part may be absent.
 template <typename T>
 void append_rows(std::vector<T>& column, const std::vector<T>& more, std::size_t before, std::size_t after,

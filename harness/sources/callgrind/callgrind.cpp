@@ -32,6 +32,14 @@ std::string valgrind_version() { return std::string(trim(run_program({"valgrind"
 /// Valgrind runs neither AVX-512 nor SVE.
 bool beyond_valgrind(std::string_view flag) { return flag.starts_with("avx512") || flag.starts_with("sve"); }
 
+/// What its model lacks for a kernel. Empty if nothing.
+std::string beyond_model(const Kernel& kernel) {
+  const auto lacking = std::ranges::find_if(kernel.features, beyond_valgrind);
+  if (lacking != kernel.features.end()) return *lacking;
+  if (kernel.partner || kernel.memory.node != MemoryNode::local) return "other cores and NUMA nodes";
+  return kernel.memory.fill == MemorySpec::Fill::zeros ? "a TLB" : "";
+}
+
 /// Sizes for a run whose kernels asked for none.
 constexpr Hierarchy plain_model{.l1d = {32768, 32768}, .l1i = {32768, 32768}, .l3 = {1 << 23, 1 << 23}};
 
@@ -231,9 +239,8 @@ std::vector<Simulated> kernels_to_simulate(const KernelRunner& runner, std::vect
   std::vector<const Kernel*> kernels;
   for (const auto& each : runner.working(recording)) {
     auto& row = recording.kernels[each.index];
-    const auto lacking = std::ranges::find_if(each.kernel->features, beyond_valgrind);
-    if (lacking != each.kernel->features.end()) {
-      skip_kernel(row, "callgrind lacks " + *lacking);
+    if (const auto lacking = beyond_model(*each.kernel); !lacking.empty()) {
+      skip_kernel(row, "callgrind lacks " + lacking);
     } else {
       chosen.push_back({each.index, each.kernel, &row});
       kernels.push_back(each.kernel);
@@ -256,10 +263,12 @@ class CallgrindSource : public CpuSource {
   }
 
   [[nodiscard]] bool can_count(const Kernel& kernel) const override {
-    return std::ranges::none_of(kernel.features, beyond_valgrind);
+    return beyond_model(kernel).empty();
   }
 
  private:
+  [[nodiscard]] bool counts_in_runs_of_its_own() const override { return true; }
+
   /// No neighbour shares the model's last level. It is small enough for the widest code to miss it, and large
   /// enough to hold what misses L2.
   [[nodiscard]] Hierarchy counted_caches(const Hierarchy& machine) const override {

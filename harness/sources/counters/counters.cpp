@@ -34,6 +34,8 @@ class CounterSource : public CpuSource {
   }
 
  protected:
+  [[nodiscard]] bool counts_in_runs_of_its_own() const override { return true; }
+
   Recording count(Recording recording) override {
     if (interrupted() != 0) return recording;
     allow_many_descriptors();  // every group stays open throughout

@@ -22,4 +22,21 @@ std::vector<RecordedEvent> in_group_order(std::span<const EventGroup> groups,
   return ordered;
 }
 
+RunOutcome OpenGroups::count_turns(CountedGroup& group, const Work& work, std::uint64_t iterations, std::span<double> counts) {
+  std::ranges::fill(counts, 0);
+  std::vector<double> of_turn(counts.size());
+  auto worst = RunOutcome::clean;
+  for (std::uint64_t turn = 0; turn < work.turns; ++turn) {
+    still_alive();
+    work.before_turn();
+    worst = std::max(worst, group.count([&] { work.run(iterations / work.turns); }, of_turn));
+    std::ranges::transform(counts, of_turn, counts.begin(), std::plus());
+  }
+  return worst;
+}
+
+OpenGroups::Work work_of(const Runnable& kernel, Program& program) {
+  return {[&](std::uint64_t iterations) { program.run(iterations); }, [&] { program.let_partner_work(); }, kernel.turns};
+}
+
 }  // namespace catkit

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "catkit/harness/sandbox/isolation.hpp"
+#include "catkit/harness/run/runner.hpp"
 #include "catkit/harness/sources/counters/counted_group.hpp"
 
 namespace catkit {
@@ -27,13 +27,18 @@ class OpenGroups {
     for (const auto& group : groups) meters_.emplace_back(group.size(), exact_only);
   }
 
-  using Work = std::function<void(std::uint64_t iterations)>;
+  /// A run is counted in equal turns. What comes before each is not counted.
+  struct Work {
+    std::function<void(std::uint64_t iterations)> run;
+    std::function<void()> before_turn = [] {};
+    std::uint64_t turns = 1;
+  };
   using Wanted = std::function<bool(std::size_t group)>;
 
   /// One reading per event, in the order of the groups. Those of a group that is not `wanted` are empty.
-  std::vector<Reading> slopes(const Work& work, const Lengths& lengths, const Wanted& wanted) {
+  std::vector<Reading> slopes(const Work& work, const Lengths& lengths, double good_enough, const Wanted& wanted) {
     return read_each(work, wanted,
-                     [&](const CountedRun& run, std::size_t i) { return meters_[i].measure(run, lengths); });
+                     [&](const CountedRun& run, std::size_t i) { return meters_[i].measure(run, lengths, good_enough); });
   }
 
   /// The same, but the counts of one run.
@@ -48,6 +53,8 @@ class OpenGroups {
   }
 
  private:
+  static RunOutcome count_turns(CountedGroup& group, const Work& work, std::uint64_t iterations, std::span<double> counts);
+
   template <typename Read>
   std::vector<Reading> read_each(const Work& work, const Wanted& wanted, Read read) {
     std::vector<Reading> readings;
@@ -58,8 +65,7 @@ class OpenGroups {
         continue;
       }
       const auto run = [&](std::uint64_t iterations, std::span<double> counts) {
-        still_alive();
-        return group->count([&] { work(iterations); }, counts);
+        return count_turns(*group, work, iterations, counts);
       };
       std::ranges::copy(read(run, i), std::back_inserter(readings));
       group->rest();
@@ -85,5 +91,8 @@ class OpenGroups {
   std::vector<std::optional<CountedGroup>> open_;
   std::vector<SlopeMeter> meters_;
 };
+
+/// The kernel's runs, in turns with its partner.
+OpenGroups::Work work_of(const Runnable& kernel, Program& program);
 
 }  // namespace catkit

@@ -11,9 +11,9 @@ namespace {
 
 /// Whether a kernel does the same when its runs alternate with those of other kernels.
 bool needs_no_preparation(const Kernel& kernel) {
-  return kernel.memory.bytes <= MemorySpec().bytes && kernel.memory.pages != PageSize::huge &&
+  return kernel.memory.bytes <= MemorySpec().bytes && kernel.memory.pages == PageSize::small &&
          kernel.table.count == 0 && kernel.warm_up == 0 && kernel.channel == Channel::none &&
-         !kernel.all_cores;
+         !kernel.all_cores && !kernel.partner && kernel.memory.node == MemoryNode::local;
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ std::vector<RecordedEvent> screen_out_silent(std::span<const RecordedEvent> cand
       auto kernel = shared.begin();
       for (auto& program : programs) program.run(2 + (kernel++)->lengths[0] / divisor);
     };
-    return pack(open.counts(run_all, 0, has_silent));
+    return pack(open.counts({run_all}, 0, has_silent));
   };
   // If that fails, each kernel runs alone, and the one at fault is found.
   const auto ignore = [](const std::string&) {};
@@ -61,7 +61,7 @@ std::vector<RecordedEvent> screen_out_silent(std::span<const RecordedEvent> cand
   }
   const auto screen_alone = [&](const Runnable& kernel, Program& program) {
     program.run(kernel.lengths[2]);  // the warm-up
-    return pack(open.counts([&](std::uint64_t iterations) { program.run(iterations); }, kernel.lengths[0],
+    return pack(open.counts(work_of(kernel, program), kernel.lengths[0],
                             has_silent));
   };
   runner.for_each("screening events", alone, recording, screen_alone,

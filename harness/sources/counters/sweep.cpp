@@ -1,6 +1,7 @@
 #include "catkit/harness/sources/counters/sweep.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "catkit/harness/sandbox/packing.hpp"
@@ -35,6 +36,20 @@ std::set<Cell> rare_unstable_readings(const Recording& recording, std::size_t fi
   return cells;
 }
 
+/// On a kernel for misses, a spread of a third of their tightest tolerance decides as well as none. If an exact
+/// event's reading stays unstable through this, it is measured again later.
+double good_enough(const Runnable& kernel, const Recording& recording) {
+  const auto& expect = recording.kernels[kernel.index].expect;
+  std::optional<double> tightest;
+  for (const auto& quantity : recording.quantities) {
+    const auto count = expect.find(quantity.name);
+    if (!quantity.miss || count == expect.end()) continue;
+    const auto [relative, floor] = quantity.tolerance;
+    tightest = std::min(tightest.value_or(HUGE_VAL), relative * count->second + floor * resolution_of(kernel.lengths));
+  }
+  return tightest.value_or(0) / 3;
+}
+
 }  // namespace
 
 bool Sweep::fits(const EventGroup& group, const Recording& recording) const {
@@ -49,7 +64,7 @@ void Sweep::measure(std::string_view stage, std::span<const EventGroup> groups,
   const auto work = [&](const Runnable& kernel, Program& program) {
     const auto read = [&] {
       program.run(kernel.lengths[2]);  // the warm-up
-      return open.slopes([&](std::uint64_t iterations) { program.run(iterations); }, kernel.lengths,
+      return open.slopes(work_of(kernel, program), kernel.lengths, good_enough(kernel, recording),
                          [&](std::size_t group) { return !wanted || wanted(kernel.index, group); });
     };
     const double run_ns = static_cast<double>(kernel.lengths[2]) * rows[kernel.index].nanoseconds.value_or(0);
