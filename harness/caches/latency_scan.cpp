@@ -1,6 +1,7 @@
 #include "catkit/harness/caches/latency_scan.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <map>
@@ -19,7 +20,7 @@ namespace {
 constexpr std::size_t scan_rounds = 12;
 constexpr std::size_t usual_memory = 256 * mebibyte;
 constexpr std::size_t most_pages = 16384;
-constexpr std::size_t lap_orders = 4;
+constexpr std::size_t lap_orders = 2;
 // More than a first-level TLB holds, while their lines still fit the first cache.
 constexpr std::size_t tlb_test_pages = 256;
 
@@ -49,6 +50,33 @@ void time_probe(SurveyKernel& chase, Probe& probe) {
   if (probe.page_bytes == 0) probe.page_bytes = program.memory().page_bytes();
 }
 
+/// The largest footprint. Memory is never free of other traffic, so its typical time counts, and not its best.
+class MemoryProbe {
+ public:
+  MemoryProbe(SurveyKernel chase, const MemorySpec& memory) : kernel_(std::move(chase.kernel)) {
+    kernel_.memory = memory;
+    program_.emplace(kernel_, chase.code);
+  }
+
+  void sample() {
+    program_.value().run(kernel_.iterations_for(1 << 15));  // brings its page tables back into the caches
+    std::array<double, 15> windows{};
+    for (auto& time : windows) time = time_visit(kernel_, program_.value(), 1);
+    std::ranges::sort(windows);
+    times_.push_back(windows[windows.size() / 2]);
+    std::ranges::sort(times_);
+  }
+
+  [[nodiscard]] double quantile(double share) const {
+    return times_[static_cast<std::size_t>(share * static_cast<double>(times_.size() - 1))];
+  }
+
+ private:
+  Kernel kernel_;
+  std::optional<Program> program_;
+  std::vector<double> times_;  ///< the median of each sample, ascending
+};
+
 /// From `first` to `last`, both powers of two, in `steps(size)` equal steps to each doubling.
 template <typename Steps>
 std::vector<std::size_t> sizes_between(std::size_t first, std::size_t last, Steps steps) {
@@ -75,7 +103,7 @@ Probe page_probe(std::size_t pages, std::size_t line, PageSize size) {
            .stagger = line,
  .orders = lap_orders},
           pages <= 256    ? scan_rounds
-          : pages <= 4096 ? 6
+          : pages <= 4096 ? 4
                           : 2};
 }
 
@@ -116,7 +144,8 @@ double least_walk(std::span<const TlbLevel> levels, std::span<const Probe> paged
 bool needs_more(const LatencyScan& found) {
   const auto& claimed = found.claims.data_bytes;
   const auto levels = found.caches.size();
-  if (levels >= 2 && found.memory_bytes < 8 * found.caches[levels - 2].footprint) return true;
+  // Eight times a cache's size, which timing may overstate by a quarter.
+  if (levels >= 2 && found.memory_bytes < 6.4 * found.caches[levels - 2].footprint) return true;
   return levels >= 2 && levels - 1 < claimed.size() && found.memory_bytes < 4 * claimed.back();
 }
 
@@ -158,23 +187,29 @@ LatencyScan scan_core(int cpu, const std::string& assembler, const Progress& pro
 
   // A footprint's turns are spread over the whole scan, so that no burst of a neighbour's spoils them all.
   SurveyKernel chase("chase", assembler);
+  std::optional<MemoryProbe> memory(std::in_place, chase, packed.back().memory);
   for (std::size_t round = 0; round < scan_rounds; ++round) {
     progress("timing the caches", round, scan_rounds);
+    memory->sample();
     std::size_t turn = round;
     for (const auto probes :
-         {std::span(packed), std::span(paged), std::span(&huge, 1), std::span(&small, 1)}) {
+         {std::span(packed).first(packed.size() - 1), std::span(paged), std::span(&huge, 1), std::span(&small, 1)}) {
       for (auto& probe : probes) {
         if (turn++ % (scan_rounds / probe.rounds) == 0) time_probe(chase, probe);
       }
     }
   }
-  for (;; time_probe(chase, packed.back())) {
+  while (true) {
+    packed.back().nanoseconds = memory->quantile(0.5);
+    found.memory_spread = (memory->quantile(0.8) - memory->quantile(0.2)) / memory->quantile(0.5);
     found.caches =
         find_plateaus(cache_curve(packed), std::max<std::size_t>(found.claims.data_bytes.size(), 3) + 1);
     const auto largest = packed.back().memory.bytes;
     found.memory_bytes = static_cast<double>(largest);
     if (2 * largest > limit || !needs_more(found)) break;
     packed.push_back(cache_probe(2 * largest, line));
+    memory.emplace(chase, packed.back().memory);
+    for (std::size_t round = 0; round < scan_rounds; ++round) memory->sample();
   }
   if (least_memory(found) > found.memory_bytes) found.needed_bytes = least_memory(found);
   found.curve = cache_curve(packed);

@@ -16,6 +16,10 @@ namespace {
 constexpr std::array<double, 3> usual_sizes{32 << 10, 512 << 10, 8 << 20};
 /// No TLB so far has more entries, and timing can miss a last level whose own misses are cheap.
 constexpr double largest_tlb = 4096;
+/// Of a timed size or latency. The clock rate and the placement of pages move the next one from run to run.
+constexpr int repeating_digits = 2;
+/// On a quiet core, memory's times spread by half of this.
+constexpr double steady_spread = 0.1;
 
 bool agrees(double timed, double claimed) { return std::abs(timed - claimed) <= 0.25 * claimed; }
 
@@ -54,9 +58,16 @@ void note_unsteady_size(const LatencyScan& scan, std::size_t level, Recording& r
       size_text(std::ranges::find_if(scan.curve, missed)->footprint), level + 1);
 }
 
+void note_disturbance(const LatencyScan& scan, Recording& recording) {
+  if (scan.memory_spread <= steady_spread) return;
+  recording.disturbed = true;
+  recording.machine.facts["note_disturbed"] =
+      fmt::format("other work disturbed the run: memory's latency varied by {:.0f}% while it was timed", 100 * scan.memory_spread);
+}
+
 void record_caches(const LatencyScan& scan, Recording& recording) {
-  const auto add = [&](const std::string& row, const char* column, double value) {
-    recording.characteristics.push_back({"Caches, by timing", row, column, value, TableRole::caches});
+  const auto add = [&](const std::string& row, const char* column, double value, std::optional<int> digits = repeating_digits) {
+    recording.characteristics.push_back({"Caches, by timing", row, column, value, TableRole::caches, digits});
   };
   const auto found = numbered_levels(scan);
   for (std::size_t level = 0; level < std::max(found, scan.claims.data_bytes.size()); ++level) {
@@ -73,7 +84,7 @@ void record_caches(const LatencyScan& scan, Recording& recording) {
     note_unsteady_size(scan, level, recording);
     add(name, "latency ns", latency);
     add(name, "KiB", bytes / 1024);
-    if (claimed > 0) add(name, "claimed KiB", claimed / 1024);
+    if (claimed > 0) add(name, "claimed KiB", claimed / 1024, std::nullopt);
     if (claimed > 0 && !agrees(bytes, claimed)) {
       recording.machine.facts["note_" + lower(name)] =
           fmt::format("timing finds {} of {} where the system claims {}: it is shared or misreported",
@@ -84,8 +95,10 @@ void record_caches(const LatencyScan& scan, Recording& recording) {
     recording.caveats.push_back(
         fmt::format("the memory available ended the timing at {}, which a cache may hold; ask for {} or more",
                     size_text(scan.memory_bytes), size_text(5 * scan.needed_bytes)));
-  } else if (found > 0)
+  } else if (found > 0) {
     add("memory", "latency ns", scan.caches.back().nanoseconds);
+    note_disturbance(scan, recording);
+  }
   if (found == 0)
     recording.caveats.emplace_back(
         "timing finds no cache, as under an emulator, so no kernel declares cache misses");

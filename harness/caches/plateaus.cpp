@@ -113,12 +113,12 @@ std::vector<Latency> find_plateaus(std::span<const Latency> measured, std::size_
   }
 
   std::vector<Latency> plateaus;
-  for (std::size_t level = 0; level < stretches.size(); ++level) {
+  for (std::size_t level = 0; level + 1 < stretches.size(); ++level) {
     const auto& stretch = stretches[level];
-    const double end =
-        level + 1 < stretches.size() ? end_of(curve, stretch, stretches[level + 1]) : curve.back().footprint;
-    plateaus.push_back({end, curve[stretch.middle()].nanoseconds});
+    plateaus.push_back({end_of(curve, stretch, stretches[level + 1]), curve[stretch.middle()].nanoseconds});
   }
+  // A shared cache still serves a part of footprints several times its size.
+  if (!stretches.empty()) plateaus.push_back(curve.back());
   return plateaus;
 }
 

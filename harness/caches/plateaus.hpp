@@ -14,7 +14,7 @@ struct Latency {
 };
 
 /// The plateaus of `curve`, whose footprints ascend: at most `most`, each with its latency and the footprint
-/// at which it ends. The last one has no end in the curve, and gives the largest footprint instead.
+/// at which it ends. The last one has no end in the curve, so it is the largest footprint and its latency.
 std::vector<Latency> find_plateaus(std::span<const Latency> curve, std::size_t most);
 
 struct TlbLevel {

@@ -15,16 +15,28 @@ constexpr std::size_t widest_block_of_jumps = std::size_t{1} << 26;
 /// No prefetcher remembers so many visits, so a longer chain needs no further order.
 constexpr std::size_t longest_learnt_chain = std::size_t{1} << 20;
 
-/// Puts the nodes in the order of a lap's visits. Node 0 stays first.
-void shuffle_lap(const MemorySpec& spec, std::span<std::uint32_t> order, std::mt19937_64& random) {
+/// Knuth's 64-bit linear congruential generator. A Mersenne twister would take longer than writing the chain.
+struct Draws {
+  std::uint64_t state;
+
+  std::size_t below(std::size_t limit) {
+    state = state * 6364136223846793005 + 1442695040888963407;
+    return (state >> 32) * limit >> 32;
+  }
+};
+
+/// Puts the nodes in the order of a lap's visits, by a Fisher-Yates shuffle. Node 0 stays first.
+/// A later lap keeps each node in its quarter, so that nearly all the others still come between two visits.
+void shuffle_lap(const MemorySpec& spec, std::size_t lap, std::span<std::uint32_t> order, Draws& random) {
   if (spec.order == Order::sequential) return;
-  auto bytes = spec.block == 0 ? spec.bytes : spec.block;
+  auto bytes = spec.block != 0 ? spec.block : lap > 0 ? spec.bytes / 4 : spec.bytes;
   if (spec.fill == MemorySpec::Fill::jumps && spec.bytes > 2 * widest_block_of_jumps)
     bytes = std::min(bytes, widest_block_of_jumps);
   const auto block = std::max<std::size_t>(bytes / spec.stride, 1);
   for (std::size_t first = 0; first < order.size(); first += block) {
-    std::shuffle(order.data() + std::max<std::size_t>(first, 1),
-                 order.data() + std::min(first + block, order.size()), random);
+    const auto start = std::max<std::size_t>(first, 1);
+    for (auto at = start; at < std::min(first + block, order.size()); ++at)
+      std::swap(order[at], order[start + random.below(at - start + 1)]);
   }
 }
 
@@ -87,11 +99,11 @@ void generate(const MemorySpec& spec, std::string_view arch, std::uint64_t one, 
   const auto write_node = arch == "x86_64" ? write_x86_node : write_arm_node;
   std::vector<std::uint32_t> order(spec.nodes());
   std::iota(order.begin(), order.end(), 0);
-  std::mt19937_64 random(order.size());
+  Draws random{order.size()};
   // Written in the order of the visits, so that the caches are left as the end of a lap leaves them.
   std::size_t from = 0;
   for (std::size_t lap = 0, laps = orders_of(spec); lap < laps; ++lap) {
-    shuffle_lap(spec, order, random);
+    shuffle_lap(spec, lap, order, random);
     for (std::size_t visit = 1; visit <= order.size(); ++visit) {
       const auto to =
           visit == order.size() ? (lap + 1) % laps * 8 : node_offset(spec, order[visit]) + lap * 8;

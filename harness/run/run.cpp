@@ -18,7 +18,7 @@ Recording empty_recording(const Suite& suite, const RunTarget& target) {
   auto recording = target.header;
   const auto& arch = recording.machine.arch;
   recording.suite = suite.name;
-  recording.disturbed = false;
+  recording.disturbed = recording.disturbed.value_or(false);
   recording.quantities = suite.wanted;
   recording.kernels = kernel_rows(suite, target.processor, arch);
   return recording;

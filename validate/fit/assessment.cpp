@@ -230,6 +230,7 @@ class Assessor {
     if (!quantity_.untested.empty())
       result_.gaps.insert(result_.gaps.begin(),
                           "its meaning needs kernels that did not run: " + first_few(quantity_.untested));
+    if (!quantity_.lacks.empty()) result_.caveats.push_back("not tested with: " + join(quantity_.lacks));
     const auto silent = never_fired(target_, formula_.names());
     if (silent.empty()) return;
     result_.caveats.push_back("no kernel fired these, so their weights are unknown: " + first_few(silent));

@@ -147,14 +147,18 @@ std::string why_entry_stays(const PmuPresets& block, const Preset& entry, const 
   }
   const auto formula = substituted(entry.formula, observed);
   const auto terms = formula.terms();
+  auto untried = fitted.lacks;
+  std::erase_if(untried, [&](const auto& part) { return has_name(entry.lacks, part); });
+  const auto narrower = untried.empty() ? "" : "the new formula was not tested with " + join(untried);
   if (quantity == nullptr || (absent.empty() && terms &&
                               std::ranges::is_permutation(*terms, fitted.formula.terms().value_or(*terms))))
-    return "";
+    return entry.evidence == Evidence::measured ? narrower : "";
   const auto assessment = assess_formula(make_target(observations, *quantity), formula);
   const bool refuted = assessment.judgement.missed > 0 || assessment.negative;
   if (absent.empty()) return refuted ? "" : "no kernel refutes it";
-  // A suite spans the quantity's meaning, so its formula is better than one that cannot be judged.
-  if (observations.source != Origin::imported) return "";
+  // A suite spans the quantity's meaning, so its formula is better than one that cannot be judged, unless
+  // the machine lacks a part of that meaning.
+  if (observations.source != Origin::imported) return narrower;
   // A table's is better than a mere guess at the event, but may lack the terms that its kernels never fired.
   if (refuted && entry.evidence == Evidence::unstated && observed.size() == 1) return "";
   return "there are no readings of " + first_few(absent);
@@ -188,6 +192,9 @@ PresetTable fitted_table(const Observations& observations, std::span<const Fit> 
     const bool verified = fit.verdict == Verdict::verified;
     if (!verified && (fit.verdict != Verdict::approximate || least == Evidence::measured)) continue;
     const auto* quantity = find_quantity(observations, fit.quantity);
+    const auto lacks = quantity != nullptr ? quantity->lacks : std::vector<std::string>{};
+    // In use, this table goes before the shipped one, whose formula is for the whole meaning.
+    if (!lacks.empty() && quantity->shipped && !fit.shipped) continue;
     Preset preset{.name = fit.preset.empty() ? fit.quantity : fit.preset,
                   .formula = Formula::sum(fit.terms),
                   .description = quantity != nullptr ? quantity->description : "",
@@ -197,7 +204,8 @@ PresetTable fitted_table(const Observations& observations, std::span<const Fit> 
                   .kernels = fit.kernels,
                   .together = fit.together,
                   .caveats = fit.caveats,
-                  .conditions = conditions_of(observations)};
+                  .conditions = conditions_of(observations),
+ .lacks = lacks};
     if (!verified) preset.caveats.insert(preset.caveats.begin(), fit.reason);
     if (fit.shipped && fit.shipped->outcome != ShippedVerdict::Outcome::refuted)
       std::ranges::copy(fit.shipped->formula.caveats, std::back_inserter(preset.caveats));

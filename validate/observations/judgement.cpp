@@ -248,6 +248,8 @@ FitTarget make_target(const Observations& observations, const ObservedQuantity& 
       row.allowed = std::max(row.allowed, quantity.strays->rate * made);
     }
     row.allowed += (quantity.tolerance.relative + rounding) * std::abs(row.expected);
+    if (const auto& leeway = target.kernel(row).leeway; leeway.contains(quantity.name))
+      row.allowed += leeway.at(quantity.name);
     row.share = 1 / repeats[target.kernel(row).original];
   }
   target.runs = std::ranges::count(runs, true);

@@ -70,7 +70,9 @@ std::vector<std::string> open_gaps(std::span<const Observations> runs, const std
     for (const auto& gap : quantity->untested) add_once(gaps, gap);
     for (const auto& kernel : run.kernels) {
       tested.insert(kernel.name);
-      if (std::ranges::count(quantity->untested, kernel.family) == 0) tested.insert(kernel.family);
+      for (const auto* group : {&kernel.family, &kernel.part}) {
+        if (std::ranges::count(quantity->untested, *group) == 0) tested.insert(*group);
+      }
     }
   }
   std::erase_if(gaps, [&](const std::string& gap) { return tested.contains(gap); });
@@ -94,6 +96,8 @@ void append_run(Observations& all, Observations run) {
   join_columns(all.quantities, run.quantities, [&](ObservedQuantity& quantity, const ObservedQuantity& twin) {
     auto expected = std::move(quantity.expected);
     append_rows(expected, twin.expected, before, after, not_known);
+    if (quantity.requested && twin.requested && !twin.name.empty())
+      std::erase_if(quantity.lacks, [&](const auto& part) { return std::ranges::count(twin.lacks, part) == 0; });
     // The first run that was made for it defines it.
     if (quantity.name.empty() || (!quantity.requested && twin.requested && !twin.name.empty()))
       quantity = twin;

@@ -40,6 +40,7 @@ ObservedQuantity observe_quantity(const Recording& recording, const Quantity& de
   if (const auto lacking = recording.untested.find(quantity.name); lacking != recording.untested.end()) {
     quantity.untested = lacking->second;
   }
+  if (recording.lacks && recording.lacks->contains(quantity.name)) quantity.lacks = recording.lacks->at(quantity.name);
   for (const auto& shipped : recording.shipped.value_or(std::vector<ShippedFormula>{})) {
     if (shipped.quantity == quantity.name) quantity.shipped = shipped;
   }
@@ -86,6 +87,8 @@ Observations observe(const Recording& recording) {
     if (kernel.status != KernelStatus::ok) continue;
     result.kernels.push_back(
         {kernel.name, kernel.family, kernel.edges, kernel.held_out, kernel.resolution, kernel.parameters});
+    result.kernels.back().part = kernel.part.value_or("");
+    if (kernel.leeway) result.kernels.back().leeway = *kernel.leeway;
     for (const auto& [name, count] : kernel.expect) declared.insert(name);
     for (std::size_t i = 0; i < result.events.size(); ++i) {
       const Reading silent{.value = 0, .status = Status::counted};

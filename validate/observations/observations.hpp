@@ -29,6 +29,8 @@ struct ObservedKernel {
   /// One row for all the repeats and sizes of a kernel, which are one piece of evidence.
   std::size_t distinct = 0;
   double length = 0;  ///< of the run, in a CSV table, where its largest reading stands for it
+  std::string part;  ///< as in Kernel
+  std::map<std::string, double> leeway;  ///< by quantity: how far silicon may rightly differ from the expected count
 };
 
 struct ObservedEvent : RecordedEvent {
@@ -49,6 +51,7 @@ struct ObservedQuantity : Quantity {
   std::vector<double> expected;  ///< per row; NaN where it is unknown
   /// Families and kernels that its meaning needs and that could have run, but did not.
   std::vector<std::string> untested;
+  std::vector<std::string> lacks;  ///< parts of its meaning that no kernel could exercise on the machine
   bool requested = true;           ///< false if kernels declare it but no suite asked for it
   std::optional<double> absolute;  ///< if set, the floor on every row, in the unit of the readings
   std::optional<ShippedFormula> shipped;

@@ -1,11 +1,13 @@
 #include "catkit/tests/pmu/simulator/core/kernels.hpp"
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -48,6 +50,8 @@ struct Kernel {
   void (*run)(Call*) = nullptr;
   std::map<std::uintptr_t, std::size_t> missing;  ///< the instructions that no-ops replace just now
   std::map<const Core*, std::optional<Profile>> profiles;
+  std::optional<std::size_t> chained_loads;
+  std::optional<Holding> holding;
 };
 
 auto& kernels() {
@@ -60,18 +64,6 @@ Kernel* kernel_at(std::uintptr_t address) {
   return after != kernels().begin() && std::prev(after)->second.code.holds(address)
              ? &std::prev(after)->second
              : nullptr;
-}
-
-auto& data_ranges() {
-  static auto* const ranges = new std::map<std::uintptr_t, std::size_t>;
-  return *ranges;
-}
-
-std::size_t footprint_at(std::uintptr_t address) {
-  const auto after = data_ranges().upper_bound(address);
-  if (after == data_ranges().begin()) return 0;
-  const auto [start, size] = *std::prev(after);
-  return address - start < size ? size : 0;
 }
 
 void overwrite(const Code& code, std::uintptr_t address, const void* bytes, std::size_t size) {
@@ -111,13 +103,13 @@ Trace trace_of(const Kernel& kernel, Call call, std::uint64_t iterations, const 
   ours.sa_flags = SA_SIGINFO;
   ::sigaction(SIGTRAP, &ours, &theirs);
   // What carries on from run to run is a place in the kernel's data, or the state of a random generator.
-  if (footprint_at(call.carry) == 0 && call.carry >> 47 != 0) call.carry = 1;
+  if (region_at(call.carry) == nullptr && call.carry >> 47 != 0) call.carry = 1;
   call.iterations = iterations;
   call.flags = trap_flag;
   kernel.run(&call);
   ::sigaction(SIGTRAP, &theirs, nullptr);
   stepping = nullptr;
-  return decode_trace(state.steps, kernel.code, core, footprint_at);
+  return decode_trace(state.steps, kernel.code, core);
 }
 
 /// One iteration shows straight code. Branches need more, and many more if they follow no pattern.
@@ -128,7 +120,10 @@ std::optional<Profile> profile_of(const Kernel& kernel, const Call& call, const 
                                  [&](const Executed& each) { return each.signals[signal] != 0; });
   };
   const auto length = trace.instructions.size();
-  if (length > 0 && count(conditional) + count(indirect) > 1) {
+  // So do misses, where one access brings in what the next ones need.
+  if (count(l1_fill) + count(tlb_miss) > 0) {
+    trace = trace_of(kernel, call, 13 + (count(l1_fill) > 0 ? 12'000 : 4'000) / length, core);
+  } else if (length > 0 && count(conditional) + count(indirect) > 1) {
     trace = trace_of(kernel, call, 13, core);
     if (count(mispredicted) > 0) trace = trace_of(kernel, call, 13 + 8'000 / length, core);
   }
@@ -140,8 +135,8 @@ std::optional<Profile> profile_of(const Kernel& kernel, const Call& call, const 
 std::optional<Profile> stored_profile(const Kernel& kernel, const Call& call, const Core& core) {
   std::string key(kernel.code.bytes.begin(), kernel.code.bytes.end());
   for (const void* data : {call.memory, call.table}) {
-    const auto size = footprint_at(reinterpret_cast<std::uintptr_t>(data));
-    if (size > 0) key.append(static_cast<const char*>(data), 4096).append(std::to_string(size));
+    if (const auto* region = region_at(reinterpret_cast<std::uintptr_t>(data)))
+      key.append(static_cast<const char*>(data), 4096).append(region->key());
   }
   const auto path = state_file + std::to_string(std::hash<std::string>()(key + core.name));
   if (std::ostringstream stored; stored << std::ifstream(path).rdbuf()) return Profile(stored.view(), core);
@@ -150,8 +145,28 @@ std::optional<Profile> stored_profile(const Kernel& kernel, const Call& call, co
   return profile;
 }
 
+thread_local long clock_correction_ns = 0;
+
+/// Notes a partner's turn. Gives the model's time for a chase, and 0 for any other run.
+double note_use_of_memory(Kernel& kernel, const Call& call, const Core& core) {
+  auto* region = region_at(reinterpret_cast<std::uintptr_t>(call.memory));
+  if (region == nullptr) return 0;
+  if (call.iterations == 0) {
+    if (!kernel.holding) kernel.holding = holding_of_partner(kernel.code, core);
+    region->held = kernel.holding.value();
+    region->holder = ::sched_getcpu();
+    return 0;
+  }
+  // Reading memory that a kernel has yet to touch would spare it a page fault.
+  if (!kernel.chained_loads) kernel.chained_loads = chained_loads(kernel.code, core);
+  const auto loads = call.iterations * kernel.chained_loads.value();
+  return loads > 0 ? static_cast<double>(loads) * chain_latency(*region) : 0;
+}
+
 /// Takes the place of a kernel's entry.
 [[gnu::force_align_arg_pointer]] void run_kernel(Call* call) {
+  clock_correction_ns = 0;
+  const auto entered = std::chrono::steady_clock::now();
   std::optional<MachineLock> lock(std::in_place);
   auto& kernel = *kernel_at(reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)));
   if ((call->flags & trap_flag) != 0) {  // catkit's tracer must see the real instructions
@@ -161,15 +176,17 @@ std::optional<Profile> stored_profile(const Kernel& kernel, const Call& call, co
   auto& thread = this_thread();
   thread.catch_up(false);
   const auto& core = thread.core();
-  const bool counted = thread.is_counted();
+  const bool counted = thread.is_counted() && call->iterations > 0;
+  const double modelled_ns = note_use_of_memory(kernel, *call, core);
   if (counted && !kernel.profiles.contains(&core))
     kernel.profiles[&core] = stored_profile(kernel, *call, core);
   lock.reset();
 
   const auto start = std::chrono::steady_clock::now();
   kernel.run(call);
-  if (!counted) return;
   const auto nanoseconds = (std::chrono::steady_clock::now() - start).count();
+  if (modelled_ns > 0) clock_correction_ns = std::lround(modelled_ns) - (std::chrono::steady_clock::now() - entered).count();
+  if (!counted) return;
   lock.emplace();
   // A kernel whose iterations are too long to step passes for ordinary code.
   if (auto& profile = kernel.profiles[&core])
@@ -207,12 +224,7 @@ void note_code(void* start, std::size_t size) {
   std::memcpy(entry + 2, &hook, sizeof hook);
 }
 
-void note_data(void* start, std::size_t size) {
-  const MachineLock lock;
-  const auto address = reinterpret_cast<std::uintptr_t>(start);
-  data_ranges().erase(data_ranges().lower_bound(address), data_ranges().lower_bound(address + size));
-  data_ranges()[address] = size;
-}
+long take_clock_correction() { return std::exchange(clock_correction_ns, 0); }
 
 bool skip_missing_instruction(ucontext_t& context) {
   const MachineLock lock;

@@ -1,12 +1,12 @@
 #include "catkit/tests/pmu/simulator/core/trace.hpp"
 
 #include <Zydis/Zydis.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <map>
 #include <optional>
-#include <set>
+
+#include "catkit/harness/kernel/frame.hpp"
 
 namespace catkit::simulator {
 namespace {
@@ -20,6 +20,7 @@ struct Decoded {
   std::uintptr_t target = 0;  ///< of a direct branch
   bool stops = false;         ///< the front end goes no further
   bool system_call = false;
+  bool flushes = false;
 };
 
 int whole_register(ZydisRegister reg) {
@@ -106,6 +107,7 @@ class Decoder {
     if (signals[zmm] + signals[ymm] != 0) signals[xmm] = 0;
     if (core_.no_access(signals) != 0) signals[loads] = signals[stores] = 0;
     decoded.system_call = raw.mnemonic == ZYDIS_MNEMONIC_SYSCALL;
+    decoded.flushes = raw.mnemonic == ZYDIS_MNEMONIC_CLFLUSH || raw.mnemonic == ZYDIS_MNEMONIC_CLFLUSHOPT;
     decoded.stops = (signals[branch] != 0 && !direct) || decoded.system_call ||
                     raw.mnemonic == ZYDIS_MNEMONIC_UD2 || raw.mnemonic == ZYDIS_MNEMONIC_INT3;
     return decoded;
@@ -127,32 +129,21 @@ std::uintptr_t expected_target(const std::vector<std::uintptr_t>& targets) {
   return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
 }
 
-/// A line that the trace has not touched before comes from the level that holds its whole footprint.
-class Caches {
- public:
-  explicit Caches(const Footprint& footprint) : footprint_(footprint) {}
+std::uintptr_t address_of(const ZydisDecodedOperandMem& memory, const Step& step) {
+  const auto value = [&](ZydisRegister reg) -> std::uint64_t {
+    const int number = whole_register(reg) - ZYDIS_REGISTER_RAX;
+    return number >= 0 && number < 16 ? step.registers[number] : 0;
+  };
+  return value(memory.base) + value(memory.index) * memory.scale + memory.disp.value;
+}
 
-  void access(const ZydisDecodedOperandMem& memory, const Step& step, Executed& executed) {
-    auto& signals = executed.signals;
-    const auto value = [&](ZydisRegister reg) -> std::uint64_t {
-      const int number = whole_register(reg) - ZYDIS_REGISTER_RAX;
-      return number >= 0 && number < 16 ? step.registers[number] : 0;
-    };
-    const auto address = value(memory.base) + value(memory.index) * memory.scale + memory.disp.value;
-    const int word = first_word + static_cast<int>(address / 8 % (operand_count - first_word));
-    if (signals[loads] != 0) executed.address_sources.push_back(word);
-    if (signals[stores] != 0) executed.results.push_back(word);
-    if (signals[loads] + signals[stores] == 0 || !lines_.insert(address / 64).second) return;
-    static const std::array sizes{::sysconf(_SC_LEVEL1_DCACHE_SIZE), ::sysconf(_SC_LEVEL2_CACHE_SIZE),
-                                  ::sysconf(_SC_LEVEL3_CACHE_SIZE)};
-    for (std::size_t level = 0; level < sizes.size(); ++level)
-      signals[l1_miss + level] = static_cast<long>(footprint_(address)) > sizes[level];
-  }
-
- private:
-  const Footprint& footprint_;
-  std::set<std::uint64_t> lines_;
-};
+void add_access(std::uintptr_t address, Caches& caches, Executed& executed) {
+  auto& signals = executed.signals;
+  const int word = first_word + static_cast<int>(address / 8 % (operand_count - first_word));
+  if (signals[loads] != 0) executed.address_sources.push_back(word);
+  if (signals[stores] != 0) executed.results.push_back(word);
+  if (signals[loads] + signals[stores] != 0) caches.access(address, signals);
+}
 
 /// One step for each instruction: a string instruction traps at each repetition, and a system call not at
 /// all.
@@ -172,8 +163,7 @@ std::vector<Step> one_step_each(std::span<const Step> steps, Decoder& decoder) {
 
 }  // namespace
 
-Trace decode_trace(std::span<const Step> raw_steps, const Code& code, const Core& core,
-                   const Footprint& footprint) {
+Trace decode_trace(std::span<const Step> raw_steps, const Code& code, const Core& core) {
   Decoder decoder(code, core);
   auto steps = one_step_each(raw_steps, decoder);
   std::vector<std::size_t> ends;  // of the iterations
@@ -192,7 +182,10 @@ Trace decode_trace(std::span<const Step> raw_steps, const Code& code, const Core
   for (const auto& [address, list] : targets) expected[address] = expected_target(list);
 
   Trace trace{.iterations = ends.size() - 1};
-  Caches caches(footprint);
+  Caches caches;
+  for (const auto& step : steps) {
+    if (const auto& memory = decoder.at(step.address).memory) caches.foresee(address_of(*memory, step));
+  }
   std::vector<std::uintptr_t> return_stack;
   for (std::size_t i = 0; i < ends.back(); ++i) {
     const auto& decoded = decoder.at(steps[i].address);
@@ -205,7 +198,8 @@ Trace decode_trace(std::span<const Step> raw_steps, const Code& code, const Core
       predicted = return_stack.back();
       return_stack.pop_back();
     }
-    if (decoded.memory) caches.access(*decoded.memory, steps[i], executed);
+    caches.fetch(steps[i].address, signals);
+    if (decoded.memory) add_access(address_of(*decoded.memory, steps[i]), caches, executed);
     if (i < ends[0]) continue;
     signals[taken] =
         signals[branch] != 0 && (signals[conditional] == 0 || next != steps[i].address + decoded.length);
@@ -226,7 +220,29 @@ Trace straight_trace(const Code& code, const Core& core) {
     for (auto address = code.loop_start; address < code.loop_end; address += decoder.at(address).length)
       steps.push_back({address});
   }
-  return decode_trace(steps, code, core, [](std::uintptr_t) { return 0; });
+  return decode_trace(steps, code, core);
+}
+
+std::size_t chained_loads(const Code& code, const Core& core) {
+  Decoder decoder(code, core);
+  std::size_t count = 0;
+  for (auto address = code.loop_start; address < code.loop_end; address += decoder.at(address).length) {
+    const auto& decoded = decoder.at(address);
+    if (decoded.memory && decoded.memory->base == ZYDIS_REGISTER_R14 && decoded.executed.signals[loads] != 0) ++count;
+  }
+  return count;
+}
+
+Holding holding_of_partner(const Code& code, const Core& core) {
+  Decoder decoder(code, core);
+  auto holding = Holding::shared;
+  for (auto address = code.base + sizeof(SectionHeader); address < code.loop_start; address += decoder.at(address).length) {
+    const auto& decoded = decoder.at(address);
+    if (!decoded.memory || decoded.memory->base == ZYDIS_REGISTER_RSP) continue;
+    if (decoded.flushes) holding = Holding::clean;
+    if (decoded.executed.signals[stores] != 0) holding = Holding::modified;
+  }
+  return holding;
 }
 
 std::size_t extension_length(std::uintptr_t address) {

@@ -3,10 +3,10 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <vector>
 
+#include "catkit/tests/pmu/simulator/core/memory.hpp"
 #include "catkit/tests/pmu/simulator/model/model.hpp"
 
 namespace catkit::simulator {
@@ -44,15 +44,17 @@ struct Trace {
   std::size_t iterations = 0;
 };
 
-/// The size of the data that an address lies in.
-using Footprint = std::function<std::size_t(std::uintptr_t address)>;
-
 /// The whole iterations among `steps`, but for the first, which is a warm-up.
-Trace decode_trace(std::span<const Step> steps, const Code& code, const Core& core,
-                   const Footprint& footprint);
+Trace decode_trace(std::span<const Step> steps, const Code& code, const Core& core);
 
 /// The loop, with no branch taken but its last.
 Trace straight_trace(const Code& code, const Core& core);
+
+/// The loads in the loop whose address is r14, which carries a chase.
+std::size_t chained_loads(const Code& code, const Core& core);
+
+/// What the partner's code, which stands before the loop, does to the lines.
+Holding holding_of_partner(const Code& code, const Core& core);
 
 /// The length of the instruction if it belongs to a vector extension, which a host may lack. Otherwise 0.
 std::size_t extension_length(std::uintptr_t address);

@@ -32,6 +32,8 @@ Runs a command on a simulated PMU. A model is a name in tests/pmu/models, or a f
   --host-holds-counter  the last counter runs but reads zero, as it can in a virtual machine
   --paranoid N          perf_event_paranoid, for a user with no privileges
   --first-open-ms N     how long the machine's first hardware event takes to open (0)
+  --nodes N             NUMA nodes, each a socket (1)
+  --last-caches N       last-level caches in each node (1)
   --no-tables           hides the shipped preset tables
   --log FILE            gets a line for each first open, rdpmc and counted run of a kernel
 )";
@@ -99,6 +101,16 @@ void describe_machine(const Model& model, const Settings& settings) {
   }
 }
 
+/// Deals the host's CPUs out to the last-level caches, in order.
+void describe_topology(const Model& model, Settings& settings) {
+  const auto caches = settings.nodes * settings.caches_per_node;
+  settings.cpus_per_cache = (static_cast<int>(::sysconf(_SC_NPROCESSORS_CONF)) + caches - 1) / caches;
+  const auto [l1, l2, l3] = model.cache_bytes;
+  const auto tree = fmt::format("pack:{} [numa(memory=64GB)] l3:{}(size={}) l2:{}(size={}) l1d:1(size={}) l1i:1(size=32768) core:1 pu:1",
+                                settings.nodes, settings.caches_per_node, l3, settings.cpus_per_cache, l2, l1);
+  ::setenv("HWLOC_SYNTHETIC", tree.c_str(), 1);
+}
+
 /// Simulated counts must not get among the shipped results, so cat-run has to write elsewhere.
 void protect_results(bool hide) {
   const fs::path results = CATKIT_SOURCE_DIR "/results";
@@ -143,6 +155,7 @@ void trap_system_calls() {
   trap(SYS_read, 0, first_descriptor, INT32_MAX);
   trap(SYS_ioctl, 0, first_descriptor, INT32_MAX);
   trap(SYS_mmap, 4, first_descriptor, INT32_MAX);
+  trap(SYS_mbind, 2, 0, UINT32_MAX);
   trap(SYS_perf_event_open, 1, 0, UINT32_MAX);
   program.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
   const sock_fprog filter{static_cast<unsigned short>(program.size()), program.data()};
@@ -157,13 +170,13 @@ void prepend(const char* variable, const std::string& value) {
 }
 
 int launch(int argc, char** argv) {
-  const std::array<option, 9> options{{{"seed", 1, nullptr, 's'},
+  const std::array<option, 11> options{{{"seed", 1, nullptr, 's'},
                                        {"disturb", 1, nullptr, 'd'},
                                        {"watchdog", 0, nullptr, 'w'},
                                        {"host-holds-counter", 0, nullptr, 'h'},
                                        {"paranoid", 1, nullptr, 'p'},
                                        {"first-open-ms", 1, nullptr, 'f'},
-                                       {"no-tables", 0, nullptr, 'n'},
+                                       {"nodes", 1, nullptr, 'N'}, {"last-caches", 1, nullptr, 'C'}, {"no-tables", 0, nullptr, 'n'},
                                        {"log", 1, nullptr, 'l'}}};
   Settings settings{.privileged = ::geteuid() == 0};
   bool hide_tables = false;
@@ -176,6 +189,8 @@ int launch(int argc, char** argv) {
     if (letter == 'p') settings.paranoid = std::stoi(optarg);
     if (letter == 'p') settings.privileged = false;
     if (letter == 'f') settings.first_open_ms = std::stoi(optarg);
+    if (letter == 'N') settings.nodes = std::max(1, std::stoi(optarg));
+    if (letter == 'C') settings.caches_per_node = std::max(1, std::stoi(optarg));
     if (letter == 'n') hide_tables = true;
     if (letter == 'l') fs::absolute(optarg).string().copy(settings.log.data(), settings.log.size() - 1);
   }
@@ -194,6 +209,7 @@ int launch(int argc, char** argv) {
   const auto host = "simulated-" + file.stem().string();
   require(::sethostname(host.data(), host.size()) == 0, "name the host");
   describe_machine(simulated, settings);
+  describe_topology(simulated, settings);
   protect_results(hide_tables);
   create_state(settings);
   ::setenv("LIBPFM_FORCE_PMU", simulated.libpfm.c_str(), 1);

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "catkit/tests/pmu/simulator/core/kernels.hpp"
+#include "catkit/tests/pmu/simulator/core/memory.hpp"
 #include "catkit/tests/pmu/simulator/linux/perf_event.hpp"
 #include "catkit/tests/pmu/simulator/linux/thread.hpp"
 
@@ -34,6 +35,10 @@ long system_call(int number, const greg_t* registers) {
   if (number == SYS_read && !is_event(descriptor))
     return read_file(descriptor, reinterpret_cast<void*>(b), c);  // it may wait, so it must not hold the lock
   const MachineLock lock;
+  if (number == SYS_mbind) {  // catkit binds memory only to a node that is not its own
+    if (auto* region = region_at(a)) region->remote = true;
+    return 0;
+  }
   this_thread().catch_up(true);
   const long result = number == SYS_read    ? read_event(descriptor, reinterpret_cast<void*>(b), c)
                       : number == SYS_ioctl ? control_event(descriptor, static_cast<unsigned>(b), c)
@@ -173,10 +178,23 @@ CATKIT_INTERPOSED int mprotect(void* start, std::size_t size, int protection) no
   return static_cast<int>(::syscall(SYS_mprotect, start, size, protection));
 }
 
-/// catkit advises on the pages of each kernel's data, and last on just the part that it uses.
 CATKIT_INTERPOSED int madvise(void* start, std::size_t size, int advice) noexcept {
-  if (started && advice >= MADV_HUGEPAGE) note_data(start, size);
+  if (started && advice >= MADV_HUGEPAGE) note_advice(start, size, advice);
   return static_cast<int>(::syscall(SYS_madvise, start, size, advice));
+}
+
+CATKIT_INTERPOSED int munmap(void* start, std::size_t size) noexcept {
+  if (started) note_unmapping(start, size);
+  return static_cast<int>(::syscall(SYS_munmap, start, size));
+}
+
+CATKIT_INTERPOSED int clock_gettime(clockid_t clock, timespec* time) noexcept {
+  static const auto next = CATKIT_NEXT(clock_gettime);
+  const int result = next(clock, time);
+  if (result != 0 || clock != CLOCK_MONOTONIC) return result;
+  const long nanoseconds = time->tv_sec * 1'000'000'000 + time->tv_nsec + take_clock_correction();
+  *time = {nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
+  return 0;
 }
 
 /// The work so far belongs to the core type that the thread leaves.

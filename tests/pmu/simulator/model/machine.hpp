@@ -28,6 +28,9 @@ struct Settings {
   bool host_holds_counter = false;
   double disturbed_share = 0;
   int first_open_ms = 0;
+  int nodes = 1;
+  int caches_per_node = 1;  ///< of the last level
+  int cpus_per_cache = 1;
 };
 
 /// A hardware event. The first of a group stands for the group.

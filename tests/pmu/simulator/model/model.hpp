@@ -99,6 +99,7 @@ struct Model {
   std::string flags;
   std::string libpfm;  ///< the table that libpfm4 would pick
   std::vector<Core> cores;
+  std::array<double, 3> cache_bytes{};  ///< for data, by level
 
   /// The processors are divided evenly among the core types, in order.
   [[nodiscard]] std::size_t core_of(int cpu) const;

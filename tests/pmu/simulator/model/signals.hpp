@@ -28,9 +28,22 @@ enum Signal : std::size_t {
   xmm,  ///< its widest vector register
   ymm,
   zmm,
-  l1_miss,
+  l1_miss,  ///< these three are shares, of its access to data
   l2_miss,
   l3_miss,
+  peer,           ///< another core supplies the line
+  peer_modified,  ///< and has modified it
+  upgrade,        ///< a store to a line that another core holds too
+  remote,         ///< the line comes from another NUMA node
+  first_tlb_miss,
+  tlb_miss,
+  huge_page,
+  contiguous_page,
+  fetch_miss,  ///< its own line had not been fetched ahead
+  l1_fill,     ///< lines fetched, with those after its own
+  l2_fill,     ///< those of them that missed L2
+  l3_fill,
+  fetch_tlb_miss,
   // Of a cycle.
   cycles,
   slots,   ///< the issue width
@@ -43,7 +56,7 @@ enum Signal : std::size_t {
   built_in_signals,
 };
 
-using Signals = std::array<float, 128>;
+using Signals = std::array<float, 160>;
 
 /// A sum of products, written "2 fma double + add - sub". `!name` is 1 less the signal.
 class SignalFormula {
