@@ -28,7 +28,7 @@ struct CacheGroup {
   int ways = 0;            ///< 0 if unknown, -1 if fully associative
   int cores = 0;           ///< that share one
   int count = 0;
-  CpuList cpus;  ///< of them all
+  CpuList cpus;               ///< of them all
   std::vector<CpuList> each;  ///< the processors of each one; recordings do not keep these
 
   /// L1d, L1i, L2 and so on.

@@ -52,6 +52,6 @@ int main() {
   const double resumed = compare_runs("resumed", chase);
   chase.setup.text = host_arch == "x86_64" ? "mov r14, rdi" : "mov x27, x0";
   compare_runs("restarted", chase);
-  // The survey's own figure is the best of a few runs only, and its footprint has twice the lines.
+  // The survey's figure is a median, and its footprint has twice the lines.
   return resumed > 0.7 * memory ? 0 : 1;
 }

@@ -50,7 +50,8 @@ void time_probe(SurveyKernel& chase, Probe& probe) {
   if (probe.page_bytes == 0) probe.page_bytes = program.memory().page_bytes();
 }
 
-/// The largest footprint. Memory is never free of other traffic, so its typical time counts, and not its best.
+/// The largest footprint. Memory is never free of other traffic, so its typical time counts, and not its
+/// best.
 class MemoryProbe {
  public:
   MemoryProbe(SurveyKernel chase, const MemorySpec& memory) : kernel_(std::move(chase.kernel)) {
@@ -90,7 +91,12 @@ Probe cache_probe(std::size_t bytes, std::size_t line) {
                       : bytes <= 8 * mebibyte  ? 4
                       : bytes <= 32 * mebibyte ? 2
                                                : 1;
-  return {{.fill = MemorySpec::Fill::chain, .bytes = bytes, .pages = PageSize::huge, .stride = line, .orders = lap_orders}, rounds};
+  return {{.fill = MemorySpec::Fill::chain,
+           .bytes = bytes,
+           .pages = PageSize::huge,
+           .stride = line,
+           .orders = lap_orders},
+          rounds};
 }
 
 /// One line in each page.
@@ -101,7 +107,7 @@ Probe page_probe(std::size_t pages, std::size_t line, PageSize size) {
            .pages = size,
            .stride = page,
            .stagger = line,
- .orders = lap_orders},
+           .orders = lap_orders},
           pages <= 256    ? scan_rounds
           : pages <= 4096 ? 4
                           : 2};
@@ -128,9 +134,10 @@ std::vector<TlbLevel> tlb_levels(std::span<const Probe> paged, std::span<const P
   return find_tlb_levels(curve, hit);
 }
 
-/// From twice its entries on, half of the visits or more miss the TLB's last level. With only one level found,
-/// that may be the first.
-double least_walk(std::span<const TlbLevel> levels, std::span<const Probe> paged, std::span<const Probe> packed) {
+/// From twice its entries on, half of the visits or more miss the TLB's last level. With only one level
+/// found, that may be the first.
+double least_walk(std::span<const TlbLevel> levels, std::span<const Probe> paged,
+                  std::span<const Probe> packed) {
   double least = 0;
   for (const auto& probe : levels.size() < 2 ? paged.first(0) : paged) {
     if (static_cast<double>(probe.memory.nodes()) < 2 * levels.back().entries) continue;
@@ -192,8 +199,8 @@ LatencyScan scan_core(int cpu, const std::string& assembler, const Progress& pro
     progress("timing the caches", round, scan_rounds);
     memory->sample();
     std::size_t turn = round;
-    for (const auto probes :
-         {std::span(packed).first(packed.size() - 1), std::span(paged), std::span(&huge, 1), std::span(&small, 1)}) {
+    for (const auto probes : {std::span(packed).first(packed.size() - 1), std::span(paged),
+                              std::span(&huge, 1), std::span(&small, 1)}) {
       for (auto& probe : probes) {
         if (turn++ % (scan_rounds / probe.rounds) == 0) time_probe(chase, probe);
       }

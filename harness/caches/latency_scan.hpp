@@ -25,10 +25,10 @@ struct LatencyScan {
   double page_bytes = 4096;
   double huge_page_bytes = 0;  ///< 0 if the system gave none
   bool huge_pages_reach = false;
-  double memory_bytes = 0;  ///< the largest footprint timed
+  double memory_bytes = 0;   ///< the largest footprint timed
   double memory_spread = 0;  ///< the range of the middle 60% of its times, as a share of their median
-  double memory_limit = 0;  ///< what all the footprints of one kernel may take together
-  double needed_bytes = 0;  ///< if that limit ended the scan within a cache, the footprint that gets past it
+  double memory_limit = 0;   ///< what all the footprints of one kernel may take together
+  double needed_bytes = 0;   ///< if that limit ended the scan within a cache, the footprint that gets past it
 };
 
 /// The least footprint that can stand for memory; 0 if timing found no cache.

@@ -62,11 +62,13 @@ void note_disturbance(const LatencyScan& scan, Recording& recording) {
   if (scan.memory_spread <= steady_spread) return;
   recording.disturbed = true;
   recording.machine.facts["note_disturbed"] =
-      fmt::format("other work disturbed the run: memory's latency varied by {:.0f}% while it was timed", 100 * scan.memory_spread);
+      fmt::format("other work disturbed the run: memory's latency varied by {:.0f}% while it was timed",
+                  100 * scan.memory_spread);
 }
 
 void record_caches(const LatencyScan& scan, Recording& recording) {
-  const auto add = [&](const std::string& row, const char* column, double value, std::optional<int> digits = repeating_digits) {
+  const auto add = [&](const std::string& row, const char* column, double value,
+                       std::optional<int> digits = repeating_digits) {
     recording.characteristics.push_back({"Caches, by timing", row, column, value, TableRole::caches, digits});
   };
   const auto found = numbered_levels(scan);

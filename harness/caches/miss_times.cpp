@@ -21,7 +21,8 @@ struct Misses {
   double count = 0;  ///< per pass, at the low end of its leeway
 };
 
-/// A derived quantity, which may add misses of other kinds, serves only if the kernel declares none of its own.
+/// A derived quantity, which may add misses of other kinds, serves only if the kernel declares none of its
+/// own.
 Misses declared_misses(Miss kind, const Kernel& kernel, std::span<const Quantity> quantities) {
   Misses most;
   for (const auto& quantity : quantities) {
@@ -29,7 +30,8 @@ Misses declared_misses(Miss kind, const Kernel& kernel, std::span<const Quantity
     if (quantity.miss != kind || declared == kernel.expect.end()) continue;
     const auto leeway = kernel.leeway.find(quantity.name);
     const double count = declared->second - (leeway != kernel.leeway.end() ? leeway->second : 0);
-    if (most.quantity == nullptr || (!quantity.derived && count > most.count)) most = {&quantity, std::max(count, 0.0)};
+    if (most.quantity == nullptr || (!quantity.derived && count > most.count))
+      most = {&quantity, std::max(count, 0.0)};
   }
   return most;
 }
@@ -73,11 +75,13 @@ MissTimes miss_times_of(const LatencyScan& scan) {
   const auto found = numbered_levels(scan);
   // What follows the last level found may be one that timing missed, and not memory.
   const bool all_found = found >= scan.claims.data_bytes.size() && scan.needed_bytes == 0;
-  for (std::size_t level = 0; found > 0 && level < std::min(found + (all_found ? 1 : 0), times.load.size()); ++level) {
+  for (std::size_t level = 0; found > 0 && level < std::min(found + (all_found ? 1 : 0), times.load.size());
+       ++level) {
     auto& time = times.load[level] = scan.caches[level].nanoseconds;
     // Page walks add to the plateau, and a kernel may need fewer.
     for (const auto& point : scan.curve) {
-      if (level > 0 && point.footprint >= 4 * scan.caches[level - 1].footprint) time = std::min(time, point.nanoseconds);
+      if (level > 0 && point.footprint >= 4 * scan.caches[level - 1].footprint)
+        time = std::min(time, point.nanoseconds);
     }
   }
   return times;
@@ -115,16 +119,19 @@ std::optional<TimeVerdict> check_time(const Kernel& kernel, std::span<const Quan
   // Only the loads along the chain are sure to wait for each other. If the kernel does not show how many
   // those are, all its misses must be among them.
   const double serial = hops >= kernel.passes.size() ? static_cast<double>(hops) / passes : HUGE_VAL;
-  auto bound = waits_for_loads(kernel, quantities) ? bound_of_loads(kernel, quantities, serial, times) : Bound{};
+  auto bound =
+      waits_for_loads(kernel, quantities) ? bound_of_loads(kernel, quantities, serial, times) : Bound{};
   // A misprediction can be over before a load is, so the two do not add up.
   const auto branches = declared_misses(Miss::branch, kernel, quantities);
-  if (const double time = branches.count * times.misprediction; time > bound.nanoseconds) bound = {time, branches};
+  if (const double time = branches.count * times.misprediction; time > bound.nanoseconds)
+    bound = {time, branches};
   if (bound.nanoseconds == 0) return TimeVerdict{};
   if (nanoseconds / passes >= least_share * bound.nanoseconds) return TimeVerdict{TimeCheck::agrees};
   const auto& name = bound.dearest.quantity->name;
-  return TimeVerdict{TimeCheck::too_fast,
-                     fmt::format("it declares {} = {:.3g}, so a pass should take {:.3g} ns or more, but it takes {:.2g}",
-                                 name, kernel.expect.at(name), bound.nanoseconds, nanoseconds / passes)};
+  return TimeVerdict{
+      TimeCheck::too_fast,
+      fmt::format("it declares {} = {:.3g}, so a pass should take {:.3g} ns or more, but it takes {:.2g}",
+                  name, kernel.expect.at(name), bound.nanoseconds, nanoseconds / passes)};
 }
 
 }  // namespace catkit

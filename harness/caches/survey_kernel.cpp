@@ -15,7 +15,8 @@ SurveyKernel::SurveyKernel(std::string_view name, const std::string& assembler) 
   if (found == kernels.end()) throw Unavailable(file.string() + " lacks the kernel " + std::string(name));
   kernel = *found;
   auto assembled = assemble(std::array<const Kernel*, 1>{&kernel}, assembler, {})[0];
-  if (!assembled.error.empty()) throw Unavailable("the survey's kernel does not assemble: " + assembled.error);
+  if (!assembled.error.empty())
+    throw Unavailable("the survey's kernel does not assemble: " + assembled.error);
   code = std::move(assembled.code);
 }
 

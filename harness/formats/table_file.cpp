@@ -41,7 +41,7 @@ Preset read_preset(const std::string& name, const Toml& entry) {
                 .conditions = read_text_map(entry, "conditions"),
                 .where = entry.at("formula").where(),
                 .summary = entry.text_at("summary"),
- .lacks = entry.texts_at("lacks")};
+                .lacks = entry.texts_at("lacks")};
   if (const auto value = entry.find("evidence"))
     preset.evidence = static_cast<Evidence>(value->choice(evidence_names));
   if (const auto value = entry.find("error")) preset.error = value->number();

@@ -166,8 +166,7 @@ std::string framed_source(const Kernel& kernel, const std::string& section,
     text += fmt::format("{1}.L{0}.setup\n{2}{3}{4}.L{0}.end\n.L{0}.setup:\n", section, frame.unless_partner,
                         marked(kernel.partner->body), frame.directives, frame.jump);
   }
-  text += marked(kernel.setup) + frame.directives + frame.before_loop + ".L" + section +
-          ".start:\n";
+  text += marked(kernel.setup) + frame.directives + frame.before_loop + ".L" + section + ".start:\n";
   for (const auto& pass : kernel.passes) text += marked(pass);
   return text + frame.directives + fmt::format("{1}.L{0}.start\n.L{0}.end:\n", section, frame.loop_end) +
          frame.leave;

@@ -12,7 +12,7 @@ namespace catkit {
 /// The argument of an assembled kernel. The frame's code reads the fields by their offsets.
 struct Call {
   std::uint64_t iterations = 1;  ///< 0 runs the kernel's partner instead
-  void* memory = nullptr;   ///< arrives in rdi, or x0
+  void* memory = nullptr;        ///< arrives in rdi, or x0
   std::uint64_t carry = 0;  ///< arrives in r14, or x27, and is stored back, so a run resumes the last one
   std::uint64_t one = 0;    ///< 1.0 in each lane of 64 bits
   std::uint64_t flags = 0;  ///< x86: RFLAGS at the start of the loop, through which the tracer steps in

@@ -66,7 +66,8 @@ struct Footprint {
     if (!machine.tlb.found) return std::nullopt;
     const bool huge = memory.pages == PageSize::huge;
     const auto stride = static_cast<double>(memory.stride);
-    if (pages(machine.page_bytes) <= (code || stride > machine.page_bytes ? few : machine.tlb.least / 2)) return 0;
+    if (pages(machine.page_bytes) <= (code || stride > machine.page_bytes ? few : machine.tlb.least / 2))
+      return 0;
     if (huge && !code && machine.huge_page_bytes > 0 && pages(machine.huge_page_bytes) <= few) return 0;
     const double page = huge ? huge_page() : machine.page_bytes;
     return stride >= page && pages(page) >= outer_margin * machine.tlb.most ? Value(1) : std::nullopt;
@@ -140,8 +141,9 @@ constexpr std::array definitions{
     Definition{"kept.l1i", [](H h, F f) -> Value { return f.kept(h.l1i); }},
     Definition{"kept.l2", [](H h, F f) -> Value { return f.kept(h.l2); }},
     Definition{"kept.l3", [](H h, F f) -> Value { return f.kept(h.l3); }},
-    Definition{"kept.tlb",
-               [](H h, F f) -> Value { return f.tlb_misses() == 1 ? h.tlb.most / f.pages(h.page_bytes) : 0; }},
+    Definition{
+        "kept.tlb",
+        [](H h, F f) -> Value { return f.tlb_misses() == 1 ? h.tlb.most / f.pages(h.page_bytes) : 0; }},
 };
 
 }  // namespace

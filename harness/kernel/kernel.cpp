@@ -26,10 +26,10 @@ constexpr std::array<std::string_view, 4> channel_names{"none", "loopback", "loc
 using Layers = std::vector<Toml>;
 
 void allow_kernel_keys(const Toml& table) {
-  table.allow_keys({"name",     "description",  "arch",       "requires", "edges",
-                    "held_out", "parameters",   "float_bits", "unroll",   "accumulators",
-                    "setup",    "body",         "expect",     "memory",   "table",
-                    "warm_up",  "least_passes", "all_cores",  "cpus",     "channel", "leeway", "part", "partner", "timed_only"});
+  table.allow_keys({"name",       "description", "arch",   "requires",     "edges",        "held_out",
+                    "parameters", "float_bits",  "unroll", "accumulators", "setup",        "body",
+                    "expect",     "memory",      "table",  "warm_up",      "least_passes", "all_cores",
+                    "cpus",       "channel",     "leeway", "part",         "partner",      "timed_only"});
 }
 
 long whole_number(const Bindings& bindings, const Toml& value, std::string_view key, long most) {
@@ -51,9 +51,9 @@ std::uint64_t pass_count(const Layers& layers, std::string_view key, const Bindi
 
 std::size_t bytes_beside_passes(const Kernel& kernel) {
   constexpr std::size_t entry = 96;  // of a map or a list, without its text
-  auto bytes =
-      sizeof kernel + 2 * kernel.name.size() + kernel.setup.text.size() + kernel.part.size() +
- (kernel.partner ? kernel.partner->body.text.size() : 0) + entry * (kernel.expect.size() + kernel.leeway.size());
+  auto bytes = sizeof kernel + 2 * kernel.name.size() + kernel.setup.text.size() + kernel.part.size() +
+               (kernel.partner ? kernel.partner->body.text.size() : 0) +
+               entry * (kernel.expect.size() + kernel.leeway.size());
   for (const auto* list : {&kernel.features, &kernel.edges, &kernel.cpus}) {
     for (const auto& text : *list) bytes += entry + text.size();
   }
@@ -213,7 +213,8 @@ class KernelFile {
     kernel.least_passes = pass_count(layers, "least_passes", bindings);
     kernel.partner = read_partner(layers, bindings);
     if (kernel.partner && (kernel.all_cores || kernel.partner->passes < 4 * kernel.passes.size()))
-      innermost(layers, "partner")->fail("a partner needs passes of 4 times the unroll or more, and no all_cores");
+      innermost(layers, "partner")
+          ->fail("a partner needs passes of 4 times the unroll or more, and no all_cores");
     kernel.expect = expectations(layers, bindings);
     kernel.leeway = leeways(layers, bindings, kernel.expect);
     return kernel;
@@ -250,7 +251,8 @@ class KernelFile {
   }
 
   /// The counts under `key`, by quantity. One that is named but unknown has no value.
-  [[nodiscard]] std::map<std::string, std::optional<double>> counts_at(std::string_view key, const Layers& layers,
+  [[nodiscard]] std::map<std::string, std::optional<double>> counts_at(std::string_view key,
+                                                                       const Layers& layers,
                                                                        const Bindings& bindings) const {
     std::map<std::string, Toml> declared;
     for (const auto& layer : layers) {
@@ -297,7 +299,8 @@ class KernelFile {
       for (const auto& term : quantity.derived->terms().value_or(std::vector<Term>{}))
         leeway[quantity.name] += std::abs(term.weight) * leeway[term.name];
     }
-    std::erase_if(leeway, [&](const auto& entry) { return entry.second == 0 || !expect.contains(entry.first); });
+    std::erase_if(leeway,
+                  [&](const auto& entry) { return entry.second == 0 || !expect.contains(entry.first); });
     return leeway;
   }
 

@@ -131,9 +131,10 @@ std::optional<PartnerSpec> read_partner(std::span<const Toml> layers, const Bind
 }
 
 void read_memory_keys(std::span<const Toml> layers, Bindings& bindings, Kernel& kernel) {
-  const Fields memory(layers, "memory",
-                      {"fill", "bytes", "pages", "node", "stride", "order", "orders", "block", "stagger", "hops", "nops"},
-                      bindings);
+  const Fields memory(
+      layers, "memory",
+      {"fill", "bytes", "pages", "node", "stride", "order", "orders", "block", "stagger", "hops", "nops"},
+      bindings);
   if (!memory.empty()) {
     kernel.memory = memory_spec(memory, kernel.arch);
     kernel.parameters["memory.bytes"] = std::to_string(kernel.memory.bytes);

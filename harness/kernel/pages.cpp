@@ -91,13 +91,15 @@ void Pages::split_huge_pages() {
   // Linux splits a huge page's mapping when a part of it gets other rights.
   ::madvise(data_, mapped_, MADV_NOHUGEPAGE);
   for (std::size_t at = 0; at < mapped_; at += unit_) {
-    for (const int rights : {PROT_READ, PROT_READ | PROT_WRITE}) ::mprotect(data_ + at, small_page_bytes(), rights);
+    for (const int rights : {PROT_READ, PROT_READ | PROT_WRITE})
+      ::mprotect(data_ + at, small_page_bytes(), rights);
   }
 }
 
 void Pages::populate() {
   if (zeros_) {
-    for (std::size_t at = 0; at < size_; at += unit_) std::ignore = std::byte{*static_cast<volatile std::byte*>(data_ + at)};
+    for (std::size_t at = 0; at < size_; at += unit_)
+      std::ignore = std::byte{*static_cast<volatile std::byte*>(data_ + at)};
     return;
   }
   constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, from Linux 5.14, saves a fault for each page

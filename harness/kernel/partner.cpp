@@ -12,7 +12,8 @@ namespace catkit {
 Partner::Partner(int cpu, std::function<void()> work) {
   std::promise<bool> moved;
   auto arrived = moved.get_future();
-  const auto serve = [this, cpu, work = std::move(work)](const std::stop_token& stop, std::promise<bool> done) {
+  const auto serve = [this, cpu, work = std::move(work)](const std::stop_token& stop,
+                                                         std::promise<bool> done) {
     done.set_value(confine_thread_to({&cpu, 1}));
     while (!stop.stop_requested()) {
       if (!its_turn_) continue;

@@ -34,7 +34,8 @@ class Program {
   void let_partner_work();
   /// The most iterations that may follow the partner's work.
   [[nodiscard]] std::uint64_t turn() const { return turn_; }
-  /// Runs one iteration, and gives the nodes by which it moved on along its chain. 0 if it keeps no place there.
+  /// Runs one iteration, and gives the nodes by which it moved on along its chain. 0 if it keeps no place
+  /// there.
   std::size_t hops_of_iteration();
 
   [[nodiscard]] std::span<const std::byte> code() const { return code_.bytes(); }

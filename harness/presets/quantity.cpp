@@ -70,7 +70,8 @@ void read_quantities(const std::filesystem::path& path, std::vector<Quantity>& q
     }
     for (const auto& [name, entry] : document.entries_at("quantity")) {
       entry.allow_keys({"preset", "description", "tolerance", "floor", "edges", "generic", "derived",
-                        "tested_by", "loop", "weights", "strays", "zero_unless_named", "miss", "beyond_kernels"});
+                        "tested_by", "loop", "weights", "strays", "zero_unless_named", "miss",
+                        "beyond_kernels"});
       constexpr std::size_t most_quantities = 1000;  // they are looked up one by one
       if (quantities.size() == most_quantities)
         entry.fail(fmt::format("more than the limit of {} quantities", most_quantities));

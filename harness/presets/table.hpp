@@ -39,7 +39,7 @@ struct Preset {
   std::vector<std::string> caveats;
   std::map<std::string, std::string> conditions;  ///< what must hold for it, such as sve_bits = "256"
   Location where;
-  std::string summary;  ///< PAPI's short description
+  std::string summary;             ///< PAPI's short description
   std::vector<std::string> lacks;  ///< parts of its meaning that no kernel exercised
 };
 

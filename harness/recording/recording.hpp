@@ -73,7 +73,7 @@ struct RecordedKernel {
   std::optional<std::vector<std::string>>
       lacks;  ///< the processor's missing features, if it was skipped for those
   std::optional<std::map<std::string, double>> leeway;  ///< per iteration; see Kernel::leeway
-  std::optional<std::string> part;  ///< as in Kernel
+  std::optional<std::string> part;                      ///< as in Kernel
   std::optional<TimeCheck> time_check;                  ///< unset if it declares no miss
 };
 

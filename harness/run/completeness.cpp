@@ -20,7 +20,8 @@ bool exercises(const auto& kernel, const Quantity& quantity) {
 }  // namespace
 
 // A formula can suit a few kernels and still miss a width, an operation or a source that they leave out.
-void note_missing_parts(std::span<const Quantity> quantities, const Source& source, const Cpu& processor, Recording& recording) {
+void note_missing_parts(std::span<const Quantity> quantities, const Source& source, const Cpu& processor,
+                        Recording& recording) {
   std::set<std::string> present;
   for (const auto& row : recording.kernels) present.insert(row.name);
   std::map<std::string, std::vector<Kernel>> shipped;
@@ -30,12 +31,14 @@ void note_missing_parts(std::span<const Quantity> quantities, const Source& sour
     if (quantity.tested_by.empty()) continue;
     auto& kernels = shipped[quantity.tested_by];
     if (kernels.empty())
-      kernels = read_kernel_tree(data_folder() / "kernels" / quantity.tested_by, quantities, machine_values());
+      kernels =
+          read_kernel_tree(data_folder() / "kernels" / quantity.tested_by, quantities, machine_values());
     std::set<std::string> parts;
     for (const auto& row : recording.kernels) {
       if (!row.part || !exercises(row, quantity)) continue;
       if (row.status == KernelStatus::ok) parts.insert(*row.part);
-      if (row.lacks && quantity.miss) add_once(lacks[quantity.name], *row.part);  // for want of an instruction
+      if (row.lacks && quantity.miss)
+        add_once(lacks[quantity.name], *row.part);  // for want of an instruction
     }
     for (const auto& kernel : kernels) {
       const bool covered = kernel.part.empty() ? present.contains(kernel.name) : parts.contains(kernel.part);

@@ -43,15 +43,16 @@ const Hierarchy& CpuSource::hierarchy() {
   return hierarchy_.emplace(caches);
 }
 
-std::string CpuSource::lacking_for(const Kernel& kernel) const {
-  return runner().lacking_for(kernel);
-}
+std::string CpuSource::lacking_for(const Kernel& kernel) const { return runner().lacking_for(kernel); }
 
 MissTimes CpuSource::miss_times(std::span<const Runnable> kernels) const {
   const auto any = [&](auto declares) {
-    return std::ranges::any_of(kernels, [&](const Runnable& each) { return declares(*each.kernel, runner().suite().quantities); });
+    return std::ranges::any_of(
+        kernels, [&](const Runnable& each) { return declares(*each.kernel, runner().suite().quantities); });
   };
-  auto times = any(waits_for_loads) ? miss_times_of(scan_latencies(plan().cpu, options().assembler, options().progress)) : MissTimes{};
+  auto times = any(waits_for_loads)
+                   ? miss_times_of(scan_latencies(plan().cpu, options().assembler, options().progress))
+                   : MissTimes{};
   if (any(mispredicts)) times.misprediction = time_misprediction(options().assembler);
   return times;
 }
@@ -60,13 +61,15 @@ RunTarget CpuSource::target(const Suite& /*suite*/) { return {cpu_, header_}; }
 
 Recording CpuSource::prepare(Suite suite, Recording recording) {
   const Pinning pinning(plan().cpu);
-  const auto& assembled = runner_.emplace(std::move(suite), cpu_, plan().cpu, other_cpus_, options(), recording);
+  const auto& assembled =
+      runner_.emplace(std::move(suite), cpu_, plan().cpu, other_cpus_, options(), recording);
   if (std::ranges::count(assembled.suite().kernels, Channel::loopback, &Kernel::channel) > 0)
     choose_network(recording.machine);
   const auto kernels = assembled.working(recording);
   for (const auto& each : kernels)
     recording.kernels[each.index].digest = digest_of(*each.kernel, each.code, other_cpus_.size());
-  assembled.time_and_trace(kernels, recording, miss_times(kernels), [&](const Trace& trace) { return read_trace(trace); });
+  assembled.time_and_trace(kernels, recording, miss_times(kernels),
+                           [&](const Trace& trace) { return read_trace(trace); });
   for (const auto& each : assembled.working(recording)) {
     if (each.kernel->timed_only && counts_in_runs_of_its_own())
       skip_kernel(recording.kernels[each.index], "timed for a table, and not counted");

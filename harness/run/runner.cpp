@@ -42,7 +42,9 @@ void divide_into_turns(Runnable& each) {
   if (each.lengths[2] <= turn) return;
   // Rounding up adds less than three iterations to each turn.
   each.turns = (each.lengths[2] + turn - 4) / (turn - 3);
-  const auto rounded = [&](std::uint64_t count) { return (count + each.turns - 1) / each.turns * each.turns; };
+  const auto rounded = [&](std::uint64_t count) {
+    return (count + each.turns - 1) / each.turns * each.turns;
+  };
   const auto shortest = rounded(each.lengths[0]);
   const auto step = rounded(each.lengths[1] - each.lengths[0]);
   each.lengths = {shortest, shortest + step, shortest + 2 * step};
@@ -78,7 +80,8 @@ KernelRunner::KernelRunner(Suite suite, const Cpu& cpu, int own_cpu, std::vector
     }
     try {
       const auto copies = kernel.all_cores ? other_cpus_.size() + 1 : 1;
-      const auto why = why_no_room(copies * (kernel.memory.resident_bytes() + kernel.table.bytes()), available);
+      const auto why =
+          why_no_room(copies * (kernel.memory.resident_bytes() + kernel.table.bytes()), available);
       if (!why.empty()) throw Unavailable(why);
       placements_[index] = placement_of(kernel, own_cpu_, other_cpus_, host_topology(GpuSearch::needless));
       chosen.push_back(&kernel);
@@ -151,7 +154,8 @@ void KernelRunner::for_each(std::string_view stage, std::span<const Runnable> ke
   run_isolated({kernels.size(), in_child, finished, failed, refused}, options_->time_limit);
 }
 
-void KernelRunner::time_and_trace(std::span<const Runnable> kernels, Recording& recording, const MissTimes& times,
+void KernelRunner::time_and_trace(std::span<const Runnable> kernels, Recording& recording,
+                                  const MissTimes& times,
                                   const std::function<std::vector<Reading>(const Trace&)>& read) const {
   const auto work = [&](const Runnable& each, Program& program) {
     const double nanoseconds = time_iteration(program);
@@ -172,7 +176,8 @@ void KernelRunner::time_and_trace(std::span<const Runnable> kernels, Recording& 
     if (first.outcome == Trace::Outcome::contradicted) return fail_kernel(row, *each.kernel, bytes);
     const auto timed = check_time(*each.kernel, suite_.quantities, first.nanoseconds, first.hops, times);
     if (timed) row.time_check = timed->outcome;
-    if (timed && timed->outcome == TimeCheck::too_fast) withdraw_misses(row, suite_.quantities, timed->reason);
+    if (timed && timed->outcome == TimeCheck::too_fast)
+      withdraw_misses(row, suite_.quantities, timed->reason);
   });
 }
 

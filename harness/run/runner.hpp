@@ -26,8 +26,8 @@ class KernelRunner {
  public:
   /// Assembles the kernels whose rows are ok, to run on `own_cpu`. `other_cpus` run their partners, and the
   /// copies of those that are for all cores.
-  KernelRunner(Suite suite, const Cpu& cpu, int own_cpu, std::vector<int> other_cpus, const RunOptions& options,
-               Recording& recording);
+  KernelRunner(Suite suite, const Cpu& cpu, int own_cpu, std::vector<int> other_cpus,
+               const RunOptions& options, Recording& recording);
 
   [[nodiscard]] const Suite& suite() const { return suite_; }
   [[nodiscard]] const RunOptions& options() const { return *options_; }
@@ -47,7 +47,8 @@ class KernelRunner {
                 const std::function<std::string(const Runnable&, Program&)>& work,
                 const std::function<void(const Runnable&, std::string_view)>& done) const;
 
-  /// Runs each kernel for the first time, and checks what it declares. `read` may turn its trace into readings.
+  /// Runs each kernel for the first time, and checks what it declares. `read` may turn its trace into
+  /// readings.
   void time_and_trace(std::span<const Runnable> kernels, Recording& recording, const MissTimes& times = {},
                       const std::function<std::vector<Reading>(const Trace&)>& read = {}) const;
 

@@ -76,7 +76,8 @@ std::vector<Reading> SlopeMeter::measure(const CountedRun& run, const Lengths& l
       readings[event] = slope_of(repeats[event], lengths);
       unstable[event] = readings[event].status == Status::unstable || (exact_only_ && unstable[event]);
       const bool hopeless = unsettled_[event] >= 2 + kernels_ / 16;
-      again = again || (readings[event].status == Status::unstable && !hopeless && readings[event].spread >= good_enough);
+      again = again || (readings[event].status == Status::unstable && !hopeless &&
+                        readings[event].spread >= good_enough);
     }
     if (!again) break;
   }

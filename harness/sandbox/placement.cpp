@@ -10,11 +10,12 @@ namespace catkit {
 namespace {
 
 constexpr std::string_view other_node = "another NUMA node";
-constexpr std::array<std::string_view, 3> partner_cores{"another core under the same last-level cache",
-                                                        "another last-level cache in the NUMA node", other_node};
+constexpr std::array<std::string_view, 3> partner_cores{
+    "another core under the same last-level cache", "another last-level cache in the NUMA node", other_node};
 
 bool in_one_of(std::span<const CpuList> lists, int a, int b) {
-  return std::ranges::any_of(lists, [&](const CpuList& cpus) { return has_cpu(cpus, a) && has_cpu(cpus, b); });
+  return std::ranges::any_of(lists,
+                             [&](const CpuList& cpus) { return has_cpu(cpus, a) && has_cpu(cpus, b); });
 }
 
 /// Nothing for a thread of the same core, or for a core that shares an inner cache.
@@ -81,7 +82,8 @@ std::string lacking_for(const Kernel& kernel, int cpu, const Topology& topology)
   return huge_zeros && !shares_huge_zero_page() ? "a huge page of zeros" : "";
 }
 
-Placement placement_of(const Kernel& kernel, int cpu, std::span<const int> free_cpus, const Topology& topology) {
+Placement placement_of(const Kernel& kernel, int cpu, std::span<const int> free_cpus,
+                       const Topology& topology) {
   Placement placement{.memory_node = node_for(kernel.memory.node, cpu, topology)};
   if (!kernel.partner) return placement;
   placement.partner_cpu = partner_among(free_cpus, kernel.partner->core, cpu, topology);

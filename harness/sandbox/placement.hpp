@@ -11,6 +11,7 @@ namespace catkit {
 std::string lacking_for(const Kernel& kernel, int cpu, const Topology& topology);
 
 /// The partner gets one of `free_cpus`. Throws Unavailable if none of them will do.
-Placement placement_of(const Kernel& kernel, int cpu, std::span<const int> free_cpus, const Topology& topology);
+Placement placement_of(const Kernel& kernel, int cpu, std::span<const int> free_cpus,
+                       const Topology& topology);
 
 }  // namespace catkit

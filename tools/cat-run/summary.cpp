@@ -62,7 +62,8 @@ std::string time_tally(const Recording& recording) {
     if (example == nullptr && kernel.time_check == TimeCheck::too_fast) example = &kernel;
   }
   if (names.empty()) return "";
-  auto text = fmt::format("Declared misses: time agrees with those of {}", count_of(names[TimeCheck::agrees].size(), "kernel"));
+  auto text = fmt::format("Declared misses: time agrees with those of {}",
+                          count_of(names[TimeCheck::agrees].size(), "kernel"));
   if (const auto& untimed = names[TimeCheck::cannot_tell]; !untimed.empty())
     text += fmt::format(", and cannot check those of {}: {}", untimed.size(), first_few(untimed));
   if (example == nullptr) return text + "\n";
@@ -232,7 +233,8 @@ SummaryJson summary_json(std::span<const FittedRun> runs) {
                                      {"confirmed", kernel.confirmed},
                                      {"reason", kernel.reason}});
       if (kernel.time_check)
-        document["kernels"].back()["time_check"] = time_check_names[static_cast<std::size_t>(*kernel.time_check)];
+        document["kernels"].back()["time_check"] =
+            time_check_names[static_cast<std::size_t>(*kernel.time_check)];
     }
     for (const auto& cache : recording.caches) {
       add_once(

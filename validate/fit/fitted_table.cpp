@@ -205,7 +205,7 @@ PresetTable fitted_table(const Observations& observations, std::span<const Fit> 
                   .together = fit.together,
                   .caveats = fit.caveats,
                   .conditions = conditions_of(observations),
- .lacks = lacks};
+                  .lacks = lacks};
     if (!verified) preset.caveats.insert(preset.caveats.begin(), fit.reason);
     if (fit.shipped && fit.shipped->outcome != ShippedVerdict::Outcome::refuted)
       std::ranges::copy(fit.shipped->formula.caveats, std::back_inserter(preset.caveats));

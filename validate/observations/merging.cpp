@@ -97,7 +97,8 @@ void append_run(Observations& all, Observations run) {
     auto expected = std::move(quantity.expected);
     append_rows(expected, twin.expected, before, after, not_known);
     if (quantity.requested && twin.requested && !twin.name.empty())
-      std::erase_if(quantity.lacks, [&](const auto& part) { return std::ranges::count(twin.lacks, part) == 0; });
+      std::erase_if(quantity.lacks,
+                    [&](const auto& part) { return std::ranges::count(twin.lacks, part) == 0; });
     // The first run that was made for it defines it.
     if (quantity.name.empty() || (!quantity.requested && twin.requested && !twin.name.empty()))
       quantity = twin;

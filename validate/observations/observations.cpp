@@ -40,7 +40,8 @@ ObservedQuantity observe_quantity(const Recording& recording, const Quantity& de
   if (const auto lacking = recording.untested.find(quantity.name); lacking != recording.untested.end()) {
     quantity.untested = lacking->second;
   }
-  if (recording.lacks && recording.lacks->contains(quantity.name)) quantity.lacks = recording.lacks->at(quantity.name);
+  if (recording.lacks && recording.lacks->contains(quantity.name))
+    quantity.lacks = recording.lacks->at(quantity.name);
   for (const auto& shipped : recording.shipped.value_or(std::vector<ShippedFormula>{})) {
     if (shipped.quantity == quantity.name) quantity.shipped = shipped;
   }

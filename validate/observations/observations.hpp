@@ -29,8 +29,9 @@ struct ObservedKernel {
   /// One row for all the repeats and sizes of a kernel, which are one piece of evidence.
   std::size_t distinct = 0;
   double length = 0;  ///< of the run, in a CSV table, where its largest reading stands for it
-  std::string part;  ///< as in Kernel
-  std::map<std::string, double> leeway;  ///< by quantity: how far silicon may rightly differ from the expected count
+  std::string part;   ///< as in Kernel
+  std::map<std::string, double>
+      leeway;  ///< by quantity: how far silicon may rightly differ from the expected count
 };
 
 struct ObservedEvent : RecordedEvent {

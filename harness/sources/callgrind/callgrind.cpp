@@ -262,9 +262,7 @@ class CallgrindSource : public CpuSource {
     header_.versions["valgrind"] = valgrind_version();
   }
 
-  [[nodiscard]] bool can_count(const Kernel& kernel) const override {
-    return beyond_model(kernel).empty();
-  }
+  [[nodiscard]] bool can_count(const Kernel& kernel) const override { return beyond_model(kernel).empty(); }
 
  private:
   [[nodiscard]] bool counts_in_runs_of_its_own() const override { return true; }

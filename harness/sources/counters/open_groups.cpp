@@ -22,7 +22,8 @@ std::vector<RecordedEvent> in_group_order(std::span<const EventGroup> groups,
   return ordered;
 }
 
-RunOutcome OpenGroups::count_turns(CountedGroup& group, const Work& work, std::uint64_t iterations, std::span<double> counts) {
+RunOutcome OpenGroups::count_turns(CountedGroup& group, const Work& work, std::uint64_t iterations,
+                                   std::span<double> counts) {
   std::ranges::fill(counts, 0);
   std::vector<double> of_turn(counts.size());
   auto worst = RunOutcome::clean;
@@ -36,7 +37,8 @@ RunOutcome OpenGroups::count_turns(CountedGroup& group, const Work& work, std::u
 }
 
 OpenGroups::Work work_of(const Runnable& kernel, Program& program) {
-  return {[&](std::uint64_t iterations) { program.run(iterations); }, [&] { program.let_partner_work(); }, kernel.turns};
+  return {[&](std::uint64_t iterations) { program.run(iterations); }, [&] { program.let_partner_work(); },
+          kernel.turns};
 }
 
 }  // namespace catkit

@@ -36,9 +36,11 @@ class OpenGroups {
   using Wanted = std::function<bool(std::size_t group)>;
 
   /// One reading per event, in the order of the groups. Those of a group that is not `wanted` are empty.
-  std::vector<Reading> slopes(const Work& work, const Lengths& lengths, double good_enough, const Wanted& wanted) {
-    return read_each(work, wanted,
-                     [&](const CountedRun& run, std::size_t i) { return meters_[i].measure(run, lengths, good_enough); });
+  std::vector<Reading> slopes(const Work& work, const Lengths& lengths, double good_enough,
+                              const Wanted& wanted) {
+    return read_each(work, wanted, [&](const CountedRun& run, std::size_t i) {
+      return meters_[i].measure(run, lengths, good_enough);
+    });
   }
 
   /// The same, but the counts of one run.
@@ -53,7 +55,8 @@ class OpenGroups {
   }
 
  private:
-  static RunOutcome count_turns(CountedGroup& group, const Work& work, std::uint64_t iterations, std::span<double> counts);
+  static RunOutcome count_turns(CountedGroup& group, const Work& work, std::uint64_t iterations,
+                                std::span<double> counts);
 
   template <typename Read>
   std::vector<Reading> read_each(const Work& work, const Wanted& wanted, Read read) {

@@ -61,8 +61,7 @@ std::vector<RecordedEvent> screen_out_silent(std::span<const RecordedEvent> cand
   }
   const auto screen_alone = [&](const Runnable& kernel, Program& program) {
     program.run(kernel.lengths[2]);  // the warm-up
-    return pack(open.counts(work_of(kernel, program), kernel.lengths[0],
-                            has_silent));
+    return pack(open.counts(work_of(kernel, program), kernel.lengths[0], has_silent));
   };
   runner.for_each("screening events", alone, recording, screen_alone,
                   [&](const Runnable&, std::string_view bytes) { note(bytes); });

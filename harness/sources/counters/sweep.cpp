@@ -36,8 +36,8 @@ std::set<Cell> rare_unstable_readings(const Recording& recording, std::size_t fi
   return cells;
 }
 
-/// On a kernel for misses, a spread of a third of their tightest tolerance decides as well as none. If an exact
-/// event's reading stays unstable through this, it is measured again later.
+/// On a kernel for misses, a spread of a third of their tightest tolerance decides as well as none. If an
+/// exact event's reading stays unstable through this, it is measured again later.
 double good_enough(const Runnable& kernel, const Recording& recording) {
   const auto& expect = recording.kernels[kernel.index].expect;
   std::optional<double> tightest;
@@ -45,7 +45,8 @@ double good_enough(const Runnable& kernel, const Recording& recording) {
     const auto count = expect.find(quantity.name);
     if (!quantity.miss || count == expect.end()) continue;
     const auto [relative, floor] = quantity.tolerance;
-    tightest = std::min(tightest.value_or(HUGE_VAL), relative * count->second + floor * resolution_of(kernel.lengths));
+    tightest = std::min(tightest.value_or(HUGE_VAL),
+                        relative * count->second + floor * resolution_of(kernel.lengths));
   }
   return tightest.value_or(0) / 3;
 }

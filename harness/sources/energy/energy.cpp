@@ -134,7 +134,8 @@ std::vector<Runnable> kernels_to_meter(const KernelRunner& runner, const Recordi
 void meter_kernels(const KernelRunner& runner, Recording& recording) {
   auto kernels = kernels_to_meter(runner, recording);
   std::erase_if(kernels, [&](const Runnable& each) {
-    if (each.kernel->partner) skip_kernel(recording.kernels[each.index], "its partner's energy cannot be told from its own");
+    if (each.kernel->partner)
+      skip_kernel(recording.kernels[each.index], "its partner's energy cannot be told from its own");
     return each.kernel->partner.has_value();
   });
   for (auto& kernel : kernels) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <random>
 
+#include "catkit/base/text.hpp"
 #include "catkit/tests/support/commands.hpp"
 
 namespace catkit::test {
@@ -171,6 +172,29 @@ TEST(Plateaus, DoNotTakeDearerPageWalksForAnotherLevel) {
   const auto found = find_plateaus(curve, 4);
   ASSERT_EQ(found.size(), 4);
   EXPECT_NEAR(found[2].footprint / mib, 4, 1);
+}
+
+TEST(Plateaus, TakeMemorysLatencyFromWellBeyondTheLastLevel) {
+  SKIP_WITHOUT_SHARED();
+  std::vector<Latency> curve;
+  const auto text = read_file(shared_path("cases/timing/memory-latency/curve.csv"));
+  for (const auto line : words(text)) {
+    const auto cells = split(line, ',');
+    if (const auto size = parse_number(cells[0]))
+      curve.push_back({*size * kib, parse_number(cells[1]).value()});
+  }
+  EXPECT_NEAR(find_plateaus(curve, 4).back().nanoseconds, 128, 4);
+}
+
+TEST(Levels, SayWhenMemorysLatencyWasDisturbed) {
+  auto scan = scanned_as({32 * kib}, {{32 * kib, 1}, {0, 90}});
+  for (const double spread : {0.03, 0.3}) {
+    scan.memory_spread = spread;
+    Recording recording;
+    record_scan(scan, recording);
+    EXPECT_EQ(recording.disturbed == true, spread > 0.1);
+    EXPECT_EQ(recording.machine.facts.contains("note_disturbed"), spread > 0.1);
+  }
 }
 
 TEST(Levels, FollowTimingWhereTheSystemMisreportsAndSaySo) {

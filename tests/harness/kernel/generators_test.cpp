@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <set>
+#include <utility>
 
 #include "catkit/harness/kernel/assembler.hpp"
 #include "catkit/harness/kernel/program.hpp"
@@ -66,6 +67,68 @@ TEST(Chain, VisitsEveryNodeOnceAndFinishesEachBlockBeforeTheNext) {
       RC_ASSERT(lap[visit] / stride / per_block == visit / per_block);
     }
   }));
+}
+
+TEST(Chain, TakesEachNodeOnceALapAndSeldomAfterTheSameOne) {
+  EXPECT_TRUE(rc::check([] {
+    const auto nodes = *rc::gen::inRange<std::size_t>(400, 900);
+    const auto orders = *rc::gen::inRange<std::size_t>(2, 9);
+    const auto laps = lap_of({.fill = MemorySpec::Fill::chain, .bytes = 64 * nodes, .orders = orders});
+    RC_ASSERT(laps.size() == orders * nodes);
+    std::vector<std::size_t> last_visit(nodes);
+    std::vector<std::uint64_t> last_successor(nodes);
+    std::size_t learnt = 0;
+    for (std::size_t visit = 0; visit + 1 < laps.size(); ++visit) {
+      const auto node = laps[visit] / 64;
+      RC_ASSERT(visit < nodes || visit - last_visit[node] >= nodes * 3 / 4);
+      last_visit[node] = visit;
+      learnt += std::exchange(last_successor[node], laps[visit + 1] / 64) == laps[visit + 1] / 64 ? 1 : 0;
+    }
+    RC_ASSERT(learnt < laps.size() / 25);
+  }));
+}
+
+TEST(Chain, OfWideArmCodeBranchesWithinReach) {
+  const MemorySpec spec{
+      .fill = MemorySpec::Fill::jumps, .bytes = std::size_t{1} << 29, .stride = 1 << 20, .hops = 512};
+  const Pages memory(spec.bytes);
+  generate(spec, "aarch64", 0, memory.bytes(), 0);
+  std::set<std::int64_t> seen;
+  for (std::int64_t at = 0; seen.insert(at).second && seen.size() < spec.nodes();) {
+    std::uint32_t branch = 0;
+    std::memcpy(&branch, memory.data() + at, sizeof branch);
+    ASSERT_EQ(branch >> 26, 5);
+    at += static_cast<std::int32_t>(branch << 6) >> 4;
+    ASSERT_LT(static_cast<std::size_t>(at), spec.bytes);
+  }
+  EXPECT_EQ(seen.size(), spec.nodes());
+}
+
+TEST(TlbKernels, DeclareMissesWithEachSizeOfBasePage) {
+  for (const double page : {4096, 16384, 65536}) {
+    auto machine = zen3;
+    machine.tlb.most = 4096;
+    machine.page_bytes = page;
+    machine.memory_bytes = 256 << 20;
+    std::map<std::string, Kernel> kernels;
+    for (const auto& kernel : read_kernels(source_path("kernels/tlb/aarch64.toml"), shipped_quantities(), {},
+                                           [&]() -> const Hierarchy& { return machine; }))
+      kernels[kernel.name] = kernel;
+    for (const auto* name : {"page-chase/past-reach/small", "page-stores/past-reach/small"})
+      EXPECT_EQ(kernels.at(name).expect.at("dtlb_misses"), 1) << name << " " << page;
+    EXPECT_EQ(kernels.at("page-chase/within-reach/small").expect.at("dtlb_misses"), 0) << page;
+    EXPECT_EQ(kernels.at("page-jumps/past-reach/small").expect.at("itlb_misses"), 16) << page;
+  }
+}
+
+TEST(Leeway, OfADerivedQuantityAddsThoseOfItsTerms) {
+  const auto leeway =
+      kernels_with("l1d_load_misses = 1, l1d_store_misses = 0, l2d_load_misses = 1, l2d_store_misses = 0",
+                   "leeway = { l1d_load_misses = 0.125, PAPI_L2_LDM = 0.25 }")[0]
+          .leeway;
+  EXPECT_EQ(leeway.at("l2d_misses"), 0.25);
+  EXPECT_EQ(leeway.at("l2d_hits"), 0.375);
+  EXPECT_FALSE(leeway.contains("l2_misses"));  // which is unknown
 }
 
 TEST(Chain, HasNoStrideForAPrefetcherUnlessItIsSequential) {

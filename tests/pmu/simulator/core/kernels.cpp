@@ -185,7 +185,8 @@ double note_use_of_memory(Kernel& kernel, const Call& call, const Core& core) {
   const auto start = std::chrono::steady_clock::now();
   kernel.run(call);
   const auto nanoseconds = (std::chrono::steady_clock::now() - start).count();
-  if (modelled_ns > 0) clock_correction_ns = std::lround(modelled_ns) - (std::chrono::steady_clock::now() - entered).count();
+  if (modelled_ns > 0)
+    clock_correction_ns = std::lround(modelled_ns) - (std::chrono::steady_clock::now() - entered).count();
   if (!counted) return;
   lock.emplace();
   // A kernel whose iterations are too long to step passes for ordinary code.

@@ -27,9 +27,13 @@ auto& regions() {
 }
 
 /// An outer level resists thrashing, and keeps most of what it can hold.
-double missed_share(double needed, double capacity) { return needed <= capacity ? 0 : 1 - 0.8 * capacity / needed; }
+double missed_share(double needed, double capacity) {
+  return needed <= capacity ? 0 : 1 - 0.8 * capacity / needed;
+}
 
-std::size_t page_of(const Region& region) { return region.huge ? 1 << 21 : region.contiguous ? 1 << 14 : 1 << 12; }
+std::size_t page_of(const Region& region) {
+  return region.huge ? 1 << 21 : region.contiguous ? 1 << 14 : 1 << 12;
+}
 
 /// What a kernel uses of a region, in which it visits at most one line in each `stride`.
 struct Footprint {
@@ -41,7 +45,8 @@ struct Footprint {
     const auto* words = reinterpret_cast<const std::uint64_t*>(region.start);
     const std::size_t sampled = std::min<std::size_t>(region.size, 16384) / line_bytes;
     double filled = 0;
-    for (std::size_t line = 0; line < sampled; ++line) filled += (words[8 * line] | words[8 * line + 7]) != 0 ? 1 : 0;
+    for (std::size_t line = 0; line < sampled; ++line)
+      filled += (words[8 * line] | words[8 * line + 7]) != 0 ? 1 : 0;
     const auto size = static_cast<double>(region.size);
     const double visited = size / static_cast<double>(std::max(stride, line_bytes));
     const double lines = std::min(visited, size / line_bytes * filled / static_cast<double>(sampled));
@@ -82,7 +87,8 @@ void set_tlb_misses(const Region& region, const Footprint& footprint, Signals& s
 
 std::string Region::key() const {
   std::string text;
-  for (const long field : std::initializer_list<long>{static_cast<long>(size), huge, contiguous, remote, static_cast<long>(held), holder})
+  for (const long field : std::initializer_list<long>{static_cast<long>(size), huge, contiguous, remote,
+                                                      static_cast<long>(held), holder})
     text += std::to_string(field) + " ";
   return text;
 }
@@ -120,8 +126,8 @@ double chain_latency(const Region& region) {
   Signals signals{};
   set_data_misses(region, footprint, signals);
   set_tlb_misses(region, footprint, signals);
-  return 2 + 4 * signals[l1_miss] + 14 * signals[l2_miss] + 80 * signals[l3_miss] + 2 * signals[first_tlb_miss] +
-         20 * signals[tlb_miss];
+  return 2 + 4 * signals[l1_miss] + 14 * signals[l2_miss] + 80 * signals[l3_miss] +
+         2 * signals[first_tlb_miss] + 20 * signals[tlb_miss];
 }
 
 bool Caches::Recent::add(std::uintptr_t value) {

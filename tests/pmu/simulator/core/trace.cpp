@@ -228,7 +228,8 @@ std::size_t chained_loads(const Code& code, const Core& core) {
   std::size_t count = 0;
   for (auto address = code.loop_start; address < code.loop_end; address += decoder.at(address).length) {
     const auto& decoded = decoder.at(address);
-    if (decoded.memory && decoded.memory->base == ZYDIS_REGISTER_R14 && decoded.executed.signals[loads] != 0) ++count;
+    if (decoded.memory && decoded.memory->base == ZYDIS_REGISTER_R14 && decoded.executed.signals[loads] != 0)
+      ++count;
   }
   return count;
 }
@@ -236,7 +237,8 @@ std::size_t chained_loads(const Code& code, const Core& core) {
 Holding holding_of_partner(const Code& code, const Core& core) {
   Decoder decoder(code, core);
   auto holding = Holding::shared;
-  for (auto address = code.base + sizeof(SectionHeader); address < code.loop_start; address += decoder.at(address).length) {
+  for (auto address = code.base + sizeof(SectionHeader); address < code.loop_start;
+       address += decoder.at(address).length) {
     const auto& decoded = decoder.at(address);
     if (!decoded.memory || decoded.memory->base == ZYDIS_REGISTER_RSP) continue;
     if (decoded.flushes) holding = Holding::clean;

@@ -106,8 +106,10 @@ void describe_topology(const Model& model, Settings& settings) {
   const auto caches = settings.nodes * settings.caches_per_node;
   settings.cpus_per_cache = (static_cast<int>(::sysconf(_SC_NPROCESSORS_CONF)) + caches - 1) / caches;
   const auto [l1, l2, l3] = model.cache_bytes;
-  const auto tree = fmt::format("pack:{} [numa(memory=64GB)] l3:{}(size={}) l2:{}(size={}) l1d:1(size={}) l1i:1(size=32768) core:1 pu:1",
-                                settings.nodes, settings.caches_per_node, l3, settings.cpus_per_cache, l2, l1);
+  const auto tree = fmt::format(
+      "pack:{} [numa(memory=64GB)] l3:{}(size={}) l2:{}(size={}) l1d:1(size={}) l1i:1(size=32768) core:1 "
+      "pu:1",
+      settings.nodes, settings.caches_per_node, l3, settings.cpus_per_cache, l2, l1);
   ::setenv("HWLOC_SYNTHETIC", tree.c_str(), 1);
 }
 
@@ -171,13 +173,15 @@ void prepend(const char* variable, const std::string& value) {
 
 int launch(int argc, char** argv) {
   const std::array<option, 11> options{{{"seed", 1, nullptr, 's'},
-                                       {"disturb", 1, nullptr, 'd'},
-                                       {"watchdog", 0, nullptr, 'w'},
-                                       {"host-holds-counter", 0, nullptr, 'h'},
-                                       {"paranoid", 1, nullptr, 'p'},
-                                       {"first-open-ms", 1, nullptr, 'f'},
-                                       {"nodes", 1, nullptr, 'N'}, {"last-caches", 1, nullptr, 'C'}, {"no-tables", 0, nullptr, 'n'},
-                                       {"log", 1, nullptr, 'l'}}};
+                                        {"disturb", 1, nullptr, 'd'},
+                                        {"watchdog", 0, nullptr, 'w'},
+                                        {"host-holds-counter", 0, nullptr, 'h'},
+                                        {"paranoid", 1, nullptr, 'p'},
+                                        {"first-open-ms", 1, nullptr, 'f'},
+                                        {"nodes", 1, nullptr, 'N'},
+                                        {"last-caches", 1, nullptr, 'C'},
+                                        {"no-tables", 0, nullptr, 'n'},
+                                        {"log", 1, nullptr, 'l'}}};
   Settings settings{.privileged = ::geteuid() == 0};
   bool hide_tables = false;
   int letter = 0;

@@ -148,7 +148,8 @@ Model read_model(const std::string& path) {
   Model model{file["name"].value_or(""), file["vendor"].value_or(""), file["family"].value_or(0),
               file["model"].value_or(0), file["flags"].value_or(""),  file["libpfm"].value_or("perf")};
   for (std::size_t level = 0; level < model.cache_bytes.size(); ++level)
-    model.cache_bytes[level] = 1024 * file["cache_kib"][level].value_or(std::array{32.0, 1024.0, 32768.0}[level]);
+    model.cache_bytes[level] =
+        1024 * file["cache_kib"][level].value_or(std::array{32.0, 1024.0, 32768.0}[level]);
   for (const auto pmu : items(file["pmu"])) {
     auto& core = model.cores.emplace_back(Core{pmu["name"].value_or("cpu"), pmu["type"].value_or(4U)});
     read_core(std::filesystem::path(path).parent_path() / pmu["core"].value_or(""), core);

@@ -34,10 +34,44 @@ double SignalFormula::operator()(const Signals& signals) const {
 }
 
 SignalTable::SignalTable()
-    : names_{"instructions", "loads",        "stores",   "locked",    "branch", "conditional", "indirect",
-             "taken",        "mispredicted", "fused",    "x87",       "xmm",    "ymm",         "zmm",
-             "l1_miss",      "l2_miss",      "l3_miss", "peer", "peer_modified", "upgrade", "remote", "first_tlb_miss", "tlb_miss", "huge_page", "contiguous_page", "fetch_miss", "l1_fill", "l2_fill", "l3_fill", "fetch_tlb_miss", "cycles",    "slots",  "issued",      "executed",
-             "retired",      "completed",    "dividing", "recovering"} {}
+    : names_{"instructions",
+             "loads",
+             "stores",
+             "locked",
+             "branch",
+             "conditional",
+             "indirect",
+             "taken",
+             "mispredicted",
+             "fused",
+             "x87",
+             "xmm",
+             "ymm",
+             "zmm",
+             "l1_miss",
+             "l2_miss",
+             "l3_miss",
+             "peer",
+             "peer_modified",
+             "upgrade",
+             "remote",
+             "first_tlb_miss",
+             "tlb_miss",
+             "huge_page",
+             "contiguous_page",
+             "fetch_miss",
+             "l1_fill",
+             "l2_fill",
+             "l3_fill",
+             "fetch_tlb_miss",
+             "cycles",
+             "slots",
+             "issued",
+             "executed",
+             "retired",
+             "completed",
+             "dividing",
+             "recovering"} {}
 
 std::size_t SignalTable::add_name(const std::string& name) {
   if (std::ranges::count(names_, name) > 0) throw std::runtime_error("two signals are named " + name);
