@@ -37,7 +37,7 @@ std::map<std::string, TimedRow> timed_rows(NodeList nodes) {
       add(size, {Difference::Kind::cache, size, true, cache.level > 2}, "KiB", cache.bytes / 1024);
       add(latency, {Difference::Kind::cache, latency, false, cache.level > 2}, "ns", cache.latency_ns);
     }
-    for (const auto& [title, row, column, value, role] : nodes[i]->header.characteristics) {
+    for (const auto& [title, row, column, value, role, digits] : nodes[i]->header.characteristics) {
       if (role != TableRole::caches) {
         add(title + ": " + row, {.table = title, .name = row}, column, value);
       } else if (row == "memory") {

@@ -165,7 +165,6 @@ double note_use_of_memory(Kernel& kernel, const Call& call, const Core& core) {
 
 /// Takes the place of a kernel's entry.
 [[gnu::force_align_arg_pointer]] void run_kernel(Call* call) {
-  clock_correction_ns = 0;
   const auto entered = std::chrono::steady_clock::now();
   std::optional<MachineLock> lock(std::in_place);
   auto& kernel = *kernel_at(reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)));
@@ -186,7 +185,7 @@ double note_use_of_memory(Kernel& kernel, const Call& call, const Core& core) {
   kernel.run(call);
   const auto nanoseconds = (std::chrono::steady_clock::now() - start).count();
   if (modelled_ns > 0)
-    clock_correction_ns = std::lround(modelled_ns) - (std::chrono::steady_clock::now() - entered).count();
+    clock_correction_ns += std::lround(modelled_ns) - (std::chrono::steady_clock::now() - entered).count();
   if (!counted) return;
   lock.emplace();
   // A kernel whose iterations are too long to step passes for ordinary code.
@@ -225,7 +224,7 @@ void note_code(void* start, std::size_t size) {
   std::memcpy(entry + 2, &hook, sizeof hook);
 }
 
-long take_clock_correction() { return std::exchange(clock_correction_ns, 0); }
+long clock_correction() { return clock_correction_ns; }
 
 bool skip_missing_instruction(ucontext_t& context) {
   const MachineLock lock;

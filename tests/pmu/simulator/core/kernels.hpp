@@ -12,8 +12,8 @@ namespace catkit::simulator {
 /// Call this before memory becomes executable.
 void note_code(void* start, std::size_t size);
 
-/// What the next reading of the clock must add, so that the chase before it takes the model's time.
-long take_clock_correction();
+/// What this thread's clock must add, so that its chases have taken the model's time.
+long clock_correction();
 
 /// After SIGILL, gets a kernel past a vector instruction that the host lacks. False for any other cause.
 bool skip_missing_instruction(ucontext_t& context);

@@ -192,7 +192,7 @@ CATKIT_INTERPOSED int clock_gettime(clockid_t clock, timespec* time) noexcept {
   static const auto next = CATKIT_NEXT(clock_gettime);
   const int result = next(clock, time);
   if (result != 0 || clock != CLOCK_MONOTONIC) return result;
-  const long nanoseconds = time->tv_sec * 1'000'000'000 + time->tv_nsec + take_clock_correction();
+  const long nanoseconds = time->tv_sec * 1'000'000'000 + time->tv_nsec + clock_correction();
   *time = {nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
   return 0;
 }
