@@ -174,14 +174,14 @@ std::vector<ShippedFormula> shipped_formulas(const Recording& recording) {
     const auto* quantity = find_quantity(recording.quantities, entry.preset.name);
     const auto events = events_in(entry);
     auto terms = entry.preset.formula.terms().value_or(std::vector<Term>{});
-    const auto rename = [&](Term& term) {
+    for (auto& term : terms) {
       const auto event = std::ranges::find(events, term.name, &RecordedEvent::name);
-      if (event == events.end()) return false;
+      if (event == events.end()) continue;
       const auto found = std::ranges::find(recorded_events, event->encoding, &RecordedEvent::encoding);
-      if (found != recorded_events.end()) term.name = found->name;
-      return found != recorded_events.end();
-    };
-    if (quantity != nullptr && !terms.empty() && std::ranges::all_of(terms, rename))
+      // A recorded event of that name but another encoding is not the one that the table means.
+      term.name = found != recorded_events.end() ? found->name : event->encoding;
+    }
+    if (quantity != nullptr && !terms.empty() && events.size() >= terms.size())
       formulas.push_back({quantity->name, terms, entry.preset.caveats});
   }
   return formulas;

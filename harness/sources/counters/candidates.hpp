@@ -30,7 +30,7 @@ Candidates pmu_candidates(const SysfsPmu& core, const std::string& core_type,
 /// With a suite's extra events, and each event only once. `core` may be null.
 Candidates with_extra_events(Candidates candidates, std::span<const GivenEvent> extra, const SysfsPmu* core);
 
-/// Each shipped formula whose events were all recorded, as the fit's first hypothesis.
+/// Each shipped formula, as the fit's first hypothesis. An event that was not recorded goes by its encoding.
 std::vector<ShippedFormula> shipped_formulas(const Recording& recording);
 
 /// The event under its own name if that means its encoding here, and else named by the encoding.

@@ -25,6 +25,8 @@ std::string output_of(const std::vector<std::string>& command) {
 class Image {
  public:
   static constexpr std::uint64_t base = 0x40000000;
+  /// Memory of zeros is too large for the file, and is mapped here.
+  static constexpr std::uint64_t zeros = 0x10000000;
 
   std::uint64_t add(std::string_view contents) {
     const auto address = next();
@@ -35,9 +37,10 @@ class Image {
 
   /// Kernels that ask for the same memory share it, which keeps the image small.
   std::uint64_t add_memory(const MemorySpec& spec, std::uint64_t one) {
-    const auto key =
-        fmt::format("{} {} {} {} {} {} {} {} {}", one, static_cast<int>(spec.fill), spec.bytes, spec.stride,
-                    static_cast<int>(spec.order), spec.block, spec.stagger, spec.hops, spec.nops);
+    if (spec.fill == MemorySpec::Fill::zeros) return zeros;
+    const auto key = fmt::format("{} {} {} {} {} {} {} {} {} {}", one, static_cast<int>(spec.fill),
+                                 spec.bytes, spec.stride, static_cast<int>(spec.order), spec.block,
+                                 spec.stagger, spec.hops, spec.nops, spec.orders);
     const auto [entry, fresh] = memories_.try_emplace(key, next());
     if (fresh) {
       std::string contents(spec.bytes, '\0');
@@ -64,9 +67,10 @@ class Image {
 
 /// Code that maps a part of the image privately, which undoes what earlier kernels stored there.
 std::string map_afresh(std::uint64_t address, std::size_t bytes) {
+  const bool anonymous = address == Image::zeros;
   return fmt::format(
-      "ldr x0, ={}; ldr x1, ={}; mov x2, #7; mov x3, #0x12; mov x4, x19; ldr x5, ={}; mov x8, #222; svc #0\n",
-      address, bytes, address - Image::base);
+      "ldr x0, ={}; ldr x1, ={}; mov x2, #7; mov x3, #{}; mov x4, x19; ldr x5, ={}; mov x8, #222; svc #0\n",
+      address, bytes, anonymous ? 0x32 : 0x12, anonymous ? 0 : address - Image::base);
 }
 
 /// The addresses in the image that the calls execute, in order.
