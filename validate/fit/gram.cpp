@@ -1,24 +1,61 @@
 #include "catkit/validate/fit/gram.hpp"
 
+#include <Eigen/Cholesky>
 #include <cmath>
+#include <optional>
 #include <set>
 #include <utility>
 
+#include "catkit/base/text.hpp"
 #include "catkit/validate/fit/least_squares.hpp"
-#include "catkit/validate/fit/reweighting.hpp"
 
 namespace catkit {
 
 using Eigen::Index;
 using Eigen::VectorXd;
 
+namespace {
+
 void keep_best(std::vector<NextColumns>& list, std::size_t count) {
   std::ranges::sort(list, std::less<>{});
   if (list.size() > count) list.resize(count);
 }
 
+/// The lower triangle of `matrix` times its transpose.
+Eigen::MatrixXd row_products(const Eigen::MatrixXd& matrix) {
+  Eigen::MatrixXd result = Eigen::MatrixXd::Zero(matrix.rows(), matrix.rows());
+  result.selfadjointView<Eigen::Lower>().rankUpdate(matrix);
+  return result;
+}
+
+/// Ridge regression, through whichever of the two normal systems is smaller.
+VectorXd shortest_weights(const Eigen::MatrixXd& columns, const VectorXd& target) {
+  const bool wide = columns.cols() > columns.rows();
+  Eigen::MatrixXd system = row_products(wide ? columns : Eigen::MatrixXd(columns.transpose()));
+  system.diagonal().array() += 1e-6;  // the ridge, beside columns of length 1 at most
+  VectorXd solved = wide ? target : columns.transpose() * target;
+  Eigen::LLT<Eigen::MatrixXd>(system).solveInPlace(solved);
+  return wide ? columns.transpose() * solved : solved;
+}
+
+}  // namespace
+
+std::vector<double> row_scales(const Problem& problem, Weighting weighting) {
+  std::vector<double> scales;
+  for (const auto& row : problem.rows) {
+    if (row.exercised()) scales.push_back(row.allowed);
+  }
+  const double usual = median_of(std::exchange(scales, {}));
+  for (const auto& row : problem.rows) {
+    const double least = weighting == Weighting::even ? usual : row.exercised() ? 0 : usual / 100;
+    scales.push_back(std::max(row.allowed, least));
+  }
+  return scales;
+}
+
 Gram::Gram(const Problem& problem, Weighting weighting)
-    : events_(std::ssize(problem.events)),
+    : problem_(problem),
+      events_(std::ssize(problem.events)),
       rows_(std::ssize(problem.rows)),
       matrix_(rows_, events_),
       limits_(rows_),
@@ -36,21 +73,21 @@ Gram::Gram(const Problem& problem, Weighting weighting)
   target -= constant_.dot(target) * constant_;
   root_ = {.overlaps = VectorXd(events_ + rows_), .lengths = VectorXd::Ones(events_ + rows_)};
   for (Index j = 0; j < events_; ++j) {
-    const auto& values = problem.events[j]->values;
-    for (Index i = 0; i < rows_; ++i) {
-      const double value = values[problem.rows[i].row];
-      matrix_(i, j) = std::isnan(value) ? 0 : value * inverse[i];
-      if (std::isnan(value)) gaps_[j].push_back(events_ + i);
+    auto column = matrix_.col(j);
+    const double* values = problem.events[j]->values.data();
+    for (Index i = 0; i < rows_; ++i) column[i] = values[problem.rows[i].row] * inverse[i];
+    for (Index i = std::isnan(column.sum()) ? 0 : rows_; i < rows_; ++i) {
+      if (!std::isnan(column[i])) continue;
+      column[i] = 0;
+      gaps_[j].push_back(events_ + i);
     }
     if (2 * std::ssize(gaps_[j]) > rows_) gaps_[j].clear();  // or it would fit by saying nothing
-    const double whole = matrix_.col(j).norm();
-    firing_.push_back((matrix_.col(j).array() > 1e-4 * whole).count());
-    matrix_.col(j) -= constant_.dot(matrix_.col(j)) * constant_;
-    if (matrix_.col(j).norm() < independent * whole) matrix_.col(j).setZero();
-    const double length = matrix_.col(j).norm();
-    if (length > 0) matrix_.col(j) *= 1 / length;
-    root_.lengths[j] = length > 0 ? 1 : 0;
-    root_.overlaps[j] = matrix_.col(j).dot(target);
+    const double constant = constant_.dot(column);
+    column -= constant * constant_;
+    const double length = column.norm();
+    root_.lengths[j] = length > independent * std::abs(constant) ? 1 : 0;
+    column *= root_.lengths[j] > 0 ? 1 / length : 0;
+    root_.overlaps[j] = column.dot(target);
   }
   root_.overlaps.tail(rows_) = target;
   root_.lengths.tail(rows_) -= constant_.cwiseAbs2();
@@ -58,23 +95,38 @@ Gram::Gram(const Problem& problem, Weighting weighting)
   noise_ = std::max(limits_.squaredNorm(), 1e-12 * root_.squares);
 }
 
-std::size_t Gram::room() const {
-  constexpr std::size_t deepest = 48;
-  return std::min<std::size_t>(deepest, rows_ * 3 / 4 + 1);
-}
+std::size_t Gram::room() const { return std::min<std::size_t>(4 * most_terms, rows_ * 3 / 4 + 1); }
 
 ColumnSet Gram::weightiest(const std::vector<Index>& events, const std::vector<std::size_t>& aside,
                            std::size_t count) {
-  Eigen::MatrixXd columns(rows_, std::ssize(events));
-  for (Index k = 0; k < columns.cols(); ++k) columns.col(k) = matrix_.col(events[k]);
-  for (const auto row : aside) columns.row(static_cast<Index>(row)).setZero();
-  auto chosen = weightiest_columns(columns, root_.overlaps.tail(rows_), count);
-  for (auto& k : chosen) k = events[k];
-  return with(with({.aside = aside}), chosen);
+  auto kept = transformed(events, [](Index j) { return std::pair(1.0, j); });  // by share, the largest first
+  while (kept.size() > count) {
+    Eigen::MatrixXd favoured(rows_, std::ssize(kept));
+    VectorXd favour(favoured.cols());
+    for (Index k = 0; k < favoured.cols(); ++k) {
+      favour[k] = std::sqrt(kept[k].first / kept[0].first);
+      favoured.col(k) = favour[k] * matrix_.col(kept[k].second);
+    }
+    for (const auto row : aside) favoured.row(static_cast<Index>(row)).setZero();
+    const auto weights = shortest_weights(favoured, root_.overlaps.tail(rows_));
+    if (!weights.allFinite() || weights.squaredNorm() == 0) return with({.aside = aside});
+    for (Index k = 0; k < favoured.cols(); ++k) kept[k].first = std::abs(weights[k]) * favour[k];
+    std::ranges::sort(kept, std::greater{});
+    kept.resize(std::max(count, kept.size() * 3 / 4));
+  }
+  auto selection = with({.aside = aside});
+  for (const auto& [share, j] : kept) selection = with(std::move(selection), {&j, 1});
+  return selection;
 }
 
 ColumnSet Gram::plainest(std::vector<Index> events, const std::vector<std::size_t>& aside) {
-  std::ranges::stable_sort(events, {}, [&](Index j) { return firing_[j]; });
+  std::vector<Index> firing(events_);
+  for (const auto j : events) {
+    const auto& values = problem_.events[j]->values;
+    firing[j] =
+        std::ranges::count_if(problem_.rows, [&](auto& row) { return values[row.row] > row.allowed; });
+  }
+  std::ranges::stable_sort(events, {}, [&](Index j) { return firing[j]; });
   auto selection = with({.aside = aside});
   for (const auto j : events) {
     if (selection.lengths[j] > alike && selection.chosen.size() < room())
@@ -161,37 +213,68 @@ std::vector<NextColumns> Gram::best_singles(const ColumnSet& selection, std::siz
   }
   count = std::min(count, gains.size());
   std::partial_sort(gains.begin(), gains.begin() + static_cast<Index>(count), gains.end());
-  std::vector<NextColumns> result;
-  result.reserve(count);
-  for (const auto& [change, j] : std::span(gains).first(count))
-    result.push_back({selection.squares + change, {j}});
-  return result;
+  return transformed(std::span(gains).first(count), [&](const auto& each) {
+    return NextColumns{selection.squares + each.first, {each.second}};
+  });
 }
 
-std::vector<NextColumns> Gram::best_pairs(const ColumnSet& selection, Index end, std::size_t count) {
+void Gram::offer_pair(const ColumnSet& selection, Index j, Index end, std::size_t count,
+                      std::vector<NextColumns>& best) const {
+  const double length = selection.lengths[j];
+  if (length < independent) return;
+  const double along = selection.overlaps[j] / length;
+  const double alone = selection.squares - along * selection.overlaps[j];
+  const double bar = best.size() < count ? selection.squares : best.back().squares;
+  Eigen::ArrayXd shared = columns_[j].head(end);
+  for (const auto& earlier : selection.factor) shared -= (*earlier)[j] * earlier->head(end).array();
+  const auto overlaps = (selection.overlaps.head(end).array() - along * shared).square();
+  const auto lengths =
+      (selection.lengths.head(end).array() - shared.square() * (1 / length)).max(independent);
+  // Few partners beat the bar, and this test of them needs no division.
+  if (!((overlaps - (alone - bar) * lengths).maxCoeff() > 0)) return;
+  const Eigen::ArrayXd gains = overlaps / lengths;
+  const auto partner = std::ranges::max_element(gains) - gains.begin();
+  best.push_back({alone - gains[partner], {partner, j}});
+  keep_best(best, count);
+}
+
+std::vector<NextColumns> Gram::best_pairs(const ColumnSet& selection, std::size_t count) {
   complete();
-  std::vector<NextColumns> result;
-  double bar = 0;
-  VectorXd cross(events_);
-  Eigen::ArrayXd gains(events_);
-  for (Index j = 1; j < end; ++j) {
-    const double length = selection.lengths[j];
-    if (length < independent) continue;
-    const double along = selection.overlaps[j] / length;
-    cross.head(j) = columns_[j].head(j);
-    for (const auto& earlier : selection.factor) cross.head(j) -= (*earlier)[j] * earlier->head(j);
-    const auto shared = cross.head(j).array();
-    gains.head(j) = (selection.overlaps.head(j).array() - along * shared).square() /
-                    (selection.lengths.head(j).array() - shared.square() * (1 / length)).max(independent);
-    const double most = gains.head(j).maxCoeff();
-    const double gain = most + along * selection.overlaps[j];
-    if (!(gain > bar)) continue;
-    result.push_back(
-        {selection.squares - gain, {std::find(gains.data(), gains.data() + j, most) - gains.data(), j}});
-    keep_best(result, count);
-    if (result.size() == count) bar = selection.squares - result.back().squares;
+  std::vector<NextColumns> best;
+  for (Index j = 1; j < events_; ++j) offer_pair(selection, j, j, count, best);
+  return best;
+}
+
+std::vector<NextColumns> Gram::best_triples(const std::vector<NextColumns>& pairs, std::size_t count) {
+  std::vector<NextColumns> triples;
+  const auto add_triples = [&](Index first, std::vector<NextColumns> rests) {
+    for (auto& next : rests) {
+      next.columns.push_back(first);
+      std::ranges::sort(next.columns);
+      if (std::ranges::count(triples, next.columns, &NextColumns::columns) == 0) triples.push_back(next);
+    }
+    keep_best(triples, count);
+  };
+  std::set<Index> leaders;
+  for (const auto& list : {pairs, best_singles(root_, 0, count)}) {
+    for (const auto& next : list) leaders.insert(next.columns.begin(), next.columns.end());
   }
-  return result;
+  for (const auto first : leaders) add_triples(first, best_pairs(with(root_, {&first, 1}), 2));
+  // Once the target is projected out, three events that give it lie in a plane. So two of them are within 60
+  // degrees of each other, and only such pairs need a third. The limit is a little wider, for noise.
+  const VectorXd along = root_.overlaps.head(events_) / std::sqrt(root_.squares);
+  for (Index first = 1; first < events_ && events_ <= most_for_all_triples; ++first) {
+    std::optional<ColumnSet> selection;
+    std::vector<NextColumns> rests;
+    for (Index j = 0; j < first; ++j) {
+      const double shared = columns_[first][j] - along[first] * along[j];
+      if (shared * shared <= 0.2 * (1 - along[first] * along[first]) * (1 - along[j] * along[j])) continue;
+      if (!selection) selection = with(root_, {&first, 1});
+      offer_pair(*selection, j, events_, 2, rests);
+    }
+    add_triples(first, std::move(rests));
+  }
+  return triples;
 }
 
 std::vector<ColumnSet> Gram::widen(const std::vector<ColumnSet>& beam, std::size_t most_aside,
@@ -202,7 +285,7 @@ std::vector<ColumnSet> Gram::widen(const std::vector<ColumnSet>& beam, std::size
       ways.push_back({next.squares, {next.columns[0], parent}});
     }
   }
-  keep_best(ways, ways.size());
+  std::ranges::sort(ways, std::less<>{});
   std::vector<ColumnSet> children;
   for (const auto& way : ways) {
     const auto& parent = beam[way.columns[1]];
@@ -237,10 +320,7 @@ std::vector<Proposal> Gram::prune(const ColumnSet& selection) {
   while (!kept.empty() && (result.empty() || fit.squares() < hopeless)) {
     const auto cheapest = *std::ranges::min_element(kept, {}, [&](Index a) { return fit.price(a, 0); });
     if (fit.price(cheapest, 0) > 0.25 * fit.squares() + std::min(0.5, 0.05 * noise_)) {
-      std::vector<Index> columns;
-      columns.reserve(kept.size());
-      for (const auto a : kept) columns.push_back(chosen[a]);
-      auto proposal = proposal_of(columns);
+      auto proposal = proposal_of(transformed(kept, [&](Index a) { return chosen[a]; }));
       if (!proposal.events.empty() && proposal.events.size() <= most_terms + 2) result.push_back(proposal);
     }
     fit.fix(cheapest, 0);

@@ -19,6 +19,10 @@ class LeastSquares {
     squares_ = std::max(0.0, total - weights_.dot(moments));
   }
 
+  LeastSquares(const Eigen::MatrixXd& columns, const Eigen::VectorXd& target)
+      : LeastSquares(columns.transpose().lazyProduct(columns), columns.transpose() * target,
+                     target.squaredNorm()) {}
+
   [[nodiscard]] Eigen::Index size() const { return weights_.size(); }
   [[nodiscard]] const Eigen::VectorXd& weights() const { return weights_; }
   /// The sum of squared residuals.

@@ -13,33 +13,9 @@ namespace {
 struct WeightedRows {
   Eigen::MatrixXd events;
   Eigen::VectorXd target;
-
-  [[nodiscard]] LeastSquares solve() const {
-    const auto size = events.cols();
-    Eigen::MatrixXd gram(size, size);
-    Eigen::VectorXd moments(size);
-    for (Eigen::Index a = 0; a < size; ++a) {
-      moments[a] = events.col(a).dot(target);
-      for (Eigen::Index b = 0; b <= a; ++b) gram(a, b) = gram(b, a) = events.col(a).dot(events.col(b));
-    }
-    return {std::move(gram), moments, target.squaredNorm()};
-  }
-
-  void project_out(const Eigen::VectorXd& unit) {
-    target -= unit.dot(target) * unit;
-    for (Eigen::Index j = 0; j < events.cols(); ++j) events.col(j) -= unit.dot(events.col(j)) * unit;
-  }
-
-  [[nodiscard]] Eigen::VectorXd sum(const Eigen::VectorXd& weights) const {
-    Eigen::VectorXd result = Eigen::VectorXd::Zero(target.size());
-    for (Eigen::Index j = 0; j < weights.size(); ++j) {
-      if (weights[j] != 0) result += weights[j] * events.col(j);
-    }
-    return result;
-  }
 };
 
-/// Iterates towards rows in units of their tolerance, where a row that is far off has lost its row_weight.
+/// Iterates towards rows in units of their tolerance, where a row that is far off has lost its weight.
 WeightedRows robust_rows(const Problem& problem, const Proposal& proposal, std::span<const double> scales) {
   constexpr int rounds = 4;
   const bool intercept = problem.intercept && (problem.own_overhead > 0 ||
@@ -67,18 +43,19 @@ WeightedRows robust_rows(const Problem& problem, const Proposal& proposal, std::
 
   auto rows = raw;
   for (int round = 0;; ++round) {
-    rows.target = raw.target.cwiseProduct(row_weight);
-    for (Eigen::Index j = 0; j < raw.events.cols(); ++j)
-      rows.events.col(j) = raw.events.col(j).cwiseProduct(row_weight);
     const Eigen::VectorXd constant = ones.cwiseProduct(row_weight).normalized();
-    rows.project_out(constant);
+    const auto weighted = [&](const Eigen::Ref<const Eigen::VectorXd>& column) {
+      return (column.cwiseProduct(row_weight) - constant.dot(column.cwiseProduct(row_weight)) * constant)
+          .eval();
+    };
+    rows.target = weighted(raw.target);
+    for (Eigen::Index j = 0; j < raw.events.cols(); ++j) rows.events.col(j) = weighted(raw.events.col(j));
     if (round == rounds) return rows;
-    const Eigen::VectorXd weights = rows.solve().weights();
-    Eigen::VectorXd excess = raw.sum(weights) - raw.target;
+    const Eigen::VectorXd weights = LeastSquares(rows.events, rows.target).weights();
+    Eigen::VectorXd excess = raw.events * weights - raw.target;
     if (const double sum = constant.dot(row_weight); sum > 0)
       excess -= constant.dot(excess.cwiseProduct(row_weight)) / sum * ones;
-    Eigen::VectorXd gross = Eigen::VectorXd::Zero(count);
-    for (Eigen::Index j = 0; j < weights.size(); ++j) gross += (weights[j] * raw.events.col(j)).cwiseAbs();
+    const Eigen::VectorXd gross = raw.events.cwiseAbs() * weights.cwiseAbs();
     for (Eigen::Index i = 0; i < count; ++i) {
       // Where large terms cancel, their noise and the first estimate's error are both large beside the
       // target.
@@ -99,11 +76,13 @@ double to_four_digits(double value) {
 /// Fixes one weight at a time, so that each gains from the precision of those before. A term is dropped if
 /// no row would move by more than `slack` tolerances without it.
 std::vector<WeightedEvent> snap(const WeightedRows& rows, const Proposal& proposal, double slack) {
-  auto fit = rows.solve();
+  LeastSquares fit(rows.events, rows.target);
   const auto active = static_cast<double>((rows.events.array() != 0).rowwise().any().count());
   const double deviation = std::sqrt(fit.squares() / std::max(1.0, active - static_cast<double>(fit.size())));
   // How far a weight can move, with the free ones following, before some row moves by its tolerance.
-  const auto reach = [&](Eigen::Index j) { return 1 / rows.sum(fit.response(j)).cwiseAbs().maxCoeff(); };
+  const auto reach = [&](Eigen::Index j) {
+    return 1 / (rows.events * fit.response(j)).cwiseAbs().maxCoeff();
+  };
   std::vector<Eigen::Index> free(fit.size());
   for (Eigen::Index j = 0; j < fit.size(); ++j) free[j] = j;
   const auto price = [&](Eigen::Index j) { return fit.price(j, 0); };
@@ -136,9 +115,8 @@ std::optional<double> median_weight(const Problem& problem, const ObservedEvent&
     if (row.exercised() && event.values[row.row] > 0) ratios.push_back(row.expected / event.values[row.row]);
   }
   if (ratios.empty()) return std::nullopt;
-  const auto middle = ratios.begin() + std::ssize(ratios) / 2;
-  std::ranges::nth_element(ratios, middle);
-  return simple_fraction(*middle, 0, *middle * problem.quantity->tolerance.relative);
+  const double ratio = median_of(std::move(ratios));
+  return simple_fraction(ratio, 0, ratio * problem.quantity->tolerance.relative);
 }
 
 }  // namespace

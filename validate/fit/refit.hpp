@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "catkit/validate/fit/selection.hpp"
+#include "catkit/validate/fit/gram.hpp"
 
 namespace catkit {
 

@@ -6,7 +6,9 @@
 #include <random>
 #include <set>
 
+#include "catkit/base/text.hpp"
 #include "catkit/validate/fit/refit.hpp"
+#include "catkit/validate/fit/selection.hpp"
 #include "catkit/validate/observations/tuning.hpp"
 
 namespace catkit {
@@ -28,9 +30,7 @@ void rank_candidates(std::vector<Candidate>& candidates) {
 }
 
 Proposal proposal_from(const Candidate& candidate) {
-  Proposal proposal{.aside = candidate.faults};
-  for (const auto& term : candidate.terms) proposal.events.push_back(term.event);
-  return proposal;
+  return {transformed(candidate.terms, &WeightedEvent::event), candidate.faults};
 }
 
 /// The best formulas so far for one problem.
@@ -56,13 +56,13 @@ class Shortlist {
   }
 
   /// Alters the best formula until that helps no more. This shortens it, and finds its equals.
-  void improve(Selector& selector) {
+  void improve(Gram& gram) {
     std::vector<WeightedEvent> last;
     for (auto from = start(); from && candidates_[0].terms != last; from = start()) {
       last = candidates_[0].terms;
-      if (!proven() || last.size() > 1) consider(selector.rebuild({from->events, {}}));
-      if (!from->aside.empty()) consider(selector.rebuild(*from));
-      consider(selector.exchange(*from));
+      if (!proven() || last.size() > 1) consider(rebuild(gram, {from->events, {}}));
+      if (!from->aside.empty()) consider(rebuild(gram, *from));
+      consider(exchange_events(gram, *from));
     }
   }
 
@@ -77,32 +77,32 @@ class Shortlist {
 };
 
 std::vector<Candidate> search_every_row(const Problem& problem) {
-  constexpr std::size_t most_events_for_pairs = 3000;  // their Gram matrix takes 72 MB
+  const auto rows = problem.rows.size();
   Shortlist list(problem);
-  Selector strict(problem, Weighting::strict);
-  Selector even(problem, Weighting::even);
-  list.consider(strict.grow(0));
+  Gram even(problem, Weighting::even);
+  if (std::vector<Proposal> path; !comes_near(even, path)) {
+    // Only wild rows could now hide a formula. If none shows through them, the slow searches are of no use.
+    list.consider(path);
+    if (std::ranges::none_of(list.candidates(), &Candidate::sound)) return list.candidates();
+  }
+  Gram strict(problem, Weighting::strict);
+  list.consider(grow(strict, 0));
   const auto longer_than = [&](std::size_t terms) {
     return !list.proven() || list.candidates()[0].terms.size() > terms;
   };
-  if (longer_than(2)) list.consider(even.grow(0));
-  if (longer_than(3)) list.consider(even.narrow({}));
-  if (longer_than(3)) list.consider(even.look_past_copies());
-  if (longer_than(2) &&
-      problem.events.size() <= (!list.proven() ? most_events_for_pairs : most_for_all_triples)) {
-    list.consider(even.combine());
-  }
-  if (!list.proven()) {
-    list.improve(even);
-  }
+  if (longer_than(2)) list.consider(grow(even, 0));
+  if (longer_than(3)) list.consider(narrow(even, {}));
+  if (longer_than(3)) list.consider(look_past_copies(even));
+  if (longer_than(2) && even.events() <= (list.proven() ? most_for_all_triples : most_for_all_pairs))
+    list.consider(combine(even));
+  if (!list.proven()) list.improve(even);
   if (!list.proven()) {
     // Given leave to set many rows aside, selection drops a whole family sooner than find the events for it.
-    const auto rows = problem.rows.size();
-    list.consider(even.grow(2 + rows / 50));
-    list.consider(even.grow(1 + rows / 5));
-    list.consider(strict.grow(1 + rows / 5));
+    list.consider(grow(even, 2 + rows / 50));
+    list.consider(grow(even, 1 + rows / 5));
+    list.consider(grow(strict, 1 + rows / 5));
     if (const auto start = list.start(); start && !start->aside.empty())
-      list.consider(even.narrow(start->aside));
+      list.consider(narrow(even, start->aside));
   }
   list.improve(list.proven() ? strict : even);
   return list.candidates();
@@ -127,7 +127,7 @@ std::vector<Candidate> search_samples(const Problem& problem) {
   std::vector<std::size_t> counting;
   std::vector<std::size_t> controls;
   for (std::size_t i = 0; i < problem.rows.size(); ++i) {
-    (problem.rows[i].expected > problem.rows[i].allowed ? counting : controls).push_back(i);
+    (problem.rows[i].exercised() ? counting : controls).push_back(i);
   }
   std::set<std::size_t> sample;
   draw_rows(controls, sample_rows / 2, sample);
@@ -136,9 +136,7 @@ std::vector<Candidate> search_samples(const Problem& problem) {
 
   std::vector<Candidate> result;
   for (int round = 0; round < most_rounds; ++round) {
-    std::vector<std::size_t> rows;
-    rows.reserve(sample.size());
-    for (const auto i : sample) rows.push_back(problem.rows[i].row);
+    const auto rows = transformed(sample, [&](std::size_t i) { return problem.rows[i].row; });
     const auto found = search_every_row(on_rows(problem, rows));
     if (found.empty()) break;
     const auto before = result.empty() ? std::vector<WeightedEvent>{} : result[0].terms;
@@ -194,16 +192,21 @@ bool is_spanned(Problem problem) {
       return event->values[row.row] > noise_floor(*problem.observations, *problem.quantity, row.row);
     });
   });
-  return !problem.events.empty() && Selector(problem, Weighting::even).spans();
+  if (problem.events.empty()) return false;
+  Gram gram(problem, Weighting::even);
+  return gram.fits(gram.deepened(gram.root(), most_terms));
 }
 
 std::vector<Candidate> extend_formula(const Problem& problem, const std::vector<WeightedEvent>& start) {
+  constexpr std::size_t most_added = 6;
+  Gram gram(problem, Weighting::strict);
+  const auto selection = gram.deepened(gram.with(proposal_from({.terms = start})), start.size() + most_added);
+  if (!gram.fits(selection)) return {};
   Shortlist list(problem);
-  Selector selector(problem, Weighting::strict);
-  list.consider(selector.extend(proposal_from({.terms = start})));
+  list.consider(gram.prune(selection));
   const auto fits = [](const Candidate& candidate) { return candidate.plausible() && candidate.sound; };
   if (std::ranges::none_of(list.candidates(), fits)) return {};
-  list.improve(selector);
+  list.improve(gram);
   auto result = list.candidates();
   std::erase_if(result, std::not_fn(fits));
   return result;

@@ -156,6 +156,11 @@ void find_range(ObservedEvent& event) {
   event.highest = highest;
 }
 
+double median_of(std::vector<double> values) {
+  std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
+  return values.empty() ? 0 : values[values.size() / 2];
+}
+
 const ObservedEvent* find_event(const Observations& observations, std::string_view name) {
   const auto& events = observations.events;
   auto found =

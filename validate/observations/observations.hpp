@@ -96,6 +96,9 @@ std::map<std::string, std::string> conditions_of(const Observations& observation
 void put_in_order(Observations& observations);
 void find_range(ObservedEvent& event);
 
+/// The upper median; 0 if there are no values.
+double median_of(std::vector<double> values);
+
 /// What a few stray counts could add to a reading on this row.
 inline double noise_floor(const Observations& observations, const ObservedQuantity& quantity,
                           std::size_t row) {

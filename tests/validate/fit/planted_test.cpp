@@ -118,6 +118,39 @@ TEST(Planted, AnExactDifferenceBeatsAMeanOfNoisyCopies) {
   }
 }
 
+TEST(Planted, FindsADifferenceOfCountsThatDwarfItOnManyKernels) {
+  for (unsigned seed = 0; seed < 3; ++seed) {
+    auto table = few_kernels(seed, 200, 300);
+    std::mt19937 random(seed);
+    for (auto& event : table.events) {
+      for (double& value : event.values) value = static_cast<double>(random() % 1'000'000'000);
+    }
+    for (std::size_t row = 0; row < table.kernels.size(); ++row) {
+      table.events[7].values[row] =
+          table.quantities[0].values[row] + table.events[8].values[row] + table.events[9].values[row];
+    }
+    EXPECT_EQ(fit_planted(table).terms, (std::vector<Term>{{"e7", 1}, {"e8", -1}, {"e9", -1}}));
+    table.events.erase(table.events.begin() + 8);
+    EXPECT_EQ(fit_planted(table).verdict, Verdict::not_expressible);
+  }
+}
+
+TEST(Planted, FindsASumThatATenthOfTheRowsMissByFar) {
+  auto table = few_kernels(1, 200, 100);
+  std::mt19937 random(1);
+  for (auto& event : table.events) {
+    for (double& value : event.values) value = static_cast<double>(random() % 1'000'000);
+  }
+  for (std::size_t row = 0; row < table.kernels.size(); ++row) {
+    const double sum =
+        table.events[1].values[row] + table.events[2].values[row] + table.events[3].values[row];
+    table.quantities[0].values[row] = row % 10 == 0 ? 5 * sum : sum;
+  }
+  const auto fit = fit_planted(table);
+  EXPECT_EQ(fit.terms, (std::vector<Term>{{"e1", 1}, {"e2", 1}, {"e3", 1}}));
+  EXPECT_EQ(fit.outliers.size(), 20U);
+}
+
 TEST(Planted, NamesExactlyTheWildRowsAndKeepsTheWeights) {
   const int trials = planted_trials() / 3;
   int named = 0;
