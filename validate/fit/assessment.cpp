@@ -15,9 +15,9 @@ namespace {
 
 /// Whether the event read more than stray counts and the cost of a run.
 bool fires_on(const FitTarget& target, const ObservedEvent& event, std::size_t row) {
-  const double idle = target.imported()
-                          ? std::min(2 * event.lowest, target.quantity->tolerance.relative * target.typical)
-                          : 0;
+  const double small =
+      std::max(target.quantity->tolerance.relative * target.typical, event.highest / tuning::gross_factor);
+  const double idle = target.imported() ? std::min(2 * event.lowest, small) : 0;
   return event.values[row] > idle + noise_floor(*target.observations, *target.quantity, row);
 }
 
@@ -138,19 +138,21 @@ class Assessor {
   }
 
   /// Refits the weights by least squares, to find those that the kernels leave open or would move. A term
-  /// that is a small part of every kernel can be wrong by more than the tolerance, and still miss none.
+  /// that is a small part of every kernel can be wrong by more than the tolerance, and still miss none. An
+  /// overhead was only estimated, and could hide that too. So it is refitted, in the last column.
   void read_refit() {
     const auto& rows = judgement_.rows;
-    Eigen::MatrixXd parts = Eigen::MatrixXd::Zero(std::ssize(rows), std::ssize(columns_));
+    const auto terms = std::ssize(columns_);
+    Eigen::MatrixXd parts = Eigen::MatrixXd::Zero(std::ssize(rows), terms + (judgement_.jitter > 0 ? 1 : 0));
     Eigen::VectorXd excess = Eigen::VectorXd::Zero(parts.rows());
     for (Eigen::Index i = 0; i < parts.rows(); ++i) {
       if (!rows[i].core || rows[i].outcome != Outcome::agrees) continue;
       excess[i] = rows[i].difference() / rows[i].allowed;
-      for (Eigen::Index j = 0; j < parts.cols(); ++j)
+      parts.row(i).setConstant(1 / rows[i].allowed);
+      for (Eigen::Index j = 0; j < terms; ++j)
         parts(i, j) = columns_[j].weight * columns_[j].event->values[rows[i].row] / rows[i].allowed;
     }
-    const LeastSquares refit(parts.transpose().lazyProduct(parts), parts.transpose() * excess,
-                             excess.squaredNorm());
+    const LeastSquares refit(parts, excess);
     const double variance = refit.squares() / std::max(1.0, static_cast<double>(judgement_.agreed) -
                                                                 static_cast<double>(parts.cols()));
     // A difference magnifies a bias, the more so the more of its terms' counts cancel.
@@ -159,11 +161,11 @@ class Assessor {
     const double harmless =
         std::max(quantity_.tolerance.relative, Tolerance().relative) / (subtracts ? tuning::sharper / 2 : 1);
     std::vector<std::string> open;
-    for (Eigen::Index j = 0; j < parts.cols(); ++j) {
+    for (Eigen::Index j = 0; j < terms; ++j) {
       if (support_.terms[j].firing == 0 || support_.terms[j].thin) continue;
       const auto& name = columns_[j].event->name;
       const double share = refit.weights()[j];
-      if (parts.lazyProduct(refit.response(j)).lpNorm<Eigen::Infinity>() <= resolution_of(judgement_)) {
+      if ((parts * refit.response(j)).lpNorm<Eigen::Infinity>() <= resolution_of(judgement_)) {
         open.push_back(name);
       } else if (std::abs(share) >
                  std::max(harmless, tuning::sigmas * std::sqrt(variance * refit.variance(j)))) {
@@ -230,6 +232,11 @@ class Assessor {
     if (!quantity_.untested.empty())
       result_.gaps.insert(result_.gaps.begin(),
                           "its meaning needs kernels that did not run: " + first_few(quantity_.untested));
+    // Among the codes that were not tried there may be the right one, which the formula only resembles.
+    if (!given_ && !observations_.search_finished &&
+        (columns_.size() > 1 || quantity_.generic.empty() || columns_[0].event->generic != quantity_.generic))
+      result_.gaps.insert(result_.gaps.begin(),
+                          "the search of raw codes did not finish; raise --raw-seconds");
     const auto silent = never_fired(target_, formula_.names());
     if (silent.empty()) return;
     result_.caveats.push_back("no kernel fired these, so their weights are unknown: " + first_few(silent));

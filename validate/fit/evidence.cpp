@@ -53,7 +53,7 @@ std::vector<double> idle_readings(const FitTarget& target, std::span<const Weigh
 }
 
 Support count_witnesses(const FitTarget& target, std::span<const WeightedColumn> terms,
-                        const Judgement& judgement, Piece piece) {
+                        const Judgement& judgement, bool searched, Piece piece) {
   Support support{.terms = std::vector<Witnesses>(terms.size())};
   const double worst = std::max(worst_share(judgement), tuning::finest_share / 2);
   // Among many sums of noisy events, some just agree on a few kernels by luck.
@@ -107,7 +107,10 @@ Support count_witnesses(const FitTarget& target, std::span<const WeightedColumn>
     for (std::size_t j = 0; j < terms.size(); ++j) {
       if (bits[j] > 0) add(support.terms[j], bits[j]);
     }
-    add(support.formula, std::ranges::max(bits));
+    // Work that no other kernel does is tested by none, and some event will match it by luck.
+    const bool lucky = searched && piece == Piece::kernel &&
+                       target.observations->kernels[trial.kernel].own_work > row.allowed;
+    add(support.formula, lucky ? 0 : std::ranges::max(bits));
     if (std::ranges::min(support.terms, {}, &Witnesses::matched).matched >= plenty_bits) break;
   }
   return support;
@@ -165,7 +168,7 @@ bool is_complete(const Judgement& judgement) {
 
 Support weigh_evidence(const FitTarget& target, std::span<const WeightedColumn> terms,
                        const Judgement& judgement, std::size_t searched, Piece piece) {
-  auto support = count_witnesses(target, terms, judgement, piece);
+  auto support = count_witnesses(target, terms, judgement, searched > 0, piece);
   for (std::size_t j = 0; j < terms.size(); ++j) {
     auto& term = support.terms[j];
     if (searched == 0 && term.firing == 0) continue;

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <set>
+#include <unordered_map>
 #include <utility>
 
 #include "catkit/base/parallel.hpp"
@@ -78,7 +77,7 @@ bool misses_are_tolerable(const FitTarget& target, const Candidate& candidate, c
     int misses = 0;
     bool gross = false;
   };
-  std::map<std::string_view, Family> families;
+  std::unordered_map<std::string_view, Family> families;
   double runs = 0;
   double counting = 0;
   double wild = 0;
@@ -87,21 +86,18 @@ bool misses_are_tolerable(const FitTarget& target, const Candidate& candidate, c
     if (!row.core || row.outcome == Outcome::missing) continue;
     runs += row.share;
     if (row.exercised()) counting += row.share;
+    auto& family = families[target.kernel(row).family];
+    ++family.rows;
     if (row.outcome != Outcome::misses) continue;
     if (const double off = std::abs(row.difference()); off > row.allowed + slight * row.expected) {
       wild += row.share;
       wild_counts += row.share * (row.exercised() ? 1 : std::min(1.0, off / target.typical));
     }
-    auto& family = families[target.kernel(row).family];
     ++family.misses;
     family.gross |= row.exercised() && (row.measured * tuning::gross_factor < row.expected ||
                                         row.measured > row.expected * tuning::gross_factor);
   }
   if (std::max(wild_counts / counting, wild / runs * (plain ? 2 : 8)) > tuning::spare_share) return false;
-  for (const auto& row : judgement.rows) {
-    const auto family = families.find(target.kernel(row).family);
-    if (family != families.end() && row.core && row.outcome != Outcome::missing) ++family->second.rows;
-  }
   return std::ranges::none_of(families, [](const auto& entry) {
     return entry.second.gross && entry.second.rows > 1 && entry.second.misses == entry.second.rows;
   });
@@ -219,14 +215,6 @@ const Candidate* adopt_found(Fit& fit, const Problem& problem, const Choice& cho
         !misses_are_tolerable(problem, candidate, judge(problem, columns_of(*problem.observations, terms))))
       continue;
     adopt(fit, problem, terms, assess_formula(problem, Formula::sum(terms), problem.events.size()));
-    // Among the codes that were not tried there may be the right one, which the formula only resembles.
-    const auto& generic = problem.events[candidate.terms[0].event]->generic;
-    if (!problem.observations->search_finished &&
-        (terms.size() > 1 || generic.empty() || generic != problem.quantity->generic)) {
-      fit.verdict = Verdict::undetermined;
-      fit.reason = "the search of raw codes did not finish; raise --raw-seconds" +
-                   (fit.reason.empty() ? "" : "; " + fit.reason);
-    }
     return &candidate;
   }
   return nullptr;

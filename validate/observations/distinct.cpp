@@ -60,7 +60,7 @@ class RowProfiles {
  public:
   explicit RowProfiles(const Observations& observations)
       : quantities_(observations.quantities), work_(observations.kernels.size()) {
-    constexpr std::size_t most_columns = 48;  // enough for a vote
+    constexpr std::size_t most_voters = 48;  // enough for a vote
     for (const auto& quantity : quantities_) {
       for (std::size_t row = 0; row < work_.size(); ++row) work_[row] += std::fmax(quantity.expected[row], 0);
     }
@@ -70,7 +70,7 @@ class RowProfiles {
     for (const auto& event : observations.events) {
       if (event.highest > 2 * event.lowest + stray_) varying.push_back(&event);
     }
-    const auto stride = varying.size() / most_columns + 1;
+    const auto stride = varying.size() / most_voters + 1;
     for (std::size_t i = 0; i < varying.size(); i += stride) {
       // Events that are proportional get one vote between them.
       const auto is_copy = [&](const ObservedEvent* other) {
@@ -144,8 +144,7 @@ class RowProfiles {
     for (std::size_t j = 0; j < a.size(); ++j) {
       if (a[j] > idle_[j] && b[j] > idle_[j]) ratios.push_back(a[j] / b[j]);
     }
-    std::ranges::nth_element(ratios, ratios.begin() + std::ssize(ratios) / 2);
-    return ratios.empty() ? 1 : ratios[ratios.size() / 2];
+    return ratios.empty() ? 1 : median_of(std::move(ratios));
   }
 
   std::span<const ObservedQuantity> quantities_;
@@ -198,6 +197,15 @@ void mark_sizes(Observations& observations) {
   }
 }
 
+void mark_own_work(const ObservedEvent& event, std::vector<ObservedKernel>& kernels) {
+  std::optional<std::size_t> only;
+  for (std::size_t row = 0; row < kernels.size(); ++row) {
+    if (!(event.values[row] * tuning::gross_factor > event.highest)) continue;
+    if (std::exchange(only, kernels[row].distinct).value_or(kernels[row].distinct) != only) return;
+  }
+  if (only) kernels[*only].own_work = std::max(kernels[*only].own_work, event.highest);
+}
+
 }  // namespace
 
 void mark_distinct_kernels(Observations& observations) {
@@ -206,6 +214,8 @@ void mark_distinct_kernels(Observations& observations) {
   if (observations.source != Origin::imported) return;
   mark_sizes(observations);
   for (auto& kernel : observations.kernels) kernel.distinct = observations.kernels[kernel.original].distinct;
+  for (auto& kernel : observations.kernels) kernel.own_work = 0;
+  for (const auto& event : observations.events) mark_own_work(event, observations.kernels);
 }
 
 }  // namespace catkit

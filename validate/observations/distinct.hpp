@@ -5,7 +5,7 @@
 
 namespace catkit {
 
-/// Sets ObservedKernel::original and ObservedKernel::distinct. The events' ranges must be set.
+/// Sets each kernel's `original`, `distinct` and `own_work`. The events' ranges must be set.
 void mark_distinct_kernels(Observations& observations);
 
 }  // namespace catkit

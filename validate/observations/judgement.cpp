@@ -6,6 +6,7 @@
 #include <numeric>
 #include <set>
 
+#include "catkit/base/text.hpp"
 #include "catkit/validate/observations/overhead.hpp"
 #include "catkit/validate/observations/tuning.hpp"
 
@@ -30,12 +31,14 @@ struct RowNoise {
 };
 
 /// A table gives no spreads, so the counters' noise is estimated from the rows. Where large terms cancel on a
-/// control, their noise does not, and its tolerance grows by that. A bias gets only what exact events need.
+/// control, their noise does not, and its tolerance grows by that. Noise falls on both sides, so a bias,
+/// which falls on one, gets only what exact events need.
 void estimate_noise(double relative, std::span<JudgedRow> rows, std::span<RowNoise> noise) {
   double count = 0;
   double squares = 0;
   double controls = 0;
-  double sum = 0;
+  double high = 0;
+  double low = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const double bound = relative * noise[i].gross;
     if (!(bound > rows[i].allowed / 2 && std::abs(rows[i].difference()) <= bound)) continue;
@@ -44,15 +47,18 @@ void estimate_noise(double relative, std::span<JudgedRow> rows, std::span<RowNoi
     squares += off * off;
     if (rows[i].exercised()) continue;
     ++controls;
-    sum += off;
+    (off > 0 ? high : low) += std::abs(off);
   }
   const double deviation = count > 0 ? std::sqrt(squares / count) : 0;
   const double scatter = tuning::sigmas * deviation;
   const double exact = tuning::finest_share * relative;
-  const bool unbiased = std::abs(sum) + deviation * std::sqrt(controls) < exact * controls;
+  const bool unbiased = std::abs(high - low) + deviation * std::sqrt(controls) < exact * controls;
+  const double share =
+      unbiased && high + low > 0
+          ? std::clamp(2 * scatter * std::min(high, low) / std::max(high, low), exact, relative)
+          : exact;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (!rows[i].exercised())
-      rows[i].allowed += (unbiased ? std::clamp(2 * scatter, exact, relative) : exact) * noise[i].cancelled;
+    if (!rows[i].exercised()) rows[i].allowed += share * noise[i].cancelled;
     if (noise[i].gross > 0) noise[i].spread += scatter * noise[i].gross;
   }
 }
@@ -69,6 +75,7 @@ void model_table(const FitTarget& target, std::span<const WeightedColumn> terms,
   }
   const auto overhead = estimate_overhead(target, terms, rows);
   result.overhead = overhead.counts;
+  result.jitter = overhead.jitter;
   result.overhead_shown = overhead.shown;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     rows[i].measured -= overhead.counts;
@@ -107,12 +114,9 @@ void compare_repeats(const FitTarget& target, std::vector<JudgedRow>& rows) {
       row.outcome = Outcome::unstable;
       instability = std::max(instability, std::abs(row.difference()) / row.allowed);
     } else if (!is_settled(row) && settled[run] && (row.outcome != Outcome::unstable || !target.imported())) {
-      row = {.row = row.row,
-             .expected = row.expected,
-             .measured = not_known,
-             .allowed = row.allowed,
-             .share = 0,
-             .core = row.core};
+      row.measured = not_known;
+      row.outcome = Outcome::missing;
+      row.share = 0;
     }
   }
   for (auto& row : rows) {
@@ -185,31 +189,24 @@ ObservedEvent evaluated(const Observations& observations, const Formula& formula
   return result;
 }
 
-/// The accesses of each row, to which stray misses are proportional. 0 where nothing says.
-std::vector<double> accesses_of(const Observations& observations, const ObservedQuantity& quantity) {
-  auto accesses = quantity.expected;
-  for (const auto& name : quantity.strays->per) {
-    const auto* other = find_quantity(observations, name);
-    for (std::size_t row = 0; other != nullptr && row < accesses.size(); ++row)
-      accesses[row] = std::fmax(accesses[row], other->expected[row]);
-  }
-  return accesses;
-}
-
-/// Stray counts grow with a run. So a control may read as much as an exact event may be off, on an average
-/// kernel that runs as long.
-void allow_for_length(FitTarget& target) {
-  double counts = 0;
-  double lengths = 0;
-  for (const auto& row : target.rows) {
-    if (!row.exercised()) continue;
-    counts += row.expected;
-    lengths += target.kernel(row).length;
-  }
-  if (lengths == 0) return;
-  const double rate = tuning::finest_share * counter_tolerance(target) * counts / lengths;
+/// Stray counts grow with a run. Stray misses are a share of its accesses. And a table's control may read as
+/// much as an exact event may be off, on an average kernel that runs as long.
+void allow_for_strays(FitTarget& target, double counts_per_length) {
+  const auto& strays = target.quantity->strays;
+  std::vector<const ObservedQuantity*> accesses;
+  if (strays)
+    accesses =
+        transformed(strays->per, [&](auto& name) { return find_quantity(*target.observations, name); });
+  std::erase(accesses, nullptr);
+  const double rate = tuning::finest_share * counter_tolerance(target) * counts_per_length;
   for (auto& row : target.rows) {
     if (row.expected == 0) row.allowed = std::max(row.allowed, rate * target.kernel(row).length);
+    if (!strays) continue;
+    double made = row.expected;
+    for (const auto* other : accesses) made = std::fmax(made, other->expected[row.row]);
+    // A table's control that does not say how many accesses it makes is taken to be a run like the others.
+    row.allowed =
+        std::max(row.allowed, strays->rate * (made == 0 && target.imported() ? target.typical : made));
   }
 }
 
@@ -222,6 +219,7 @@ FitTarget make_target(const Observations& observations, const ObservedQuantity& 
   target.rows.reserve(rows.size());
   std::vector<float> repeats(observations.kernels.size());
   std::vector<double> counts;
+  double lengths = 0;
   for (const auto row : rows) {
     const auto& kernel = observations.kernels[row];
     const double expected = quantity.expected[row];
@@ -232,27 +230,22 @@ FitTarget make_target(const Observations& observations, const ObservedQuantity& 
                            .allowed = std::max(floor, rounding),
                            .core = edge_of(kernel.edges, quantity) == nullptr});
     ++repeats[kernel.original];
-    if (expected > floor) counts.push_back(expected);
+    if (expected <= floor) continue;
+    counts.push_back(expected);
+    lengths += kernel.length;
   }
-  std::ranges::nth_element(counts, counts.begin() + std::ssize(counts) / 2);
-  if (!counts.empty()) target.typical = counts[counts.size() / 2];
-  const bool strays = quantity.strays && !quantity.absolute && may_be_pmu(observations.source);
-  const auto accesses = strays ? accesses_of(observations, quantity) : std::vector<double>{};
+  target.typical = median_of(counts);
+  if (!quantity.absolute && may_be_pmu(observations.source))
+    allow_for_strays(target, lengths > 0 ? std::reduce(counts.begin(), counts.end()) / lengths : 0);
   std::vector<bool> runs(repeats.size());
   auto kernels = runs;
   for (auto& row : target.rows) {
     if (row.core) runs[target.kernel(row).original] = kernels[target.kernel(row).distinct] = true;
-    if (strays) {
-      // A table's control that does not say how many accesses it makes is taken to be a run like the others.
-      const double made = accesses[row.row] == 0 && target.imported() ? target.typical : accesses[row.row];
-      row.allowed = std::max(row.allowed, quantity.strays->rate * made);
-    }
     row.allowed += (quantity.tolerance.relative + rounding) * std::abs(row.expected);
     row.share = 1 / repeats[target.kernel(row).original];
   }
   target.runs = std::ranges::count(runs, true);
   target.kernels = std::ranges::count(kernels, true);
-  if (target.imported() && !quantity.absolute) allow_for_length(target);
   if (target.imported()) target.probes = overhead_probes(target);
   return target;
 }
@@ -264,10 +257,9 @@ FitTarget make_target(const Observations& observations, const ObservedQuantity& 
 }
 
 std::vector<WeightedColumn> columns_of(const Observations& observations, std::span<const Term> terms) {
-  std::vector<WeightedColumn> columns;
-  columns.reserve(terms.size());
-  for (const auto& [name, weight] : terms) columns.push_back({find_event(observations, name), weight});
-  return columns;
+  return transformed(terms, [&](const Term& term) {
+    return WeightedColumn{find_event(observations, term.name), term.weight};
+  });
 }
 
 Judgement judge(const FitTarget& target, std::span<const WeightedColumn> terms) {

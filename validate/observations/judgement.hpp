@@ -77,6 +77,7 @@ std::vector<WeightedColumn> columns_of(const Observations& observations, std::sp
 struct Judgement {
   std::vector<JudgedRow> rows;  ///< those of the target
   double overhead = 0;          ///< the constant cost of a run
+  double jitter = 0;            ///< how much that varies, even where the costs of the terms cancel
   bool overhead_shown = true;   ///< if not, the rows cannot tell it from a fault of the formula
 
   // The rest is about core rows only. An unusable row of which a repeat was usable is not among them.

@@ -28,6 +28,8 @@ struct ObservedKernel {
   std::size_t original = 0;  ///< the first row that this one repeats, or else its own
   /// One row for all the repeats and sizes of a kernel, which are one piece of evidence.
   std::size_t distinct = 0;
+  /// In a table, the largest reading of an event that fires on this kernel alone. Set on its `distinct` row.
+  double own_work = 0;
   double length = 0;  ///< of the run, in a CSV table, where its largest reading stands for it
 };
 

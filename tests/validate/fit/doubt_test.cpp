@@ -58,6 +58,17 @@ TEST(Doubt, ATermThatOnlyCancelsAnotherNeedsMoreThanTwoKernels) {
   }
 }
 
+TEST(Doubt, AKernelThatDoesWorkOfItsOwnIsNoEvidenceForASearchedFormula) {
+  for (const int rare : {0, 300'000}) {
+    const auto table = fmt::format(
+        "kernel,expect.work,A,B,RARE\na,100000,100000,700000,0\nb,300000,300000,100000,0\n"
+        "c,700000,700000,1100000,0\nd,500000,500000,1700000,{}\nx,0,0,200000,0\n",
+        rare);
+    EXPECT_EQ(fit_of_counts(table)["verdict"], rare == 0 ? "verified" : "undetermined");
+    EXPECT_EQ(verdict_on_counts(table, "A")["verdict"], "pass");
+  }
+}
+
 TEST(Doubt, TheCostOfARunIsReportedAndIsNoFaultOfThePmu) {
   std::string table = "kernel,expect.work,A\n";
   for (int n = 1; n <= 8; ++n)

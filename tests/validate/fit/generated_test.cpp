@@ -66,5 +66,13 @@ TEST(Generated, VerdictsAreRarelyFalseAndRarelyWithheld) {
   }
 }
 
+TEST(GeneratedCases, ABiasInADifferenceIsTakenNeitherForNoiseNorForOverhead) {
+  for (const unsigned seed : {45949, 119365, 125603}) {
+    Generated generated(seed, 2000);
+    const auto fit = fit_observations(observe(generated.table)).at(0);
+    EXPECT_TRUE(fit.verdict != Verdict::verified || !generated.is_false(fit.terms)) << seed;
+  }
+}
+
 }  // namespace
 }  // namespace catkit::test
