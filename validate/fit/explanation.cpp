@@ -21,7 +21,7 @@ namespace {
 /// A trait, and the values of it at which an event fires.
 struct Confinement {
   const Trait* trait;
-  std::set<std::string_view> values;
+  std::set<std::size_t> values;
 };
 
 /// The quantities as columns. A sum of others is left out, so that each part gets its own weight.
@@ -70,93 +70,127 @@ Merit merit_of(const Explanation& explanation) {
   return awkward ? Merit::none : Merit::approximate;
 }
 
-/// An event is not said to count a quantity whose fit offers that very event, and cannot decide.
-Explanation in_accord(Explanation explanation, std::span<const Fit> fits) {
-  if (explanation.terms.size() != 1 || !explanation.only.empty()) return explanation;
-  for (const auto& fit : fits) {
-    if (fit.quantity == explanation.terms[0].name && fit.verdict == Verdict::undetermined &&
-        fit.terms.size() == 1 && fit.terms[0].name == explanation.event)
-      return {.event = explanation.event,
-              .remarks = {"it may count " + fit.quantity + ", which is undetermined"}};
-  }
-  return explanation;
-}
-
-class Explainer {
- public:
-  Explainer(const Observations& observations, const LoadOptions& options)
-      : observations_(observations),
-        traits_(traits_of(observations)),
-        columns_(quantity_columns(observations)),
-        workloads_(workloads_of(columns_, observations.kernels.size())) {
-    target_.tolerance.relative = options.relative.value_or(target_.tolerance.relative);
-    target_.tolerance.floor = event_floor(observations);
-    target_.absolute = options.absolute;
-    target_.weights = Weights::lanes;
+/// What the explanations of all events share.
+struct Workloads {
+  explicit Workloads(const Observations& observations)
+      : traits(traits_of(observations)),
+        columns(quantity_columns(observations)),
+        same_work(workloads_of(columns, observations.kernels.size())) {
     std::unordered_map<std::string_view, std::size_t> firsts;
     for (const auto& kernel : observations.kernels)
-      families_.push_back(firsts.try_emplace(kernel.family, families_.size()).first->second);
-    for (const auto& quantity : observations.quantities) {
-      edges_.edges.insert(edges_.edges.end(), quantity.edges.begin(), quantity.edges.end());
-    }
+      families.push_back(firsts.try_emplace(kernel.family, families.size()).first->second);
   }
 
-  Explanation explain(const ObservedEvent& event, std::span<const Fit> fits) {
-    Explanation result{.event = event.name};
+  std::vector<Trait> traits;
+  std::vector<ObservedEvent> columns;
+  std::vector<std::size_t> same_work;  ///< as workloads_of() gives
+  std::vector<std::size_t> families;   ///< per row, the first row of its family
+};
+
+/// Explains one event, which takes the role of a quantity. `role` gives its tolerance and its edges.
+class Explainer {
+ public:
+  Explainer(const Observations& observations, const Workloads& work, ObservedQuantity role,
+            const ObservedEvent& event)
+      : observations_(observations),
+        work_(work),
+        event_(event),
+        role_(std::move(role)),
+        target_(role_),
+        overhead_(observations.source == Origin::imported ? event.lowest : 0) {
+    target_.edges.clear();
     target_.expected = event.values;
     allowed_.resize(event.values.size());
-    std::vector<std::size_t> core;
-    std::vector<std::size_t> edge;
-    std::size_t read = 0;
-    overhead_ = observations_.source == Origin::imported ? event.lowest : 0;
     for (std::size_t row = 0; row < event.values.size(); ++row) {
       allowed_[row] = (target_.tolerance.relative + 1e-9) * std::abs(event.values[row]) +
                       noise_floor(observations_, target_, row) + 1e-9;
-      if (!std::isnan(event.values[row])) ++read;
       if (is_usable(event, row, allowed_[row]))
-        (edge_of(observations_.kernels[row].edges, edges_) == nullptr ? core : edge).push_back(row);
+        (edge(row) == nullptr ? core_ : edge_).push_back(row);
       else
         target_.expected[row] = not_known;
     }
+  }
+
+  [[nodiscard]] Explanation explain(std::span<const Fit> fits) const {
+    Explanation result;
     if (take_from_fits(fits, result)) return result;
-    if (2 * (core.size() + edge.size()) <= read) {
-      result.kind = Explanation::Kind::unsteady;
-    } else if (firing(core) + firing(edge) == 0) {
-      result.kind = Explanation::Kind::silent;
-    } else {
-      auto both = core;
-      both.insert(both.end(), edge.begin(), edge.end());
-      if (!edge.empty()) fit_rows(both, {}, result);
-      if (result.kind == Explanation::Kind::explained) return result;
-      result = {.event = event.name};
-      firing(core) > 0 ? find_terms(core, result) : find_edge_terms(edge, result);
-      if (result.terms.empty()) result.remarks.push_back(where_it_fires(firing(core) > 0 ? core : edge));
-      if (firing(core) > 0) remark_on_edges(edge, result);
+    auto both = core_;
+    both.insert(both.end(), edge_.begin(), edge_.end());
+    if (2 * std::ssize(both) <= std::ranges::count_if(event_.values, [](double v) { return !std::isnan(v); }))
+      return {.kind = Explanation::Kind::unsteady};
+    if (firing(both) == 0) return {.kind = Explanation::Kind::silent};
+    if (!edge_.empty()) fit_rows(both, {}, result);
+    if (result.kind != Explanation::Kind::explained) {
+      result = {};
+      firing(core_) > 0 ? find_terms(result) : find_edge_terms(result);
     }
-    return result;
+    if (result.terms.empty()) return {.remarks = {where_it_fires(firing(core_) > 0 ? core_ : edge_)}};
+    return judged_forwards(std::move(result));
   }
 
  private:
+  [[nodiscard]] const std::string* edge(std::size_t row) const {
+    return edge_of(observations_.kernels[row].edges, role_);
+  }
   [[nodiscard]] bool fires(std::size_t row) const { return target_.expected[row] > allowed_[row]; }
   [[nodiscard]] std::size_t firing(std::span<const std::size_t> rows) const {
     return std::ranges::count_if(rows, [&](std::size_t row) { return fires(row); });
   }
 
+  /// Per row, what the terms say that the event reads.
+  [[nodiscard]] std::vector<double> sum_of(std::span<const Term> terms) const {
+    std::vector<double> sum(allowed_.size());
+    for (const auto& [name, weight] : terms) {
+      const auto& counts = find_quantity(observations_, name)->expected;
+      for (std::size_t row = 0; row < sum.size(); ++row) sum[row] += weight * counts[row];
+    }
+    return sum;
+  }
+
+  /// The search fits in reverse. What it finds is judged as a fit is, with the event as the formula and the
+  /// terms as the true count. Outside its kind of kernel, a confined event is rightly silent.
+  [[nodiscard]] Explanation judged_forwards(Explanation result) const {
+    auto sum = role_;
+    sum.expected = sum_of(result.terms);
+    for (std::size_t row = 0; row < sum.expected.size(); ++row) {
+      if (!result.only.empty() && !fires(row)) sum.expected[row] = not_known;
+    }
+    const auto judgement = judge(make_target(observations_, sum), std::array{WeightedColumn{&event_, 1}});
+    const auto& [name, rate] = result.terms[0];
+    const auto& quantity = *find_quantity(observations_, name);
+    const bool is_formula = result.terms.size() == 1 && result.only.empty() && quantity.requested;
+    if (is_formula ? assess_formula(make_target(observations_, quantity), formula_at(rate),
+                                    observations_.events.size())
+                         .gaps.empty()
+                   : judgement.overhead_shown) {
+      if (firing(core_) > 0)
+        std::ranges::move(edge_caveats(observations_, sum, judgement), std::back_inserter(result.remarks));
+      return result;
+    }
+    return {.remarks = {"it may count " + join(texts_of(result.terms, &Term::name), " and ") +
+                        ", which is undetermined"}};
+  }
+
+  /// The event as a formula for a quantity that it counts at this rate.
+  [[nodiscard]] Formula formula_at(double rate) const {
+    return Formula::sum(std::array{Term{event_.name, 1 / rate}});
+  }
+
   /// The traits that have a few values at which the event fires, and others at which it never does.
-  [[nodiscard]] std::vector<Confinement> confinements(std::span<const std::size_t> rows) const {
+  [[nodiscard]] std::vector<Confinement> confinements() const {
     constexpr std::size_t most = 4;
     std::vector<Confinement> result;
-    for (const auto& trait : traits_) {
+    for (const auto& trait : work_.traits) {
       Confinement confinement{&trait};
-      for (const auto row : rows) {
-        if (fires(row) && !trait[row].empty()) confinement.values.insert(trait[row]);
+      for (const auto row : core_) {
+        if (fires(row) && trait.values[row] != 0) confinement.values.insert(trait.values[row]);
         if (confinement.values.size() > most) break;
       }
       const auto outside = [&](std::size_t row) {
-        return !trait[row].empty() && !confinement.values.contains(trait[row]);
+        return trait.values[row] != 0 && !confinement.values.contains(trait.values[row]);
       };
       const auto count = confinement.values.size();
-      if (count > 0 && count <= most && std::ranges::any_of(rows, outside))
+      if (count > 0 && count <= most && std::ranges::any_of(core_, outside))
         result.push_back(std::move(confinement));
     }
     std::ranges::stable_sort(result, {}, [](const Confinement& each) { return each.values.size(); });
@@ -169,12 +203,12 @@ class Explainer {
   [[nodiscard]] bool defies_every_sum(std::span<const std::size_t> rows) const {
     const auto most = tolerable_misses(rows.size(), firing(rows));
     // A stack of unpaired rows for each workload, linked through `below`.
-    const auto none = workloads_.size();
+    const auto none = allowed_.size();
     std::vector<std::size_t> top(none, none);
     std::vector<std::size_t> below(none);
     std::size_t pairs = 0;
     for (const auto row : rows) {
-      auto& other = top[workloads_[row]];
+      auto& other = top[work_.same_work[row]];
       if (other == none ||
           std::abs(target_.expected[row] - target_.expected[other]) <= allowed_[row] + allowed_[other]) {
         below[row] = std::exchange(other, row);
@@ -191,7 +225,7 @@ class Explainer {
     for (const auto& fit : fits) {
       if (fit.verdict != Verdict::verified) continue;
       const auto take = [&](const std::vector<Term>& terms) {
-        if (terms.size() != 1 || terms[0].name != result.event) return;
+        if (terms.size() != 1 || terms[0].name != event_.name) return;
         const auto& quantity = *find_quantity(observations_, fit.quantity);
         rates.push_back({{quantity.tolerance.relative, quantity.derived.has_value()},
                          {fit.quantity, 1 / terms[0].weight}});
@@ -204,64 +238,49 @@ class Explainer {
     result.kind = Explanation::Kind::explained;
     const auto& [name, rate] = result.terms.emplace_back(rates[0].second);
     const auto& quantity = *find_quantity(observations_, name);
-    result.remarks = edge_caveats(
-        observations_, quantity,
-        judge(observations_, quantity, Formula::sum(std::vector<Term>{{result.event, 1 / rate}})));
+    result.remarks = edge_caveats(observations_, quantity, judge(observations_, quantity, formula_at(rate)));
     for (const auto& other : std::span(rates).subspan(1)) result.alternatives.push_back({other.second});
     return true;
   }
 
-  /// Whether the sum is known on most kernels that fire the event. Beyond `rows`, a mixed kernel does only
-  /// some of its work in their kind, so there the event may read less than the sum, but not more.
-  [[nodiscard]] bool accounts_for_event(const Problem& problem, const Candidate& candidate,
-                                        std::span<const std::size_t> rows) const {
-    std::vector<bool> inside(allowed_.size());
-    for (const auto row : rows) inside[row] = true;
-    double fired = 0;
-    double unknown = 0;
-    for (std::size_t row = 0; row < allowed_.size(); ++row) {
-      if (!fires(row)) continue;
-      double sum = 0;
-      for (const auto& [column, weight] : candidate.terms)
-        sum += weight * problem.events[column]->values[row];
-      if (inside[row]) {
-        ++fired;
-        unknown += std::isnan(sum) ? 1 : 0;
-      } else if (target_.expected[row] - overhead_ > sum + allowed_[row] &&
-                 edge_of(observations_.kernels[row].edges, edges_) == nullptr) {
-        return false;
-      }
-    }
-    return unknown <= tuning::spare_share * fired;
+  /// Whether there are counts for most of the rows that fire the event.
+  [[nodiscard]] bool is_known(std::span<const double> counts, std::span<const std::size_t> rows) const {
+    const auto unknown =
+        std::ranges::count_if(rows, [&](auto row) { return std::isnan(counts[row]) && fires(row); });
+    return unknown == 0 ||
+           static_cast<double>(unknown) <= tuning::spare_share * static_cast<double>(firing(rows));
   }
 
-  /// The best formula on these rows, and then its equals. It needs the evidence that a fit does.
-  [[nodiscard]] std::vector<Candidate> formulas_on(const Problem& problem,
-                                                   std::span<const std::size_t> rows) const {
+  /// Beyond `rows`, a mixed kernel does only some of its work in their kind, so there the event may read less
+  /// than the sum, but not more.
+  [[nodiscard]] bool accounts_for_event(std::span<const Term> terms,
+                                        std::span<const std::size_t> rows) const {
+    auto sum = sum_of(terms);
+    if (!is_known(sum, rows)) return false;
+    for (const auto row : rows) sum[row] = not_known;
+    return std::ranges::none_of(core_, [&](std::size_t row) {
+      return fires(row) && target_.expected[row] - overhead_ > sum[row] + allowed_[row];
+    });
+  }
+
+  /// The best formula on these rows, with its equals. It needs the evidence that a fit does.
+  [[nodiscard]] Explanation best_on(const Problem& problem, std::span<const std::size_t> rows) const {
     const auto most_misses = tolerable_misses(rows.size(), firing(rows));
-    std::vector<Candidate> equals;
-    for (auto& candidate : search_formulas(problem)) {
+    Explanation result;
+    std::vector<std::size_t> faults;
+    for (const auto& candidate : search_formulas(problem)) {
       const bool near = candidate.simple && candidate.sound && !candidate.faults.empty() &&
                         candidate.faults.size() <= most_misses;
-      if (!equals.empty() &&
-          (candidate.terms.size() != equals[0].terms.size() || candidate.faults != equals[0].faults))
+      auto terms = terms_of(problem, candidate);
+      const bool equal = terms.size() == result.terms.size() && candidate.faults == faults;
+      if (!(result.terms.empty() || equal) || !(candidate.proven || near) || !accounts_for_event(terms, rows))
         continue;
-      if ((candidate.proven || near) && accounts_for_event(problem, candidate, rows))
-        equals.push_back(std::move(candidate));
+      (equal ? result.alternatives.emplace_back() : result.terms) = std::move(terms);
+      faults = candidate.faults;
     }
-    return equals;
-  }
-
-  [[nodiscard]] Explanation describe(const Problem& problem, std::span<const Candidate> equals) const {
-    const auto& best = equals[0];
-    Explanation result{
-        .kind = best.faults.empty() ? Explanation::Kind::explained : Explanation::Kind::approximate,
-        .terms = terms_of(problem, best)};
-    std::vector<std::string> missed;
-    missed.reserve(best.faults.size());
-    for (const auto i : best.faults) missed.push_back(observations_.kernels[problem.rows[i].row].name);
-    if (!missed.empty()) result.remarks.push_back("except on " + first_few(missed));
-    for (const auto& other : equals.subspan(1)) result.alternatives.push_back(terms_of(problem, other));
+    result.kind = faults.empty() ? Explanation::Kind::explained : Explanation::Kind::approximate;
+    const auto kernel = [&](std::size_t i) { return problem.kernel(problem.rows[i]).name; };
+    if (!faults.empty()) result.remarks = {"except on " + first_few(texts_of(faults, kernel))};
     return result;
   }
 
@@ -271,8 +290,9 @@ class Explainer {
                 Explanation& result) const {
     if (defies_every_sum(rows)) return;
     std::vector<const ObservedEvent*> columns;
-    for (const auto& column : columns_) {
+    for (const auto& column : work_.columns) {
       const auto counts = [&](std::size_t row) { return column.values[row] > 0; };
+      if (!is_known(column.values, rows)) continue;
       const auto varies = [&](std::size_t row) { return column.values[row] != column.values[rows[0]]; };
       // Within one kind of kernel, a constant is the loop's own count, and would only serve as an intercept.
       if (std::ranges::any_of(rows, counts) && (only.empty() || std::ranges::any_of(rows, varies)))
@@ -281,50 +301,47 @@ class Explainer {
     for (;;) {
       auto problem = make_problem(make_target(observations_, target_, rows), columns);
       problem.own_overhead = overhead_;
-      const auto equals = formulas_on(problem, rows);
-      if (equals.empty()) return;
-      auto found = describe(problem, equals);
-      if (merit_of(found) > merit_of(result)) {
-        found.event = result.event;
-        found.only = only;
-        result = std::move(found);
+      auto found = best_on(problem, rows);
+      found.only = only;
+      if (merit_of(found) > merit_of(result)) result = found;
+      for (const auto& term : found.terms) {
+        if (is_awkward(term.weight))
+          std::erase_if(columns, [&](auto* each) { return each->name == term.name; });
       }
-      for (const auto& [column, weight] : equals[0].terms) {
-        if (is_awkward(weight)) std::erase(columns, problem.events[column]);
-      }
-      if (columns.size() == problem.events.size() || !equals[0].faults.empty()) return;
+      if (columns.size() == problem.events.size() || found.kind != Explanation::Kind::explained) return;
     }
   }
 
   /// For an event that fires on edge kernels alone.
-  void find_edge_terms(std::vector<std::size_t> rows, Explanation& result) const {
-    const auto edge = [&](std::size_t row) -> const std::string& {
-      return *edge_of(observations_.kernels[row].edges, edges_);
-    };
+  void find_edge_terms(Explanation& result) const {
     std::set<std::string> edges;
-    for (const auto row : rows) {
-      if (fires(row)) edges.insert(edge(row));
+    for (const auto row : edge_) {
+      if (fires(row)) edges.insert(*edge(row));
     }
-    std::erase_if(rows, [&](std::size_t row) { return !edges.contains(edge(row)); });
-    fit_rows(rows, {join(std::vector(edges.begin(), edges.end()), " or ")}, result);
+    auto rows = edge_;
+    std::erase_if(rows, [&](std::size_t row) { return !edges.contains(*edge(row)); });
+    fit_rows(rows, {join(texts_of(edges), " or ")}, result);
   }
 
   /// Tries all kernels, then ever narrower kinds of them.
-  void find_terms(std::span<const std::size_t> core, Explanation& result) const {
-    const auto all = confinements(core);
+  void find_terms(Explanation& result) const {
+    const auto all = confinements();
     std::vector<unsigned> subsets(std::size_t{1} << all.size());
     for (unsigned i = 0; i < subsets.size(); ++i) subsets[i] = i;
     std::ranges::stable_sort(subsets, {}, [](unsigned subset) { return std::popcount(subset); });
     for (const auto subset : subsets) {
-      std::vector<std::size_t> rows(core.begin(), core.end());
+      auto rows = core_;
       std::vector<std::string> only;
       for (std::size_t i = 0; i < all.size(); ++i) {
         if ((subset >> i & 1) == 0) continue;
-        std::erase_if(rows, [&](std::size_t row) { return !all[i].values.contains((*all[i].trait)[row]); });
-        only.push_back(join(std::vector<std::string>(all[i].values.begin(), all[i].values.end()), " or "));
+        const auto& trait = *all[i].trait;
+        std::erase_if(rows, [&](std::size_t row) { return !all[i].values.contains(trait.values[row]); });
+        auto names = texts_of(all[i].values, [&](std::size_t value) { return trait.names[value]; });
+        std::ranges::sort(names);
+        only.push_back(join(names, " or "));
       }
       // Mixed kernels belong to no kind, but a kind that leaves out most of the counts explains too little.
-      if (2 * firing(rows) <= firing(core)) continue;
+      if (2 * firing(rows) <= firing(core_)) continue;
       std::ranges::sort(only);
       fit_rows(rows, only, result);
       // What holds on all kernels is not given up for a plainer statement about some.
@@ -333,47 +350,29 @@ class Explainer {
   }
 
   [[nodiscard]] std::string where_it_fires(std::span<const std::size_t> rows) const {
-    std::vector<bool> loud(families_.size());
+    std::vector<bool> loud(work_.families.size());
     std::vector<std::string> names;
     for (const auto row : rows) {
-      if (!fires(row) || loud[families_[row]]) continue;
-      loud[families_[row]] = true;
+      if (!fires(row) || loud[work_.families[row]]) continue;
+      loud[work_.families[row]] = true;
       names.push_back(observations_.kernels[row].family);
     }
-    if (firing(rows) > families_.size() / 2 &&
-        std::ranges::all_of(rows, [&](std::size_t row) -> bool { return loud[families_[row]]; }))
+    if (firing(rows) > work_.families.size() / 2 &&
+        std::ranges::all_of(rows, [&](std::size_t row) -> bool { return loud[work_.families[row]]; }))
       return "fires on every family of kernels";
     std::ranges::sort(names);
     return "fires on " + first_few(names);
   }
 
-  /// Names the edges at which the terms mislead. Outside its kind of kernel, a confined event is rightly
-  /// silent.
-  void remark_on_edges(std::span<const std::size_t> rows, Explanation& result) const {
-    if (result.terms.empty()) return;
-    std::set<std::string> remarks;
-    for (const auto row : rows) {
-      double sum = 0;
-      for (const auto& [name, weight] : result.terms)
-        sum += weight * find_quantity(observations_, name)->expected[row];
-      const double excess = target_.expected[row] - sum;
-      if (outcome_of(excess, allowed_[row]) != Outcome::misses || (!fires(row) && !result.only.empty()))
-        continue;
-      const std::string verb = !fires(row) ? "misses " : sum == 0 ? "also counts " : "counts otherwise on ";
-      remarks.insert(verb + *edge_of(observations_.kernels[row].edges, edges_));
-    }
-    result.remarks.insert(result.remarks.end(), remarks.begin(), remarks.end());
-  }
-
   const Observations& observations_;
-  std::vector<Trait> traits_;
-  std::vector<ObservedEvent> columns_;
-  std::vector<std::size_t> workloads_;
-  std::vector<std::size_t> families_;  ///< per row, the first row of its family
-  ObservedQuantity target_;            ///< the event being explained, in the role of a quantity
-  Quantity edges_;                     ///< has the edges of every quantity
-  std::vector<double> allowed_;        ///< per row, the tolerance for that
-  double overhead_ = 0;                ///< the most that a run can cost that event
+  const Workloads& work_;
+  const ObservedEvent& event_;
+  ObservedQuantity role_;
+  ObservedQuantity target_;        ///< with the event's usable readings, and no edges
+  double overhead_;                ///< the most that a run can cost the event
+  std::vector<double> allowed_;    ///< per row, the tolerance
+  std::vector<std::size_t> core_;  ///< the rows that have a usable reading, and are no quantity's edge
+  std::vector<std::size_t> edge_;
 };
 
 }  // namespace
@@ -394,13 +393,16 @@ double event_floor(const Observations& observations) {
 
 std::vector<Explanation> explain_events(const Observations& observations, std::span<const Fit> fits,
                                         const LoadOptions& options) {
-  constexpr std::size_t part_size = 16;
-  const Explainer prepared(observations, options);
+  ObservedQuantity role{{.weights = Weights::lanes}};
+  role.tolerance = {options.relative.value_or(Tolerance().relative), event_floor(observations)};
+  role.absolute = options.absolute;
+  for (const auto& quantity : observations.quantities)
+    std::ranges::copy(quantity.edges, std::back_inserter(role.edges));
+  const Workloads work(observations);
   std::vector<Explanation> result(observations.events.size());
-  for_each_index((result.size() + part_size - 1) / part_size, [&](std::size_t part) {
-    auto explainer = prepared;
-    for (auto i = part * part_size; i < std::min(result.size(), (part + 1) * part_size); ++i)
-      result[i] = in_accord(explainer.explain(observations.events[i], fits), fits);
+  for_each_index(result.size(), [&](std::size_t i) {
+    result[i] = Explainer(observations, work, role, observations.events[i]).explain(fits);
+    result[i].event = observations.events[i].name;
   });
   return result;
 }

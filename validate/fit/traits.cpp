@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
 #include "catkit/base/text.hpp"
 
@@ -55,8 +56,12 @@ std::vector<Trait> traits_of(const Observations& observations) {
   std::vector<Trait> traits;
   for (const auto& [name, values] : named) {
     if (values.size() * rarest < kernels.size()) continue;
-    auto& trait = traits.emplace_back(kernels.size());
-    for (const auto& [row, value] : values) trait[row] = value;
+    auto& trait = traits.emplace_back(Trait{{""}, std::vector<std::size_t>(kernels.size())});
+    std::unordered_map<std::string_view, std::size_t> numbers{{"", 0}};
+    for (const auto& [row, value] : values) {
+      trait.values[row] = numbers.try_emplace(value, numbers.size()).first->second;
+      if (numbers.size() > trait.names.size()) trait.names.push_back(value);
+    }
   }
   return traits;
 }

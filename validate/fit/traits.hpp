@@ -8,11 +8,14 @@
 
 namespace catkit {
 
-/// One way in which kernels differ, such as their width: per row a value, or "" if it does not apply.
-using Trait = std::vector<std::string_view>;
+/// One way in which kernels differ, such as their width.
+struct Trait {
+  std::vector<std::string_view> names;  ///< of its values. The first is "", for a kernel that has none.
+  std::vector<std::size_t> values;      ///< per row, into `names`
+};
 
 /// A recording names its kernels' parameters. In a CSV table, the parts of the names stand in for them.
-/// The values point into `observations`.
+/// The names point into `observations`.
 std::vector<Trait> traits_of(const Observations& observations);
 
 }  // namespace catkit

@@ -93,6 +93,19 @@ TEST(Overhead, OfOneCountPerIterationCouldBeTheLoop) {
   EXPECT_THAT(run.out, testing::HasSubstr("it may count stores, which is undetermined"));
 }
 
+TEST(Overhead, ThatCouldBeTheLoopExplainsNoEventAsASum) {
+  for (const long overhead : {0, 5020}) {
+    std::string table = "kernel,expect.loads,expect.stores,ACCESSES\n";
+    for (const auto& mix : many_mixes()) {
+      table += fmt::format("{},{},{},{}\n", mix.name, 5000 * mix.loads, 5000 * mix.stores,
+                           5000L * (mix.loads + mix.stores) + overhead);
+    }
+    const ScratchFolder folder;
+    EXPECT_THAT(run_tool({"cat-fit", "--explain", folder.write("counts.csv", table)}).out,
+                testing::HasSubstr(overhead == 0 ? "1 per loads, 1 per stores" : "unexplained"));
+  }
+}
+
 TEST(StrayCounts, GrowWithAControlButHideNoWork) {
   for (const long n : {100'000L, 10'000'000L, 10'000'000'000L}) {
     for (const long overhead : {0, 250}) {
