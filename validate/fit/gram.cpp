@@ -152,7 +152,12 @@ bool Gram::fits(const ColumnSet& selection) const {
 void Gram::add(ColumnSet& selection, Index j) {
   if (selection.lengths[j] < independent) return;
   auto direction = std::make_shared<VectorXd>(column(j));
-  for (const auto& earlier : selection.factor) *direction -= (*earlier)[j] * *earlier;
+  // With many rows set aside this takes most of the time, and four vectors in one pass nearly halve it.
+  const auto part = [&](std::size_t k) { return (*selection.factor[k])[j] * *selection.factor[k]; };
+  std::size_t k = 0;
+  for (; k + 4 <= selection.factor.size(); k += 4)
+    *direction -= part(k) + part(k + 1) + part(k + 2) + part(k + 3);
+  for (; k < selection.factor.size(); ++k) *direction -= part(k);
   const double length = std::sqrt(selection.lengths[j]);
   const double along = selection.overlaps[j] / length;
   *direction *= 1 / length;

@@ -42,7 +42,9 @@ class LeastSquares {
     const Eigen::VectorXd column = inverse_.col(j);
     weights_ += (value - weights_[j]) * moves;
     weights_[j] = value;
-    for (Eigen::Index i = 0; i < size(); ++i) inverse_.col(i) -= moves[i] * column;
+    for (Eigen::Index i = 0; i < size(); ++i) {
+      if (moves[i] != 0) inverse_.col(i) -= moves[i] * column;
+    }
     inverse_.col(j).setZero();
     inverse_.row(j).setZero();
   }
