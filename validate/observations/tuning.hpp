@@ -15,9 +15,9 @@ inline constexpr double kernel_bits = 5;
 /// the four kernels of the published x86 tables give only 17 bits.
 inline constexpr double proof_bits = 16;
 
-/// The evidence that each of its terms needs. On the generator, 8 bits let more false formulas through, and
-/// 10 withheld over 1% of the right ones.
-inline constexpr double term_bits = 9;
+/// The evidence that each of its terms needs. On the generator, 9 bits stopped no more false formulas, and
+/// withheld over 1% of the right ones on some ranges of seeds.
+inline constexpr double term_bits = 7;
 
 /// The least that a weight costs if its term never counts alone, since it could have been chosen to fit.
 /// The lowest value at which no two-term formula passes on two kernels and a control.
