@@ -1,6 +1,7 @@
 #include "catkit/validate/fit/explanation.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <map>
@@ -71,8 +72,8 @@ Merit merit_of(const Explanation& explanation) {
 }
 
 /// What the explanations of all events share.
-struct Workloads {
-  explicit Workloads(const Observations& observations)
+struct KernelFacts {
+  explicit KernelFacts(const Observations& observations)
       : traits(traits_of(observations)),
         columns(quantity_columns(observations)),
         same_work(workloads_of(columns, observations.kernels.size())) {
@@ -90,7 +91,7 @@ struct Workloads {
 /// Explains one event, which takes the role of a quantity. `role` gives its tolerance and its edges.
 class Explainer {
  public:
-  Explainer(const Observations& observations, const Workloads& work, ObservedQuantity role,
+  Explainer(const Observations& observations, const KernelFacts& work, ObservedQuantity role,
             const ObservedEvent& event)
       : observations_(observations),
         work_(work),
@@ -158,17 +159,17 @@ class Explainer {
     const auto judgement = judge(make_target(observations_, sum), std::array{WeightedColumn{&event_, 1}});
     const auto& [name, rate] = result.terms[0];
     const auto& quantity = *find_quantity(observations_, name);
-    const bool is_formula = result.terms.size() == 1 && result.only.empty() && quantity.requested;
-    if (is_formula ? assess_formula(make_target(observations_, quantity), formula_at(rate),
-                                    observations_.events.size())
-                         .gaps.empty()
-                   : judgement.overhead_shown) {
-      if (firing(core_) > 0)
-        std::ranges::move(edge_caveats(observations_, sum, judgement), std::back_inserter(result.remarks));
-      return result;
+    bool decided = judgement.overhead_shown;
+    // One term is a formula for that quantity, and needs all that its fit would.
+    if (result.terms.size() == 1 && result.only.empty() && quantity.requested) {
+      const auto target = make_target(observations_, quantity);
+      decided = assess_formula(target, formula_at(rate), observations_.events.size()).gaps.empty();
     }
-    return {.remarks = {"it may count " + join(texts_of(result.terms, &Term::name), " and ") +
-                        ", which is undetermined"}};
+    const auto names = join(texts_of(result.terms, &Term::name), " and ");
+    if (!decided) return {.remarks = {"it may count " + names + ", which is undetermined"}};
+    if (firing(core_) > 0)
+      std::ranges::move(edge_caveats(observations_, sum, judgement), std::back_inserter(result.remarks));
+    return result;
   }
 
   /// The event as a formula for a quantity that it counts at this rate.
@@ -365,7 +366,7 @@ class Explainer {
   }
 
   const Observations& observations_;
-  const Workloads& work_;
+  const KernelFacts& work_;
   const ObservedEvent& event_;
   ObservedQuantity role_;
   ObservedQuantity target_;        ///< with the event's usable readings, and no edges
@@ -398,7 +399,7 @@ std::vector<Explanation> explain_events(const Observations& observations, std::s
   role.absolute = options.absolute;
   for (const auto& quantity : observations.quantities)
     std::ranges::copy(quantity.edges, std::back_inserter(role.edges));
-  const Workloads work(observations);
+  const KernelFacts work(observations);
   std::vector<Explanation> result(observations.events.size());
   for_each_index(result.size(), [&](std::size_t i) {
     result[i] = Explainer(observations, work, role, observations.events[i]).explain(fits);

@@ -152,7 +152,7 @@ bool Gram::fits(const ColumnSet& selection) const {
 void Gram::add(ColumnSet& selection, Index j) {
   if (selection.lengths[j] < independent) return;
   auto direction = std::make_shared<VectorXd>(column(j));
-  // With many rows set aside this takes most of the time, and four vectors in one pass nearly halve it.
+  // With many rows set aside this takes much of the time, so one pass subtracts four vectors.
   const auto part = [&](std::size_t k) { return (*selection.factor[k])[j] * *selection.factor[k]; };
   std::size_t k = 0;
   for (; k + 4 <= selection.factor.size(); k += 4)

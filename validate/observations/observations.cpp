@@ -163,13 +163,10 @@ double median_of(std::vector<double> values) {
 
 const ObservedEvent* find_event(const Observations& observations, std::string_view name) {
   const auto& events = observations.events;
-  auto found =
+  const auto found =
       std::ranges::lower_bound(events, name, {}, [](const auto& e) { return std::string_view(e.name); });
-  if (found == events.end() || found->name != name) {
-    found = std::ranges::find_if(events,
-                                 [&](const auto& event) { return equal_ignoring_case(event.name, name); });
-  }
-  return found == events.end() ? nullptr : &*found;
+  if (found != events.end() && found->name == name) return &*found;
+  return find_ignoring_case(events, name, &ObservedEvent::name);
 }
 
 const ObservedQuantity* find_quantity(const Observations& observations, std::string_view name) {
