@@ -62,6 +62,7 @@ Support count_witnesses(const FitTarget& target, std::span<const WeightedColumn>
   const auto idle = idle_readings(target, terms, judgement);
   double fixed = 0;
   for (const auto& [event, weight] : terms) fixed += target.imported() ? std::abs(weight * event->lowest) : 0;
+  std::size_t lone_kernels = 0;
   std::vector<Trial> trials;
   std::vector<double> bits(terms.size());
   Trial trial{.shares = bits};
@@ -107,9 +108,10 @@ Support count_witnesses(const FitTarget& target, std::span<const WeightedColumn>
     for (std::size_t j = 0; j < terms.size(); ++j) {
       if (bits[j] > 0) add(support.terms[j], bits[j]);
     }
-    // Work that no other kernel does is tested by none, and some event will match it by luck.
+    // Work that no other kernel does is tested by none. Each event could have been chosen to match one such.
     const bool lucky = searched && piece == Piece::kernel &&
-                       target.observations->kernels[trial.kernel].own_work > row.allowed;
+                       target.observations->kernels[trial.kernel].own_work > row.allowed &&
+                       lone_kernels++ < terms.size();
     add(support.formula, lucky ? 0 : std::ranges::max(bits));
     if (std::ranges::min(support.terms, {}, &Witnesses::matched).matched >= plenty_bits) break;
   }
