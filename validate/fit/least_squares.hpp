@@ -19,6 +19,10 @@ class LeastSquares {
     squares_ = std::max(0.0, total - weights_.dot(moments));
   }
 
+  LeastSquares(const Eigen::MatrixXd& columns, const Eigen::VectorXd& target)
+      : LeastSquares(columns.transpose().lazyProduct(columns), columns.transpose() * target,
+                     target.squaredNorm()) {}
+
   [[nodiscard]] Eigen::Index size() const { return weights_.size(); }
   [[nodiscard]] const Eigen::VectorXd& weights() const { return weights_; }
   /// The sum of squared residuals.
@@ -38,7 +42,9 @@ class LeastSquares {
     const Eigen::VectorXd column = inverse_.col(j);
     weights_ += (value - weights_[j]) * moves;
     weights_[j] = value;
-    for (Eigen::Index i = 0; i < size(); ++i) inverse_.col(i) -= moves[i] * column;
+    for (Eigen::Index i = 0; i < size(); ++i) {
+      if (moves[i] != 0) inverse_.col(i) -= moves[i] * column;
+    }
     inverse_.col(j).setZero();
     inverse_.row(j).setZero();
   }

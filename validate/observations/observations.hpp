@@ -28,6 +28,8 @@ struct ObservedKernel {
   std::size_t original = 0;  ///< the first row that this one repeats, or else its own
   /// One row for all the repeats and sizes of a kernel, which are one piece of evidence.
   std::size_t distinct = 0;
+  /// In a table, the largest reading of an event that fires on this kernel alone. Set on its `distinct` row.
+  double own_work = 0;
   double length = 0;  ///< of the run, in a CSV table, where its largest reading stands for it
   std::string part;   ///< as in Kernel
   std::map<std::string, double>
@@ -99,6 +101,9 @@ std::map<std::string, std::string> conditions_of(const Observations& observation
 /// kernel.
 void put_in_order(Observations& observations);
 void find_range(ObservedEvent& event);
+
+/// The upper median; 0 if there are no values.
+double median_of(std::vector<double> values);
 
 /// What a few stray counts could add to a reading on this row.
 inline double noise_floor(const Observations& observations, const ObservedQuantity& quantity,
