@@ -1,6 +1,7 @@
 #include "catkit/harness/run/runner.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "catkit/components/sysdetect/host_topology.hpp"
 #include "catkit/harness/kernel/assembler.hpp"
@@ -58,6 +59,24 @@ void withdraw_misses(RecordedKernel& row, std::span<const Quantity> quantities, 
   row.leeway.reset();
   row.confirmed = false;
   row.reason = std::move(reason);
+}
+
+/// A hypervisor can run two cores of its guest as threads of one. Only a chase shows that, but it holds for
+/// every kernel with that partner.
+void distrust_close_partners(std::span<const Runnable> kernels, std::span<const Quantity> quantities,
+                             Recording& recording) {
+  std::map<std::optional<int>, std::string> too_close;
+  for (const auto& each : kernels) {
+    if (each.placement.partner_cpu && recording.kernels[each.index].time_check == TimeCheck::too_fast)
+      too_close.emplace(each.placement.partner_cpu, each.kernel->name);
+  }
+  for (const auto& each : kernels) {
+    auto& row = recording.kernels[each.index];
+    if (too_close.contains(each.placement.partner_cpu) && row.status == KernelStatus::ok &&
+        row.time_check != TimeCheck::too_fast)
+      withdraw_misses(row, quantities,
+                      too_close[each.placement.partner_cpu] + " was too fast with the same partner");
+  }
 }
 
 }  // namespace
@@ -179,6 +198,7 @@ void KernelRunner::time_and_trace(std::span<const Runnable> kernels, Recording& 
     if (timed && timed->outcome == TimeCheck::too_fast)
       withdraw_misses(row, suite_.quantities, timed->reason);
   });
+  distrust_close_partners(kernels, suite_.quantities, recording);
 }
 
 }  // namespace catkit

@@ -70,6 +70,21 @@ TEST(OtherModelsMemory, OnOneNodeAPartialFormulaSaysSoAndDisplacesNothing) {
   EXPECT_TRUE(run.document["table"].is_null());
 }
 
+TEST(OtherModelsMemory, APartnerThatTimeRefutesCostsItsStoresToo) {
+  SKIP_WITHOUT_PARTNER();
+  // Lines that the partner only reads stay in this core's L1.
+  const std::string partner = "partner = { body = 'mov rax, [rdi]', passes = 512 }\n";
+  const OwnSuite suite(
+      x86_kernel("loads", "mov r14, [r14]", "l2d_load_misses = 1",
+                 partner + "memory = { fill = 'chain' }\n") +
+          x86_kernel("stores", "mov [rdi], rax; mfence", "stores = 1, l2d_store_misses = 1", partner),
+      "presets = ['PAPI_L2_STM']\n");
+  const auto document = json_of(run_program(on_pmu("icx", {"cat-run", suite.path("suite.toml"), "--source",
+                                                           "traced", "-o", suite.path("out"), "--json"})));
+  EXPECT_EQ(document["kernels"][1]["confirmed"], false);
+  EXPECT_EQ(document["kernels"][1]["reason"], "loads was too fast with the same partner");
+}
+
 TEST(OtherModelsMemory, AJobWithOneCoreCannotVerifyWhatNeedsTwo) {
   SKIP_WITHOUT_PARTNER();
   const ScratchFolder folder;
