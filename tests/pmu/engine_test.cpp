@@ -136,7 +136,7 @@ TEST(Engine, KeepsToIceLakesCountersAndRegisters) {
   EXPECT_EQ(refusal_of({"r81d0", "r82d0", "r1d1", "r2d1", "r4d1"}), Status::not_scheduled);
   EXPECT_EQ(refusal_of({offcore(1), offcore(2), offcore(2)}), Status::counted);
   EXPECT_EQ(refusal_of({offcore(1), offcore(2), offcore(4)}), Status::not_scheduled);
-  EXPECT_EQ(refusal_of({"PAPI_L1_ICM", "PAPI_L2_ICM"}), Status::not_scheduled);
+  EXPECT_EQ(refusal_of({"FRONTEND_RETIRED:L1I_MISS", "FRONTEND_RETIRED:L2_MISS"}), Status::not_scheduled);
 }
 
 TEST(Engine, CountsOneFixedCounterUnderSeveralNames) {
