@@ -12,8 +12,8 @@
 namespace catkit {
 namespace {
 
-// The clock rate and the neighbours change between the survey and a kernel's run. Each level takes two and a
-// half times as long as the one before or more, so this still tells them apart.
+// Of what the misses add to a hit's time. The clock rate and the neighbours change between the survey and a
+// kernel's run.
 constexpr double least_share = 0.7;
 
 struct Misses {
@@ -36,35 +36,43 @@ Misses declared_misses(Miss kind, const Kernel& kernel, std::span<const Quantity
   return most;
 }
 
-/// The least time of a pass, and the declaration that adds most to it.
+/// The time that a pass should take, and the declaration that adds most to it.
 struct Bound {
   double nanoseconds = 0;
+  double penalties = 0;  ///< the part of it that a hit in the level before would save
   Misses dearest;
-  double dearest_ns = 0;
+  double dearest_penalty = 0;
 
-  void add(const Misses& misses, double time) {
+  void add(const Misses& misses, double time, double penalty) {
     nanoseconds += time;
-    if (time <= dearest_ns) return;
+    penalties += penalty;
+    if (penalty <= dearest_penalty) return;
     dearest = misses;
-    dearest_ns = time;
+    dearest_penalty = penalty;
   }
+  [[nodiscard]] double least() const { return nanoseconds - (1 - least_share) * penalties; }
 };
 
-Bound bound_of_loads(const Kernel& kernel, std::span<const Quantity> quantities, double hops,
+/// Only the loads along the chain are sure to wait for each other. If the kernel does not show how many those
+/// are, all its misses must be among them.
+Bound bound_of_loads(const Kernel& kernel, std::span<const Quantity> quantities, std::size_t hops,
                      const MissTimes& times) {
+  const bool shown = hops >= kernel.passes.size();
+  double serial = shown ? static_cast<double>(hops) / static_cast<double>(kernel.passes.size()) : HUGE_VAL;
+  if (kernel.expect.contains("loads")) serial = std::min(serial, kernel.expect.at("loads"));
   Bound bound;
-  // Each of these loads takes at least a hit's time, and a miss of a level has missed those before it.
-  const auto tlb = declared_misses(Miss::tlb, kernel, quantities);
-  double deeper = 0;
+  double deeper = 0;  // a miss of a level has missed those before it
   for (std::size_t level = 3; level > 0; --level) {
     const auto misses = declared_misses(static_cast<Miss>(level - 1), kernel, quantities);
-    const double count = std::min(misses.count, hops);
-    if (times.load[level] == 0 || count <= deeper) continue;
-    bound.add(misses, (count - deeper) * times.load[level]);
-    deeper = count;
+    const double served = std::min(misses.count, serial) - deeper;
+    if (times.load[level] == 0 || served <= 0) continue;
+    bound.add(misses, served * times.load[level], served * (times.load[level] - times.load[level - 1]));
+    deeper += served;
   }
-  if (const double walks = times.walk > 0 ? std::min(tlb.count, hops) : 0; walks > 0)
-    bound.add(tlb, walks * times.walk + std::max(walks - deeper, 0.0) * times.load[0]);
+  const auto tlb = declared_misses(Miss::tlb, kernel, quantities);
+  const double walking = std::min(tlb.count, serial) * times.walk;
+  bound.add(tlb, walking, walking);
+  if (shown) bound.nanoseconds += (serial - deeper) * times.load[0];
   return bound;
 }
 
@@ -116,17 +124,14 @@ std::optional<TimeVerdict> check_time(const Kernel& kernel, std::span<const Quan
       }))
     return std::nullopt;
   const auto passes = static_cast<double>(kernel.passes.size());
-  // Only the loads along the chain are sure to wait for each other. If the kernel does not show how many
-  // those are, all its misses must be among them.
-  const double serial = hops >= kernel.passes.size() ? static_cast<double>(hops) / passes : HUGE_VAL;
   auto bound =
-      waits_for_loads(kernel, quantities) ? bound_of_loads(kernel, quantities, serial, times) : Bound{};
+      waits_for_loads(kernel, quantities) ? bound_of_loads(kernel, quantities, hops, times) : Bound{};
   // A misprediction can be over before a load is, so the two do not add up.
   const auto branches = declared_misses(Miss::branch, kernel, quantities);
   if (const double time = branches.count * times.misprediction; time > bound.nanoseconds)
-    bound = {time, branches};
-  if (bound.nanoseconds == 0) return TimeVerdict{};
-  if (nanoseconds / passes >= least_share * bound.nanoseconds) return TimeVerdict{TimeCheck::agrees};
+    bound = {time, time, branches, time};
+  if (bound.dearest.quantity == nullptr) return TimeVerdict{};
+  if (nanoseconds / passes >= bound.least()) return TimeVerdict{TimeCheck::agrees};
   const auto& name = bound.dearest.quantity->name;
   return TimeVerdict{
       TimeCheck::too_fast,

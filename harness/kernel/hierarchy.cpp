@@ -45,6 +45,7 @@ struct Footprint {
   [[nodiscard]] Value misses(const Capacity& level, double margin, double inner, double occupies) const {
     // If nothing can miss the level before and hit this one, an event for that level would pass for this one.
     if (!level.found || inner > level.least / 2) return std::nullopt;
+    if (memory.fill == MemorySpec::Fill::zeros) return std::nullopt;  // some caches tell its aliases apart
     if (occupies <= level.least / 2) return 0;
     return touched() >= margin * level.most ? Value(1) : std::nullopt;
   }

@@ -10,7 +10,7 @@ namespace catkit {
 namespace {
 
 constexpr std::size_t most_bytes = std::size_t{1} << 34;  // so that a node's number fits 32 bits
-constexpr std::size_t most_zeros = std::size_t{1} << 37;  // their page tables take 256 MiB
+constexpr std::size_t most_zeros = std::size_t{1} << 39;  // 16,384 huge pages of 32 MiB
 constexpr std::array<std::string_view, 5> memory_fills{"ones", "untouched", "chain", "jumps", "zeros"};
 constexpr std::array<std::string_view, 2> table_fills{"indices", "outcomes"};
 constexpr std::array<std::string_view, 3> page_sizes{"small", "huge", "contiguous"};

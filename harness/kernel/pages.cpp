@@ -106,6 +106,12 @@ void Pages::populate() {
   if (::madvise(data_, size_, populate_write) != 0) std::memset(data_, 0, size_);
 }
 
+void Pages::populate_scattered() {
+  constexpr std::size_t prime = 1'000'003;
+  const auto pages = size_ / small_page_bytes();
+  for (std::size_t turn = 0; turn < pages; ++turn) data_[turn * prime % pages * small_page_bytes()] = {};
+}
+
 void Pages::make_code() {
   auto* first = reinterpret_cast<char*>(data_);
   __builtin___clear_cache(first, first + size_);

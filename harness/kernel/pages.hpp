@@ -28,6 +28,8 @@ class Pages : Immovable {
   void bind_to(int node);
   /// Makes every page present, in the order of their addresses.
   void populate();
+  /// The same, in an order that gives no two neighbours neighbouring frames.
+  void populate_scattered();
   /// Maps each huge page as small ones, which keep their frames. Throws Unavailable if not all were huge.
   void split_huge_pages();
   /// Makes what was written here executable, and no longer writable.

@@ -23,10 +23,15 @@ Program::Program(const Kernel& kernel, std::string_view code, Placement placemen
     generate(kernel.table, table_->bytes());
   }
   if (placement.memory_node) memory_.bind_to(*placement.memory_node);
-  // AMD cores give neighbouring pages one TLB entry if their frames are neighbours too. A chain that visits
-  // each page once therefore faults them in as it is written, in its own order.
-  const bool scattered = kernel.memory.stagger != 0 && kernel.memory.pages == PageSize::small;
-  if (kernel.memory.fill != MemorySpec::Fill::untouched && !scattered) memory_.populate();
+  // AMD cores give neighbouring pages one TLB entry if their frames are neighbours too. So a kernel that
+  // visits each page once gets scattered frames.
+  const auto fill = kernel.memory.fill;
+  if (kernel.memory.stagger != 0 && kernel.memory.pages == PageSize::small &&
+      fill != MemorySpec::Fill::zeros) {
+    if (fill != MemorySpec::Fill::untouched) memory_.populate_scattered();
+  } else if (fill != MemorySpec::Fill::untouched) {
+    memory_.populate();
+  }
   generate(kernel.memory, kernel.arch, call_.one, memory_.bytes(), address);
   if (kernel.memory.pages == PageSize::contiguous) memory_.split_huge_pages();
   if (kernel.memory.fill == MemorySpec::Fill::jumps) memory_.make_code();

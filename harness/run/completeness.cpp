@@ -34,7 +34,11 @@ void note_missing_parts(std::span<const Quantity> quantities, const Source& sour
       kernels =
           read_kernel_tree(data_folder() / "kernels" / quantity.tested_by, quantities, machine_values());
     std::set<std::string> parts;
+    std::set<std::string> unknown;  // parts that ran as they should, but declare no count here
     for (const auto& row : recording.kernels) {
+      if (row.part && row.status == KernelStatus::ok && row.time_check != TimeCheck::too_fast &&
+          !row.expect.contains(quantity.name))
+        unknown.insert(*row.part);
       if (!row.part || !exercises(row, quantity)) continue;
       if (row.status == KernelStatus::ok) parts.insert(*row.part);
       if (row.lacks && quantity.miss)
@@ -45,7 +49,10 @@ void note_missing_parts(std::span<const Quantity> quantities, const Source& sour
       if (covered || !exercises(kernel, quantity) || kernel.held_out || !source.can_count(kernel) ||
           !why_skipped(kernel, processor, recording.machine.arch).empty())
         continue;
-      if (const auto lacking = source.lacking_for(kernel); !lacking.empty()) {
+      auto lacking = source.lacking_for(kernel);
+      // Where timing finds no L3, a near core's line may or may not miss L2.
+      if (kernel.partner && unknown.contains(kernel.part)) lacking = kernel.part;
+      if (!lacking.empty()) {
         add_once(lacks[quantity.name], lacking);
       } else {
         add_once(recording.untested[quantity.name], kernel.part.empty() ? kernel.family : kernel.part);

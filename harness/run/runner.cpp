@@ -58,6 +58,7 @@ void withdraw_misses(RecordedKernel& row, std::span<const Quantity> quantities, 
   std::erase_if(row.expect, [&](const auto& count) { return !traceable.contains(count.first); });
   row.leeway.reset();
   row.confirmed = false;
+  row.time_check = TimeCheck::too_fast;
   row.reason = std::move(reason);
 }
 

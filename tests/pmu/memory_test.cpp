@@ -66,6 +66,13 @@ TEST(OtherModelsMemory, OnOneNodeAPartialFormulaSaysSoAndDisplacesNothing) {
   const auto shipped = run.folder.write("shipped.toml", read_file(source_path("results/icx/presets.toml")));
   refit(recording, shipped);
   EXPECT_EQ(entry_in(read_table(shipped), "PAPI_L3_LDM").formula.text(), "MEM_LOAD_RETIRED:L3_MISS");
+  // Nor does a recording that is too old to say what it lacks, alone or merged.
+  auto older = recording;
+  older.lacks.reset();
+  refit(older, shipped);
+  run_tool({"cat-fit", run.folder.write("older.json", json_text(older)), run.document["recording"], "-o",
+            shipped});
+  EXPECT_EQ(entry_in(read_table(shipped), "PAPI_L3_LDM").formula.text(), "MEM_LOAD_RETIRED:L3_MISS");
   // The run's own table would go before the shipped one.
   EXPECT_TRUE(run.document["table"].is_null());
 }

@@ -232,7 +232,8 @@ class Assessor {
     if (!quantity_.untested.empty())
       result_.gaps.insert(result_.gaps.begin(),
                           "its meaning needs kernels that did not run: " + first_few(quantity_.untested));
-    if (!quantity_.lacks.empty()) result_.caveats.push_back("not tested with: " + join(quantity_.lacks));
+    if (const auto& lacks = quantity_.lacks; lacks && !lacks->empty())
+      result_.caveats.push_back("not tested with: " + join(*lacks));
     // Among the codes that were not tried there may be the right one, which the formula only resembles.
     if (!given_ && !observations_.search_finished &&
         (columns_.size() > 1 || quantity_.generic.empty() || columns_[0].event->generic != quantity_.generic))

@@ -158,7 +158,8 @@ std::string why_entry_stays(const PmuPresets& block, const Preset& entry, const 
   if (absent.empty()) return refuted ? "" : "no kernel refutes it";
   // A suite spans the quantity's meaning, so its formula is better than one that cannot be judged, unless
   // the machine lacks a part of that meaning.
-  if (observations.source != Origin::imported) return narrower;
+  // An older recording does not say which sources of misses it lacks.
+  if (observations.source != Origin::imported && (quantity->lacks || !quantity->strays)) return narrower;
   // A table's is better than a mere guess at the event, but may lack the terms that its kernels never fired.
   if (refuted && entry.evidence == Evidence::unstated && observed.size() == 1) return "";
   return "there are no readings of " + first_few(absent);
@@ -192,7 +193,8 @@ PresetTable fitted_table(const Observations& observations, std::span<const Fit> 
     const bool verified = fit.verdict == Verdict::verified;
     if (!verified && (fit.verdict != Verdict::approximate || least == Evidence::measured)) continue;
     const auto* quantity = find_quantity(observations, fit.quantity);
-    const auto lacks = quantity != nullptr ? quantity->lacks : std::vector<std::string>{};
+    const auto lacks =
+        (quantity != nullptr ? quantity->lacks : std::nullopt).value_or(std::vector<std::string>{});
     // In use, this table goes before the shipped one, whose formula is for the whole meaning.
     if (!lacks.empty() && quantity->shipped && !fit.shipped) continue;
     Preset preset{.name = fit.preset.empty() ? fit.quantity : fit.preset,

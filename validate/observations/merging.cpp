@@ -96,14 +96,16 @@ void append_run(Observations& all, Observations run) {
   join_columns(all.quantities, run.quantities, [&](ObservedQuantity& quantity, const ObservedQuantity& twin) {
     auto expected = std::move(quantity.expected);
     append_rows(expected, twin.expected, before, after, not_known);
-    if (quantity.requested && twin.requested && !twin.name.empty())
-      std::erase_if(quantity.lacks,
-                    [&](const auto& part) { return std::ranges::count(twin.lacks, part) == 0; });
+    auto lacks = quantity.lacks ? quantity.lacks : twin.lacks;
+    if (lacks && twin.lacks)
+      std::erase_if(*lacks,
+                    [&](const auto& part) { return std::ranges::count(twin.lacks.value(), part) == 0; });
     // The first run that was made for it defines it.
     if (quantity.name.empty() || (!quantity.requested && twin.requested && !twin.name.empty()))
       quantity = twin;
     if (!quantity.shipped) quantity.shipped = twin.shipped;
     quantity.expected = std::move(expected);
+    quantity.lacks = std::move(lacks);
   });
   all.search_finished = all.search_finished && run.search_finished;
   for (const auto& cpu : run.cpus) add_once(all.cpus, cpu);

@@ -40,8 +40,7 @@ ObservedQuantity observe_quantity(const Recording& recording, const Quantity& de
   if (const auto lacking = recording.untested.find(quantity.name); lacking != recording.untested.end()) {
     quantity.untested = lacking->second;
   }
-  if (recording.lacks && recording.lacks->contains(quantity.name))
-    quantity.lacks = recording.lacks->at(quantity.name);
+  if (auto lacks = recording.lacks; lacks && requested) quantity.lacks = (*lacks)[quantity.name];
   for (const auto& shipped : recording.shipped.value_or(std::vector<ShippedFormula>{})) {
     if (shipped.quantity == quantity.name) quantity.shipped = shipped;
   }

@@ -54,7 +54,9 @@ struct ObservedQuantity : Quantity {
   std::vector<double> expected;  ///< per row; NaN where it is unknown
   /// Families and kernels that its meaning needs and that could have run, but did not.
   std::vector<std::string> untested;
-  std::vector<std::string> lacks;  ///< parts of its meaning that no kernel could exercise on the machine
+  /// Parts of its meaning that no kernel could exercise on the machine. Tables and older recordings do not
+  /// say.
+  std::optional<std::vector<std::string>> lacks;
   bool requested = true;           ///< false if kernels declare it but no suite asked for it
   std::optional<double> absolute;  ///< if set, the floor on every row, in the unit of the readings
   std::optional<ShippedFormula> shipped;

@@ -50,7 +50,15 @@ TEST(TimeCheck, AsksNoMoreThanTheDependentLoadsNeed) {
               Is(TimeCheck::agrees));
 }
 
+TEST(TimeCheck, CountsTheTimeOfTheHitsToo) {
+  const auto keys = in_a_chain + "leeway = { l1d_load_misses = 0.25 }\n";
+  EXPECT_THAT(verdict_on("l1d_load_misses = 1", keys, 0.5 * 4 + 0.5), Is(TimeCheck::too_fast));
+  EXPECT_THAT(verdict_on("l1d_load_misses = 1", keys, 0.75 * 4 + 0.25), Is(TimeCheck::agrees));
+}
+
 TEST(TimeCheck, SaysWhatItCannotCheck) {
+  EXPECT_THAT(verdict_on("loads = 0, l1d_misses = 1, dtlb_misses = 1", in_a_chain, 1, 0),
+              Is(TimeCheck::cannot_tell));
   EXPECT_THAT(verdict_on("l3d_load_misses = 1", "", 1), Is(TimeCheck::cannot_tell));
   EXPECT_THAT(verdict_on("l3d_load_misses = 0, l3d_store_misses = 1", in_a_chain, 1),
               Is(TimeCheck::cannot_tell));
