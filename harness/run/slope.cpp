@@ -74,10 +74,10 @@ std::vector<Reading> SlopeMeter::measure(const CountedRun& run, const Lengths& l
     bool again = false;
     for (std::size_t event = 0; event < events; ++event) {
       readings[event] = slope_of(repeats[event], lengths);
-      unstable[event] = readings[event].status == Status::unstable || (exact_only_ && unstable[event]);
+      const bool vague = readings[event].status == Status::unstable && readings[event].spread >= good_enough;
+      unstable[event] = vague || (exact_only_ && unstable[event]);
       const bool hopeless = unsettled_[event] >= 2 + kernels_ / 16;
-      again = again || (readings[event].status == Status::unstable && !hopeless &&
-                        readings[event].spread >= good_enough);
+      again = again || (vague && !hopeless);
     }
     if (!again) break;
   }

@@ -8,7 +8,8 @@
 namespace catkit::test {
 namespace {
 
-/// The kernels in `folders`, without the sweeps of the shipped suites, which decide nothing.
+/// The kernels in `folders`, without the sweeps of the shipped suites, which decide nothing. There is no
+/// noise, which can leave a right formula approximate.
 SimulatedRun run_kernels(const std::string& machine, const std::vector<std::string>& folders,
                          const std::string& presets, const std::string& events) {
   const ScratchFolder folder;
@@ -17,7 +18,7 @@ SimulatedRun run_kernels(const std::string& machine, const std::vector<std::stri
   const auto suite =
       folder.write("suite.toml", "kernels = ['" + join(paths, "', '") + "']\npresets = ['PAPI_" +
                                      join(texts_of(words(presets)), "', 'PAPI_") + "']\n");
-  return {machine, {suite, "--events", events}};
+  return {"--seed 0 " + machine, {suite, "--events", events}};
 }
 
 const Preset& entry_in(const PresetTable& table, const std::string& name) {
@@ -97,9 +98,9 @@ TEST(OtherModelsMemory, AJobWithOneCoreCannotVerifyWhatNeedsTwo) {
   const ScratchFolder folder;
   const auto suite = folder.write("suite.toml", "kernels = ['" + source_path("kernels/cache").string() +
                                                     "']\npresets = ['PAPI_L1_LDM']\n");
-  const auto fit = json_of(
-      run_program(on_pmu("icx", {"taskset", "-c", "0", "cat-run", suite, "-e", "MEM_LOAD_RETIRED:L1_MISS",
-                                 "-o", folder.path(), "--json"})))["fits"][0];
+  const auto fit = json_of(run_program(
+      on_pmu("--seed 0 icx", {"taskset", "-c", "0", "cat-run", suite, "-e", "MEM_LOAD_RETIRED:L1_MISS", "-o",
+                              folder.path(), "--json"})))["fits"][0];
   EXPECT_EQ(fit["verdict"], "undetermined");
   EXPECT_THAT(fit["reason"].get<std::string>(), testing::HasSubstr("loads of clean lines of a near core"));
 }
