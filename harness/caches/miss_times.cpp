@@ -100,7 +100,8 @@ double time_misprediction(const std::string& assembler) {
     const SurveyKernel coin(name, assembler);
     Program program(coin.kernel, coin.code);
     constexpr std::uint64_t iterations = 2048;
-    return best_time(12, program, iterations) / static_cast<double>(iterations * coin.kernel.passes.size());
+    constexpr int runs = 200;  // so that they outlast a burst of a neighbour's work
+    return best_time(runs, program, iterations) / static_cast<double>(iterations * coin.kernel.passes.size());
   };
   const double loaded = time_of("coin/loaded");
   const double fair = time_of("coin/fair");
