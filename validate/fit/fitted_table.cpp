@@ -149,7 +149,7 @@ std::string why_entry_stays(const PmuPresets& block, const Preset& entry, const 
   const auto terms = formula.terms();
   auto untried = fitted.lacks;
   std::erase_if(untried, [&](const auto& part) { return has_name(entry.lacks, part); });
-  const auto narrower = untried.empty() ? "" : "the new formula was not tested with " + join(untried);
+  auto narrower = untried.empty() ? "" : "the new formula was not tested with " + join(untried);
   if (quantity == nullptr || (absent.empty() && terms &&
                               std::ranges::is_permutation(*terms, fitted.formula.terms().value_or(*terms))))
     return entry.evidence == Evidence::measured ? narrower : "";
