@@ -18,7 +18,7 @@ constexpr std::array<double, 3> usual_sizes{32 << 10, 512 << 10, 8 << 20};
 constexpr double largest_tlb = 4096;
 /// Of a timed size or latency. The clock rate and the placement of pages move the next one from run to run.
 constexpr int repeating_digits = 2;
-/// On a quiet core, memory's times spread by half of this.
+/// A wider spread would leave memory's latency in doubt by more than a tenth.
 constexpr double steady_spread = 0.1;
 
 bool agrees(double timed, double claimed) { return std::abs(timed - claimed) <= 0.25 * claimed; }
